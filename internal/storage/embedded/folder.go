@@ -1,0 +1,99 @@
+package embedded
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// What a Server keeps in its folder.
+const (
+	configFile     = "config.xml"
+	usersFile      = "users.xml"
+	dataDir        = "store"
+	homeDir        = "home"
+	logFile        = "clickhouse.log"
+	pidFile        = "clickhouse.pid"
+	parentLockFile = "supervisor.lock"
+	childLockFile  = "clickhouse.lock"
+)
+
+const (
+	lockPoll = 20 * time.Millisecond
+	// Long enough for a parent that has just been killed to finish dying.
+	parentLockWait = 2 * time.Second
+	childLockWait  = orphanTimeout + 20*time.Second
+)
+
+// A folder is a directory that only this Server and its child may use.
+type folder struct {
+	dir        string
+	parentLock *os.File
+	// Every child inherits childLock, so it stays held while an orphan lives.
+	childLock *os.File
+}
+
+// openFolder creates and locks dir. It refuses one that another Server has,
+// and waits for the child of one that was killed.
+func openFolder(ctx context.Context, dir string) (*folder, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	f := &folder{dir: dir}
+	if err := os.MkdirAll(f.path(homeDir), 0o700); err != nil {
+		return nil, err
+	}
+	if f.parentLock, err = f.lock(ctx, parentLockFile, parentLockWait, "another gaugehouse"); err != nil {
+		return nil, err
+	}
+	if f.childLock, err = f.lock(ctx, childLockFile, childLockWait, "an earlier ClickHouse (see "+pidFile+")"); err != nil {
+		return nil, errors.Join(err, f.parentLock.Close())
+	}
+	return f, nil
+}
+
+func (f *folder) path(name string) string { return filepath.Join(f.dir, name) }
+
+// lock returns a file that holds a lock until every copy of it is closed.
+func (f *folder) lock(ctx context.Context, name string, wait time.Duration, holder string) (*os.File, error) {
+	file, err := os.OpenFile(f.path(name), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, wait, fmt.Errorf("%s is in use by %s", f.dir, holder))
+	defer cancel()
+	for {
+		err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		if err == nil {
+			return file, nil
+		}
+		if !errors.Is(err, syscall.EWOULDBLOCK) {
+			return nil, errors.Join(fmt.Errorf("lock %s: %w", file.Name(), err), file.Close())
+		}
+		select {
+		case <-ctx.Done():
+			return nil, errors.Join(context.Cause(ctx), file.Close())
+		case <-time.After(lockPoll):
+		}
+	}
+}
+
+func (f *folder) close() error {
+	f.removePID()
+	return errors.Join(f.childLock.Close(), f.parentLock.Close())
+}
+
+// writePID replaces the pid file in one step, so a reader never finds it empty.
+func (f *folder) writePID(pid int) error {
+	return writeDurably(f.path(pidFile), strings.NewReader(strconv.Itoa(pid)+"\n"))
+}
+
+// removePID keeps operators from signalling a number that has been reused.
+func (f *folder) removePID() { _ = os.Remove(f.path(pidFile)) }

@@ -1,0 +1,44 @@
+<!-- Written at every start: edits are lost. -->
+<clickhouse>
+    <path>{{xml .Data}}/</path>
+    <users_config>{{xml .Users}}</users_config>
+    <listen_host>127.0.0.1</listen_host>
+    <tcp_port>{{.Port}}</tcp_port>
+    <timezone>UTC</timezone>
+
+    <logger>
+        <log>{{xml .Log}}</log>
+        <level>warning</level>
+        <size>10M</size>
+        <count>2</count>
+    </logger>
+    <send_crash_reports>
+        <enabled>false</enabled>
+    </send_crash_reports>
+    <s3>
+        <use_environment_credentials>false</use_environment_credentials>
+    </s3>
+
+    <!-- A share of RAM, or of the cgroup's limit. The parent needs the rest. -->
+    <max_server_memory_usage_to_ram_ratio>0.5</max_server_memory_usage_to_ram_ratio>
+    <mark_cache_size>67108864</mark_cache_size>
+    <index_mark_cache_size>16777216</index_mark_cache_size>
+    <uncompressed_cache_size>0</uncompressed_cache_size>
+    <query_condition_cache_size>8388608</query_condition_cache_size>
+    <compiled_expression_cache_size>16777216</compiled_expression_cache_size>
+
+    <!-- Two threads take turns at eight merges, so a long one holds up no short one. -->
+    <background_pool_size>2</background_pool_size>
+    <background_merges_mutations_concurrency_ratio>4</background_merges_mutations_concurrency_ratio>
+    <background_schedule_pool_size>16</background_schedule_pool_size>
+    <background_common_pool_size>2</background_common_pool_size>
+    <background_move_pool_size>1</background_move_pool_size>
+    <background_fetches_pool_size>1</background_fetches_pool_size>
+    <max_thread_pool_free_size>32</max_thread_pool_free_size>
+    <merge_tree>
+        <!-- The defaults exceed a pool of eight, which would stop these jobs for good. -->
+        <number_of_free_entries_in_pool_to_lower_max_size_of_merge>2</number_of_free_entries_in_pool_to_lower_max_size_of_merge>
+        <number_of_free_entries_in_pool_to_execute_mutation>4</number_of_free_entries_in_pool_to_execute_mutation>
+        <number_of_free_entries_in_pool_to_execute_optimize_entire_partition>4</number_of_free_entries_in_pool_to_execute_optimize_entire_partition>
+    </merge_tree>
+</clickhouse>

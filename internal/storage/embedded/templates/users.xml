@@ -1,0 +1,27 @@
+<!-- Written at every start: edits are lost. -->
+<clickhouse>
+    <profiles>
+        <default>
+            <log_queries>0</log_queries>
+        </default>
+        <console>
+            <max_sessions_for_user>1</max_sessions_for_user>
+        </console>
+    </profiles>
+    <users>
+        <!-- It cannot have a password, so the child's terminal holds its only session. -->
+        <default>
+            <password></password>
+            <profile>console</profile>
+            <networks><ip>127.0.0.1</ip></networks>
+            <grants>
+                <query>GRANT SYSTEM LISTEN ON *.*</query>
+            </grants>
+        </default>
+        <{{.User}}>
+            <password_sha256_hex>{{.PasswordSHA256}}</password_sha256_hex>
+            <profile>default</profile>
+            <networks><ip>127.0.0.1</ip></networks>
+        </{{.User}}>
+    </users>
+</clickhouse>
