@@ -1,0 +1,94 @@
+// Package otlpreceiver is a Collector receiver for OTLP metrics over HTTP and
+// gRPC that passes protobuf on undecoded, unless a processor needs pdata.
+package otlpreceiver
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/receiver"
+	"go.uber.org/zap"
+	"google.golang.org/grpc"
+
+	"gitlab.com/gaugehouse/gaugehouse/collector/payload"
+)
+
+// Type is the receiver's name in a configuration.
+var Type = component.MustNewType("otlp")
+
+const (
+	headerTimeout  = 10 * time.Second
+	requestTimeout = time.Minute
+	// Longer than exporters keep an idle connection, so that they close it first.
+	idleTimeout    = 5 * time.Minute
+	maxHeaderBytes = 64 << 10
+)
+
+// Config is derived from the pipelines. Users set none of it.
+type Config struct {
+	// Decode makes the receiver build pdata from protobuf, for processors to work on.
+	Decode bool `mapstructure:"-"`
+}
+
+// NewFactory returns the factory of the one receiver that serves these listeners.
+func NewFactory(httpListener, grpcListener net.Listener, registerer prometheus.Registerer) receiver.Factory {
+	create := func(_ context.Context, settings receiver.Settings, cfg component.Config, next consumer.Metrics) (receiver.Metrics, error) {
+		shared := &intake{next: next, decode: cfg.(*Config).Decode, budget: payload.NewBudget()}
+		meters := newMeters(registerer)
+		httpServer, err := newHTTPServer(shared, meters, settings.Logger)
+		return &metricsReceiver{
+			logger:       settings.Logger,
+			httpListener: httpListener,
+			httpServer:   httpServer,
+			grpcListener: grpcListener,
+			grpcServer:   newGRPCServer(shared, meters),
+		}, err
+	}
+	return receiver.NewFactory(Type,
+		func() component.Config { return &Config{} },
+		receiver.WithMetrics(create, component.StabilityLevelStable),
+	)
+}
+
+type metricsReceiver struct {
+	logger                     *zap.Logger
+	httpListener, grpcListener net.Listener
+	httpServer                 *http.Server
+	grpcServer                 *grpc.Server
+	running                    sync.WaitGroup
+}
+
+func (r *metricsReceiver) Start(context.Context, component.Host) error {
+	r.running.Go(func() {
+		if err := r.httpServer.Serve(r.httpListener); !errors.Is(err, http.ErrServerClosed) {
+			r.logger.Error("OTLP/HTTP stopped serving", zap.Error(err))
+		}
+	})
+	r.running.Go(func() {
+		if err := r.grpcServer.Serve(r.grpcListener); err != nil && !errors.Is(err, grpc.ErrServerStopped) {
+			r.logger.Error("OTLP/gRPC stopped serving", zap.Error(err))
+		}
+	})
+	return nil
+}
+
+func (r *metricsReceiver) Shutdown(ctx context.Context) error {
+	cancelCutOff := context.AfterFunc(ctx, r.grpcServer.Stop)
+	r.running.Go(r.grpcServer.GracefulStop)
+	err := r.httpServer.Shutdown(ctx)
+	if err != nil {
+		err = errors.Join(err, r.httpServer.Close())
+	}
+	r.running.Wait()
+	if !cancelCutOff() && err == nil {
+		err = ctx.Err()
+	}
+	return err
+}
