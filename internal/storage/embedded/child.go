@@ -38,6 +38,7 @@ func runChild(library, config string) error {
 	// A service manager signals the whole group, but the parent still needs
 	// ClickHouse to drain its buffer.
 	signal.Ignore(syscall.SIGINT, syscall.SIGTERM)
+	signal.Ignore(syscall.SIGPIPE) // as a server does: a client may go at any time
 	syscall.Umask(0o077)
 	go exitWhenOrphaned()
 	debug.FreeOSMemory() // what the program's package initialisers left
@@ -71,7 +72,7 @@ func runChild(library, config string) error {
 	return nil
 }
 
-// exitWhenOrphaned bounds the clean stop that begins when the parent's end of
+// exitWhenOrphaned bounds the stop that begins when the parent's end of
 // the terminal closes, as no parent is left to enforce a deadline.
 func exitWhenOrphaned() {
 	_, _ = io.Copy(io.Discard, os.NewFile(lifelineFD, "lifeline"))

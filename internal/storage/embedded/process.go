@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/creack/pty"
-	"golang.org/x/sys/unix"
 )
 
 const (
@@ -62,7 +61,7 @@ func spawn(f *folder, library string) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
-	terminal, tty, err := openTerminal()
+	terminal, tty, err := pty.Open()
 	if err != nil {
 		return nil, fmt.Errorf("open a pseudo-terminal: %w", err)
 	}
@@ -75,11 +74,10 @@ func spawn(f *folder, library string) (*process, error) {
 
 	p := &process{
 		cmd: &exec.Cmd{
-			Path: self,
-			Args: []string{os.Args[0], childFlag, library, f.path(configFile)},
-			Dir:  f.path(homeDir),
-			// Nothing is inherited: it must find no credentials or settings of the user's.
-			Env:         []string{"HOME=" + f.path(homeDir), "AWS_EC2_METADATA_DISABLED=true", "TZ=UTC", "TERM=dumb"},
+			Path:        self,
+			Args:        []string{os.Args[0], childFlag, library, f.path(configFile)},
+			Dir:         f.path(homeDir),
+			Env:         environment(f),
 			Stdin:       tty,
 			Stdout:      tty,
 			Stderr:      tty,
@@ -95,12 +93,25 @@ func spawn(f *folder, library string) (*process, error) {
 	}
 	go func() {
 		defer close(p.exited)
-		_, _ = io.Copy(&p.output, terminal) // until either end closes
+		_, _ = io.Copy(&p.output, terminal) // until the child ends
 		_ = p.cmd.Wait()                    // the result is in ProcessState
 		_ = terminal.Close()
 		_ = lifeline.Close()
 	}()
 	return p, nil
+}
+
+// environment inherits nothing: the child must find no credentials or settings
+// of the user's.
+func environment(f *folder) []string {
+	return []string{
+		"HOME=" + f.path(homeDir),
+		"AWS_EC2_METADATA_DISABLED=true",
+		"TZ=UTC",
+		"TERM=dumb",
+		// Without the thread, an idle server keeps its peak memory for good.
+		"JE_MALLOC_CONF=background_thread:true,max_background_threads:1",
+	}
 }
 
 // executable returns this program, on Linux even if its file has been replaced.
@@ -109,24 +120,6 @@ func executable() (string, error) {
 		return "/proc/self/exe", nil
 	}
 	return os.Executable()
-}
-
-// openTerminal returns a pty whose master can be closed during a Read. The pty
-// package's own is blocking, so closing it would wait for the child to write.
-func openTerminal() (master, tty *os.File, err error) {
-	blocking, tty, err := pty.Open()
-	if err != nil {
-		return nil, nil, err
-	}
-	defer func() { _ = blocking.Close() }()
-	fd, err := unix.FcntlInt(blocking.Fd(), unix.F_DUPFD_CLOEXEC, 0)
-	if err != nil {
-		return nil, nil, errors.Join(err, tty.Close())
-	}
-	if err := unix.SetNonblock(fd, true); err != nil {
-		return nil, nil, errors.Join(err, unix.Close(fd), tty.Close())
-	}
-	return os.NewFile(uintptr(fd), blocking.Name()), tty, nil
 }
 
 func (p *process) pid() int { return p.cmd.Process.Pid }
@@ -154,16 +147,21 @@ func (p *process) awaitReady(ctx context.Context, e endpoint) error {
 	}
 }
 
-// stop hangs up the terminal, which ends ClickHouse cleanly, and kills it if
-// that takes longer than timeout.
+// stop asks ClickHouse to end, and kills it if that takes longer than timeout.
 func (p *process) stop(timeout time.Duration) error {
-	_ = p.terminal.Close() // already closed if it has exited
-	select {
-	case <-p.exited:
-		return nil
-	case <-time.After(timeout):
-		p.kill()
-		return fmt.Errorf("ClickHouse did not stop within %s and was killed", timeout)
+	deadline := time.After(timeout)
+	for {
+		// Hanging up would skip part of its shutdown. The word is repeated because
+		// a prompt that is still being set up may discard it.
+		_, _ = p.terminal.WriteString("exit\n") // fails only if it has exited
+		select {
+		case <-p.exited:
+			return nil
+		case <-deadline:
+			p.kill()
+			return fmt.Errorf("ClickHouse did not stop within %s and was killed", timeout)
+		case <-time.After(250 * time.Millisecond):
+		}
 	}
 }
 

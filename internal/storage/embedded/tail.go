@@ -13,8 +13,11 @@ const (
 	tailLines = 8
 )
 
-// noise matches terminal control sequences and stack frames.
-var noise = regexp.MustCompile(`\x1b\[[0-9;?]*[a-zA-Z]|\r|(?m:^\d+\. .*$)`)
+var (
+	controlSequence = regexp.MustCompile(`\x1b\[[0-9;?]*[a-zA-Z]|\r`)
+	// noise matches blank lines, stack frames, and what every good start prints.
+	noise = regexp.MustCompile(`^($|\d+\. |Logging \w+ to |ClickHouse local version|SYSTEM START LISTEN|Query id: |Ok\.$|0 rows in set|:\)$)`)
+)
 
 // A tail keeps the end of what is written to it. It is safe for concurrent use.
 type tail struct {
@@ -35,8 +38,8 @@ func (t *tail) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var lines []string
-	for line := range strings.Lines(noise.ReplaceAllString(string(t.buf), "")) {
-		if line = strings.TrimSpace(line); line != "" {
+	for line := range strings.Lines(controlSequence.ReplaceAllString(string(t.buf), "")) {
+		if line = strings.TrimSpace(line); !noise.MatchString(line) {
 			lines = append(lines, line)
 		}
 	}

@@ -21,16 +21,20 @@
 
     <!-- A share of RAM, or of the cgroup's limit. The parent needs the rest. -->
     <max_server_memory_usage_to_ram_ratio>0.5</max_server_memory_usage_to_ram_ratio>
+    <!-- The default of 50 ms is most of the idle CPU. -->
+    <memory_worker_period_ms>500</memory_worker_period_ms>
     <mark_cache_size>67108864</mark_cache_size>
     <index_mark_cache_size>16777216</index_mark_cache_size>
     <uncompressed_cache_size>0</uncompressed_cache_size>
-    <query_condition_cache_size>8388608</query_condition_cache_size>
+    <primary_index_cache_size>67108864</primary_index_cache_size>
     <compiled_expression_cache_size>16777216</compiled_expression_cache_size>
 
     <!-- Two threads take turns at eight merges, so a long one holds up no short one. -->
     <background_pool_size>2</background_pool_size>
     <background_merges_mutations_concurrency_ratio>4</background_merges_mutations_concurrency_ratio>
     <background_schedule_pool_size>16</background_schedule_pool_size>
+    <!-- With too few, tables log warnings. -->
+    <background_streaming_schedule_pool_size>8</background_streaming_schedule_pool_size>
     <background_common_pool_size>2</background_common_pool_size>
     <background_move_pool_size>1</background_move_pool_size>
     <background_fetches_pool_size>1</background_fetches_pool_size>

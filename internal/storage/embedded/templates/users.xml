@@ -3,6 +3,8 @@
     <profiles>
         <default>
             <log_queries>0</log_queries>
+            <!-- Seconds before an idle connection notices a stop, which waits for it. -->
+            <poll_interval>1</poll_interval>
         </default>
         <console>
             <max_sessions_for_user>1</max_sessions_for_user>
