@@ -1,0 +1,40 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"gitlab.com/gaugehouse/gaugehouse/bench/call"
+	"gitlab.com/gaugehouse/gaugehouse/bench/workload"
+)
+
+// HTTP exports over OTLP/HTTP.
+type HTTP struct {
+	URL      string
+	Encoding workload.Encoding
+}
+
+// Export sends one request, once.
+func (h HTTP) Export(ctx context.Context, request workload.Request) error {
+	header := http.Header{"Content-Type": {"application/x-protobuf"}}
+	if h.Encoding.JSON {
+		header.Set("Content-Type", "application/json")
+	}
+	if h.Encoding.Gzip {
+		header.Set("Content-Encoding", "gzip")
+	}
+	if request.Project != workload.DefaultProject {
+		header.Set(projectHeader, request.Project)
+	}
+	_, err := call.Request{Method: http.MethodPost, URL: h.URL, Header: header, Body: request.Body}.Do(ctx)
+	if status, ok := errors.AsType[*call.StatusError](err); ok &&
+		(status.Code == http.StatusTooManyRequests || status.Code == http.StatusServiceUnavailable) {
+		return fmt.Errorf("%w: %w", errBusy, err)
+	}
+	return err
+}
+
+// Close does nothing: connections end with their server.
+func (HTTP) Close() error { return nil }

@@ -1,0 +1,58 @@
+// Bench sends one workload to Gaugehouse, VictoriaMetrics and Prometheus, checks
+// their answers, and prints what each used. It reads /proc, so it needs Linux.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/signal"
+	"slices"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"gitlab.com/gaugehouse/gaugehouse/bench/report"
+	"gitlab.com/gaugehouse/gaugehouse/bench/scenario"
+)
+
+func main() {
+	var f flags
+	command := kong.Parse(&f, choices(), kong.Name("bench"),
+		kong.Description("Compare Gaugehouse with its peers. The report goes to stdout, progress to stderr."))
+	command.FatalIfErrorf(run(&f))
+}
+
+// run prints what was measured and checked, even if a later variant fails.
+func run(f *flags) error {
+	config, err := f.config()
+	if err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	// A closed stdout or stderr must not end the run before it has cleaned up.
+	signal.Ignore(syscall.SIGPIPE)
+
+	results := scenario.NewResults()
+	err = measure(ctx, f, config, results)
+	if len(results.Samples)+len(results.Refused) == 0 {
+		return err
+	}
+	_, printErr := fmt.Print(report.Figures(results), report.Targets(results), report.Setup(config, f.Repeat, results))
+	return errors.Join(err, printErr)
+}
+
+func measure(ctx context.Context, f *flags, config scenario.Config, results *scenario.Results) error {
+	for _, v := range scenario.Variants {
+		if !slices.Contains(f.Variants, v.Name) {
+			continue
+		}
+		for range f.Repeat {
+			if err := v.Run(ctx, config, results); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

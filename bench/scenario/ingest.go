@@ -1,0 +1,102 @@
+package scenario
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"gitlab.com/gaugehouse/gaugehouse/bench/call"
+	"gitlab.com/gaugehouse/gaugehouse/bench/load"
+)
+
+const sampleMemoryEvery = 200 * time.Millisecond
+
+// ingest charges the system from the first request until its merges rest.
+func (t *trial) ingest(ctx context.Context) error {
+	l := load.New(t.exporter, t.requests, t.variant.Paced)
+	if t.variant.QueriesIngesting {
+		if err := alongside(ctx, l.Send, func(ctx context.Context, over <-chan struct{}) error {
+			return t.queryIngesting(ctx, l, over)
+		}); err != nil {
+			return err
+		}
+		return t.flushAndRest(ctx, func() {})
+	}
+	if t.variant.Paced {
+		if err := call.Sleep(ctx, time.Until(t.requests[0][0].Due)); err != nil {
+			return err
+		}
+	}
+
+	before, err := t.system.Usage()
+	if err != nil {
+		return err
+	}
+	points, began := float64(t.fleet.Points()), time.Now()
+	var acked, flushed time.Duration
+	var peak uint64
+	err = alongside(ctx, func(ctx context.Context) error {
+		if err := l.Send(ctx); err != nil {
+			return err
+		}
+		acked = time.Since(began)
+		return t.flushAndRest(ctx, func() { flushed = time.Since(began) })
+	}, func(_ context.Context, over <-chan struct{}) (err error) {
+		peak, err = t.peakMemory(over)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	after, err := t.system.Usage()
+	if err != nil {
+		return err
+	}
+
+	t.samples.add(CPU, float64(after.CPU-before.CPU)/points)
+	t.samples.add(Memory, float64(peak)/(1<<20))
+	t.samples.add(Retries, float64(l.Retries()))
+	if !t.variant.Paced {
+		t.samples.add(AckedRate, points/acked.Seconds())
+		t.samples.add(FlushedRate, points/flushed.Seconds())
+	}
+	return nil
+}
+
+func (t *trial) flushAndRest(ctx context.Context, onFlushed func()) error {
+	if err := t.system.Flush(ctx); err != nil {
+		return err
+	}
+	onFlushed()
+	return t.system.Rest(ctx)
+}
+
+func (t *trial) peakMemory(over <-chan struct{}) (peak uint64, err error) {
+	for {
+		usage, err := t.system.Usage()
+		if err != nil {
+			return 0, err
+		}
+		peak = max(peak, usage.Memory)
+		select {
+		case <-over:
+			return peak, nil
+		case <-time.After(sampleMemoryEvery):
+		}
+	}
+}
+
+// alongside runs work and watch together, and closes over when work has returned.
+func alongside(ctx context.Context, work func(context.Context) error,
+	watch func(ctx context.Context, over <-chan struct{}) error,
+) error {
+	group, ctx := errgroup.WithContext(ctx)
+	over := make(chan struct{})
+	group.Go(func() error {
+		defer close(over)
+		return work(ctx)
+	})
+	group.Go(func() error { return watch(ctx, over) })
+	return group.Wait()
+}

@@ -1,0 +1,124 @@
+package scenario
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"gitlab.com/gaugehouse/gaugehouse/bench/system"
+	"gitlab.com/gaugehouse/gaugehouse/bench/workload"
+)
+
+// Config holds the settings that all variants share.
+type Config struct {
+	Systems       []*system.Kind
+	Binaries      map[*system.Kind]string
+	WorkDir       string
+	Seed          uint64
+	Pods, Exports int // upper limits; 0 is none
+	Tries         int
+	Keep          bool // leave data directories behind
+	Hold          bool // leave the first loaded system running until the context ends
+	Log           *log.Logger
+}
+
+// run is one variant's workload, ready to be sent.
+type run struct {
+	Config
+	variant  *Variant
+	fleet    *workload.Fleet
+	requests [][]workload.Request
+	results  *Results
+}
+
+// Run measures every system once, each on an empty data directory, and adds to results.
+func (v *Variant) Run(ctx context.Context, c Config, results *Results) error {
+	fleet := workload.New(v.spec(c, time.Now()))
+	c.Log.Printf("%s: encoding %d points, from %d to %d", v.Name, fleet.Points(), fleet.Start.Unix(), fleet.End().Unix())
+	requests, err := fleet.Requests(ctx, v.Encoding)
+	if err != nil {
+		return err
+	}
+	results.Points[v] = fleet.Points()
+	r := &run{Config: c, variant: v, fleet: fleet, requests: requests, results: results}
+
+	together := 1
+	if v.Paced {
+		together = len(c.Systems)
+	}
+	for kinds := range slices.Chunk(c.Systems, together) {
+		if err := r.measure(ctx, kinds); err != nil {
+			return fmt.Errorf("%s: %w", v.Name, err)
+		}
+	}
+	return nil
+}
+
+// measure loads some systems at once, and then examines them one by one.
+func (r *run) measure(ctx context.Context, kinds []*system.Kind) (err error) {
+	var trials []*trial
+	for _, kind := range kinds {
+		t, startErr := r.start(ctx, kind)
+		if startErr != nil {
+			return startErr
+		}
+		defer func() { err = errors.Join(err, t.stop()) }()
+		refused, probeErr := t.refuses(ctx)
+		if probeErr != nil {
+			return t.system.Explain(probeErr)
+		}
+		if refused {
+			r.results.Refused[Subject{r.variant, kind}] = true
+		} else {
+			trials = append(trials, t)
+		}
+	}
+
+	debug.FreeOSMemory() // so that our collector does not run on the clock
+	group, loading := errgroup.WithContext(ctx)
+	for _, t := range trials {
+		group.Go(func() error { return t.system.Explain(t.ingest(loading)) })
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for _, t := range trials {
+		if err = t.system.Explain(t.examine(ctx)); err != nil {
+			break
+		}
+		r.results.add(Subject{r.variant, t.system.Kind}, t.samples)
+	}
+	if r.Hold && len(trials) > 0 {
+		err = errors.Join(err, hold(ctx, trials))
+	}
+	return err
+}
+
+func hold(ctx context.Context, trials []*trial) error {
+	for _, t := range trials {
+		if err := t.announce("loaded and held until interrupted"); err != nil {
+			return err
+		}
+	}
+	<-ctx.Done()
+	return ctx.Err()
+}
+
+func (r *run) start(ctx context.Context, kind *system.Kind) (*trial, error) {
+	dir, err := os.MkdirTemp(r.WorkDir, "bench-"+r.variant.Name+"-"+kind.Name+"-")
+	if err != nil {
+		return nil, err
+	}
+	t := &trial{run: r, dir: dir, samples: Samples{}}
+	if err := t.start(ctx, kind); err != nil {
+		return nil, errors.Join(err, t.stop())
+	}
+	return t, nil
+}

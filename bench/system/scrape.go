@@ -1,0 +1,55 @@
+package system
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+
+	dto "github.com/prometheus/client_model/go"
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
+)
+
+// selector picks series from a system's /metrics.
+type selector struct {
+	name  string
+	types []string // values of the label "type"; nil takes every series
+}
+
+func (s selector) takes(series *dto.Metric) bool {
+	return s.types == nil || slices.ContainsFunc(series.GetLabel(), func(label *dto.LabelPair) bool {
+		return label.GetName() == "type" && slices.Contains(s.types, label.GetValue())
+	})
+}
+
+// scrape returns one sum for each list. A selector that finds nothing is an
+// error, so that a renamed metric is never read as zero.
+func (s *System) scrape(ctx context.Context, lists ...[]selector) ([]float64, error) {
+	page, err := s.call(ctx, http.MethodGet, "/metrics")
+	if err != nil {
+		return nil, err
+	}
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	families, err := parser.TextToMetricFamilies(bytes.NewReader(page))
+	if err != nil {
+		return nil, fmt.Errorf("/metrics: %w", err)
+	}
+	sums := make([]float64, len(lists))
+	for i, list := range lists {
+		for _, selector := range list {
+			found := false
+			for _, series := range families[selector.name].GetMetric() {
+				if selector.takes(series) {
+					found = true
+					sums[i] += series.GetGauge().GetValue() + series.GetUntyped().GetValue()
+				}
+			}
+			if !found {
+				return nil, fmt.Errorf("/metrics has no %s", selector.name)
+			}
+		}
+	}
+	return sums, nil
+}

@@ -1,0 +1,138 @@
+// Package system runs Gaugehouse and its peers on loopback, and reads what they use.
+package system
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"gitlab.com/gaugehouse/gaugehouse/bench/call"
+)
+
+const (
+	// Gaugehouse's first start downloads ClickHouse.
+	startDeadline = 10 * time.Minute
+	stopDeadline  = 30 * time.Second
+	logTailBytes  = 2000
+)
+
+// System is a running server.
+type System struct {
+	*Kind
+	URL     string // of its query API
+	OTLPURL string
+	// GRPCAddress is where to try OTLP/gRPC: the HTTP port, unless it has one for that.
+	GRPCAddress string
+
+	address, dir string
+	process      *os.Process
+	exited       chan struct{}
+}
+
+// Start runs a binary with its data and log in dir, and waits until it is ready.
+// Unless it fails, the caller must call Stop.
+func Start(ctx context.Context, kind *Kind, binary, dir string) (*System, error) {
+	free, err := freeAddresses(3)
+	if err != nil {
+		return nil, err
+	}
+	s := &System{Kind: kind, URL: "http://" + free[0], GRPCAddress: free[0],
+		address: free[0], dir: dir, exited: make(chan struct{})}
+	args, err := kind.configure(s, free[1:])
+	if err != nil {
+		return nil, err
+	}
+	log, err := os.Create(s.logPath())
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = log.Close() }() // the child has its own copy
+
+	cmd := exec.Command(binary, args...)
+	cmd.Stdout, cmd.Stderr = log, log
+	// Its own group keeps Ctrl-C from it; Pdeathsig ends it even if we are killed.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	s.process = cmd.Process
+	go func() {
+		_ = cmd.Wait() // an early exit fails the next call, and the log says why
+		close(s.exited)
+	}()
+	if err := s.awaitReady(ctx); err != nil {
+		return nil, errors.Join(s.Explain(err), s.Stop())
+	}
+	return s, nil
+}
+
+func (s *System) dataDir() string { return filepath.Join(s.dir, "data") }
+func (s *System) logPath() string { return filepath.Join(s.dir, "log") }
+
+func (s *System) call(ctx context.Context, method, path string) ([]byte, error) {
+	return call.Request{Method: method, URL: s.URL + path}.Do(ctx)
+}
+
+func (s *System) awaitReady(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, startDeadline)
+	defer cancel()
+	for {
+		_, err := s.call(ctx, http.MethodGet, "/-/ready")
+		if err == nil {
+			return nil
+		}
+		select {
+		case <-s.exited:
+			return errors.New("exited before it was ready")
+		case <-ctx.Done():
+			return fmt.Errorf("not ready: %w", err)
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+}
+
+// Explain adds the system's name and the end of its log to an error.
+func (s *System) Explain(err error) error {
+	if err == nil || errors.Is(err, context.Canceled) {
+		return err
+	}
+	log, readErr := os.ReadFile(s.logPath())
+	tail := log[max(0, len(log)-logTailBytes):]
+	return errors.Join(fmt.Errorf("%s: %w\nits log ends:\n%s", s.Title, err, tail), readErr)
+}
+
+// Stop asks the server to exit, and then kills what is left of its process tree.
+func (s *System) Stop() error {
+	tree, err := s.tree()
+	_ = s.process.Signal(syscall.SIGTERM) // fails only if it has exited
+	select {
+	case <-s.exited:
+	case <-time.After(stopDeadline):
+		_ = s.process.Kill()
+		<-s.exited
+	}
+	for _, member := range tree {
+		err = errors.Join(err, kill(member))
+	}
+	return err
+}
+
+// freeAddresses holds each port until it has them all, so that they differ.
+func freeAddresses(n int) (addresses []string, err error) {
+	for range n {
+		listener, listenErr := net.Listen("tcp", "127.0.0.1:0")
+		if listenErr != nil {
+			return nil, listenErr
+		}
+		defer func() { err = errors.Join(err, listener.Close()) }()
+		addresses = append(addresses, listener.Addr().String())
+	}
+	return addresses, nil
+}

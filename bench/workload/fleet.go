@@ -1,0 +1,161 @@
+// Package workload generates a seeded fleet of pods, the OTLP requests that
+// they send, and the right answers to queries over them.
+package workload
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"time"
+)
+
+// Interval is the time between a pod's exports.
+const Interval = 15 * time.Second
+
+// DefaultProject holds the data of requests that name no project.
+const DefaultProject = "default/default"
+
+const (
+	maxJitter  = 3 * time.Millisecond
+	services   = 50
+	namespaces = 8
+	nodes      = 40
+)
+
+// Spec decides a fleet: equal specs give equal bytes.
+type Spec struct {
+	Seed         uint64
+	Start        time.Time // every point lies in [Start, End)
+	Pods         int       // alive at any moment
+	Exports      int
+	Histograms   bool // each pod also sends 20 histograms
+	Replacements int  // how often each pod is replaced during the run
+	Tenants      bool // each pod is a tenant of its own
+}
+
+// ExportStart returns when a round of exports begins. Pods take turns through the interval.
+func (s Spec) ExportStart(export int) time.Time {
+	return s.Start.Add(time.Duration(export) * Interval)
+}
+
+// End returns when the last round of exports is over.
+func (s Spec) End() time.Time { return s.ExportStart(s.Exports) }
+
+// Project returns the "group/project" that the pods in a slot write to.
+func (s Spec) Project(slot int) string {
+	if s.Tenants {
+		return fmt.Sprintf("tenant-%d/app", slot)
+	}
+	return DefaultProject
+}
+
+// Fleet holds every point of a run. It is safe for concurrent use.
+type Fleet struct {
+	Spec
+	Metrics []Metric
+	slots   [][]*pod // each slot's pods, in the order in which they replace each other
+}
+
+type pod struct {
+	resource    []Attribute
+	firstExport int
+	start       int64     // Unix nanoseconds, shortly before its first export
+	times       []int64   // Unix nanoseconds, one for each of its exports
+	rows        [][]int64 // the cells of every series, likewise
+}
+
+// New generates a fleet.
+func New(spec Spec) *Fleet {
+	metrics, cells := catalogue(spec.Histograms)
+	f := &Fleet{Spec: spec, Metrics: metrics, slots: make([][]*pod, spec.Pods)}
+	for slot := range f.slots {
+		rng := rand.New(rand.NewPCG(spec.Seed, uint64(slot)))
+		phase := (Interval - maxJitter) * time.Duration(slot) / time.Duration(spec.Pods)
+		var p *pod
+		for export := range spec.Exports {
+			at := spec.ExportStart(export).Add(phase)
+			row := make([]int64, cells)
+			if p == nil || spec.replaces(slot, export) {
+				p = &pod{resource: resource(slot, rng), firstExport: export, start: at.UnixNano() - 1e9 - rng.Int64N(1e10)}
+				f.slots[slot] = append(f.slots[slot], p)
+				f.seedGauges(row, rng)
+			} else {
+				copy(row, p.rows[len(p.rows)-1])
+			}
+			f.advance(row, rng)
+			p.times = append(p.times, at.UnixNano()+rng.Int64N(int64(maxJitter)))
+			p.rows = append(p.rows, row)
+		}
+	}
+	return f
+}
+
+// replaces staggers the slots, so that pods are replaced at an even rate.
+func (s Spec) replaces(slot, export int) bool {
+	if s.Replacements == 0 {
+		return false
+	}
+	life := max(2, s.Exports/s.Replacements)
+	return (export+slot)%life == 0
+}
+
+func (f *Fleet) seedGauges(row []int64, rng *rand.Rand) {
+	for i := range f.Metrics {
+		if m := &f.Metrics[i]; m.Kind == Gauge {
+			for series := range m.Series {
+				m.cells(row, series)[0] = 50_000 + rng.Int64N(950_000)
+			}
+		}
+	}
+}
+
+func (f *Fleet) advance(row []int64, rng *rand.Rand) {
+	for i := range f.Metrics {
+		m := &f.Metrics[i]
+		for series := range m.Series {
+			m.advance(m.cells(row, series), rng)
+		}
+	}
+}
+
+func resource(slot int, rng *rand.Rand) []Attribute {
+	number := slot % services
+	service := fmt.Sprintf("service-%02d", number)
+	namespace := fmt.Sprintf("team-%d", number%namespaces)
+	hex := func(digits int) string { return fmt.Sprintf("%016x", rng.Uint64())[:digits] }
+	return []Attribute{
+		attribute("cloud.region", "eu-west-1"),
+		attribute("deployment.environment.name", "production"),
+		attribute("k8s.cluster.name", "prod-eu-1"),
+		attribute("k8s.deployment.name", service),
+		attribute("k8s.namespace.name", namespace),
+		attribute("k8s.node.name", fmt.Sprintf("ip-10-0-%d-17.eu-west-1.compute.internal", rng.IntN(nodes))),
+		attribute("k8s.pod.name", service+"-"+hex(10)+"-"+hex(5)),
+		attribute("service.instance.id", hex(8)+"-"+hex(4)+"-"+hex(4)+"-"+hex(4)+"-"+hex(12)),
+		attribute("service.name", service),
+		attribute("service.namespace", namespace),
+		attribute("service.version", fmt.Sprintf("1.%d.0", number%7)),
+		attribute("telemetry.sdk.language", "go"),
+	}
+}
+
+// podAt returns the pod that fills a slot at an export.
+func (f *Fleet) podAt(slot, export int) *pod {
+	pods := f.slots[slot]
+	i := len(pods) - 1
+	for pods[i].firstExport > export {
+		i--
+	}
+	return pods[i]
+}
+
+// PointsOf returns how many OTLP points of a metric the fleet sends.
+func (f *Fleet) PointsOf(m Metric) int { return f.Pods * f.Exports * len(m.Series) }
+
+// Points returns how many OTLP points the fleet sends. A histogram point is one.
+func (f *Fleet) Points() int {
+	total := 0
+	for _, m := range f.Metrics {
+		total += f.PointsOf(m)
+	}
+	return total
+}

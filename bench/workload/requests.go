@@ -1,0 +1,97 @@
+package workload
+
+import (
+	"bytes"
+	"context"
+	"math/rand/v2"
+	"runtime"
+	"time"
+
+	"github.com/klauspost/compress/gzip"
+	"go.opentelemetry.io/collector/pdata/pmetric"
+	"golang.org/x/sync/errgroup"
+)
+
+const podsPerRequest = 25
+
+// Encoding says how request bodies are written. The zero value is plain protobuf.
+type Encoding struct {
+	JSON     bool
+	Gzip     bool
+	Shuffled bool // every request has its attributes in a new order
+}
+
+// Request is one export of a batch of pods.
+type Request struct {
+	Body    []byte
+	Project string
+	Due     time.Time // of its newest point
+}
+
+// Requests encodes the whole run, indexed by export and then by batch of pods.
+func (f *Fleet) Requests(ctx context.Context, encoding Encoding) ([][]Request, error) {
+	size := podsPerRequest
+	if f.Tenants {
+		size = 1
+	}
+	requests := make([][]Request, f.Exports)
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for export := range requests {
+		group.Go(func() error {
+			encoder := protobufEncoder{fleet: f}
+			if encoding.Shuffled {
+				encoder.shuffle = rand.New(rand.NewPCG(^f.Seed, uint64(export)))
+			}
+			var protobuf []byte
+			for from := 0; from < f.Pods && ctx.Err() == nil; from += size {
+				to := min(from+size, f.Pods)
+				protobuf = encoder.appendRequest(protobuf[:0], from, to, export)
+				body, err := encoding.body(protobuf)
+				if err != nil {
+					return err
+				}
+				last := f.podAt(to-1, export)
+				due := time.Unix(0, last.times[export-last.firstExport])
+				requests[export] = append(requests[export], Request{Body: body, Project: f.Project(from), Due: due})
+			}
+			return ctx.Err()
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return requests, nil
+}
+
+// Empty returns a request without points.
+func (e Encoding) Empty() (Request, error) {
+	body, err := e.body(nil)
+	return Request{Body: body, Project: DefaultProject}, err
+}
+
+// body keeps no reference to protobuf, and wastes no capacity: a run holds gigabytes of bodies.
+func (e Encoding) body(protobuf []byte) ([]byte, error) {
+	body := protobuf
+	if e.JSON {
+		metrics, err := new(pmetric.ProtoUnmarshaler).UnmarshalMetrics(body)
+		if err != nil {
+			return nil, err
+		}
+		if body, err = new(pmetric.JSONMarshaler).MarshalMetrics(metrics); err != nil {
+			return nil, err
+		}
+	}
+	if e.Gzip {
+		var compressed bytes.Buffer
+		w := gzip.NewWriter(&compressed)
+		if _, err := w.Write(body); err != nil {
+			return nil, err
+		}
+		if err := w.Close(); err != nil {
+			return nil, err
+		}
+		body = compressed.Bytes()
+	}
+	return bytes.Clone(body), nil
+}
