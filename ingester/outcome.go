@@ -10,6 +10,6 @@ var ErrMalformed = errors.New("malformed OTLP request")
 type Outcome struct {
 	Accepted int64
 	Rejected int64
-	// Reason says why points were rejected. It is empty when none was.
+	// Reason says why points were rejected or exemplars left out. It is empty when nothing was.
 	Reason string
 }

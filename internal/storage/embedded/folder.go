@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/durable"
 )
 
 // What a Server keeps in its folder.
@@ -47,7 +49,7 @@ func openFolder(ctx context.Context, dir string) (*folder, error) {
 		return nil, err
 	}
 	f := &folder{dir: dir}
-	if err := os.MkdirAll(f.path(homeDir), 0o700); err != nil {
+	if err := durable.MakeDir(f.path(homeDir)); err != nil {
 		return nil, err
 	}
 	if f.parentLock, err = f.lock(ctx, parentLockFile, parentLockWait, "another gaugehouse"); err != nil {
@@ -92,7 +94,7 @@ func (f *folder) close() error {
 
 // writePID replaces the pid file in one step, so a reader never finds it empty.
 func (f *folder) writePID(pid int) error {
-	return writeDurably(f.path(pidFile), strings.NewReader(strconv.Itoa(pid)+"\n"))
+	return durable.WriteFile(f.path(pidFile), strings.NewReader(strconv.Itoa(pid)+"\n"))
 }
 
 // removePID keeps operators from signalling a number that has been reused.

@@ -1,0 +1,148 @@
+// Package batch gathers buffer entries of any projects into sorted blocks, one
+// for each table, with the metadata that ClickHouse does not have yet.
+package batch
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+
+	"gitlab.com/gaugehouse/gaugehouse/ingester/entry"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+// rowKey is what the points of a row share. Its numbers index the dictionary.
+type rowKey struct {
+	start                                schema.UnixNano
+	metric, resource, attributes, bounds uint32
+	hour                                 schema.Hour
+	// flags is widened so that the key has no padding, and hashes as plain memory.
+	flags uint32
+}
+
+type row struct {
+	rowKey
+	points uint32
+	// next is where the row's next point goes, once the rows are sorted.
+	next uint32
+}
+
+// point is kept in order of arrival. If its row has details, value is their
+// place in the batch's details.
+type point struct {
+	row    uint32
+	millis int32
+	value  int64
+}
+
+// Batch is filled by Add and emptied by Blocks. One goroutine uses it.
+type Batch struct {
+	dictionary
+	rows      []row
+	rowOf     map[rowKey]uint32
+	points    []point
+	details   []int64
+	exemplars exemplarColumns
+
+	reader                   entry.Reader
+	entrySets, entryMetrics  []uint32
+	lastRow, lastBoundsIndex uint32
+	scratch                  []byte
+}
+
+// New returns an empty batch with room for a number of points.
+func New(points int) *Batch {
+	return &Batch{dictionary: newDictionary(), rowOf: map[rowKey]uint32{}, points: make([]point, 0, points)}
+}
+
+// Rows counts the rows of points so far.
+func (b *Batch) Rows() int { return len(b.rows) }
+
+// Bytes estimates the memory that the batch needs until it is inserted.
+func (b *Batch) Bytes() int {
+	const perPoint, perRow, perDetail, perExemplar = 28, 200, 16, 100
+	return len(b.points)*perPoint + len(b.rows)*perRow + len(b.details)*perDetail +
+		b.exemplars.time.Rows()*perExemplar + b.exemplars.attributes.bytes() + b.dictionary.bytes
+}
+
+// Add copies an entry in. A corrupt one is an error and changes nothing.
+func (b *Batch) Add(bytes []byte) error {
+	if err := b.reader.Open(bytes); err != nil {
+		return err
+	}
+	header := b.reader.Header
+	owner := b.owner(header)
+	b.entrySets, b.entryMetrics = b.entrySets[:0], b.entryMetrics[:0]
+	for _, set := range b.reader.Sets {
+		b.entrySets = append(b.entrySets, b.set(owner, set))
+	}
+	for _, descriptor := range b.reader.Metrics {
+		b.entryMetrics = append(b.entryMetrics, b.metric(owner, descriptor, header.Latest.Milli()))
+	}
+	for b.reader.Next() {
+		b.addPoint(&b.reader.Record)
+	}
+	return nil
+}
+
+func (b *Batch) addPoint(r *entry.Record) {
+	millis := r.Time.Milli()
+	key := rowKey{
+		start: r.Start, hour: millis.Hour(), flags: uint32(r.Flags),
+		metric: b.entryMetrics[r.Metric], resource: b.entrySets[r.Resource], attributes: b.entrySets[r.Attributes],
+	}
+	p := point{millis: int32(millis - key.hour.Start()), value: r.Value}
+	isDelta, isDistribution := r.Flags&schema.Delta != 0, b.metrics[key.metric].kind.IsDistribution()
+	if isDelta || isDistribution {
+		p.value = int64(len(b.details))
+		b.details = append(b.details, r.Value)
+	}
+	if isDelta {
+		key.start = 0
+		b.details = append(b.details, int64(r.Time-millis.Nano()), int64(r.Time-r.Start))
+	}
+	if isDistribution {
+		key.bounds = b.boundsIndex(r.Distribution.Bounds)
+		b.details = appendDetails(b.details, &r.Distribution)
+	}
+	p.row = b.rowIndex(&key)
+	b.rows[p.row].points++
+	b.points = append(b.points, p)
+	for i := range r.Exemplars {
+		b.exemplars.append(&b.dictionary, &key, &r.Exemplars[i])
+	}
+}
+
+// rowIndex first tries the row after the last: most senders keep their order.
+func (b *Batch) rowIndex(key *rowKey) uint32 {
+	if b.lastRow++; int(b.lastRow) < len(b.rows) && b.rows[b.lastRow].rowKey == *key {
+		return b.lastRow
+	}
+	index, found := b.rowOf[*key]
+	if !found {
+		index = uint32(len(b.rows))
+		b.rowOf[*key] = index
+		b.rows = append(b.rows, row{rowKey: *key})
+	}
+	b.lastRow = index
+	return index
+}
+
+func (b *Batch) boundsIndex(bounds []float64) uint32 {
+	if slices.Equal(bounds, b.bounds[b.lastBoundsIndex]) {
+		return b.lastBoundsIndex
+	}
+	b.scratch = b.scratch[:0]
+	for _, bound := range bounds {
+		b.scratch = binary.LittleEndian.AppendUint64(b.scratch, math.Float64bits(bound))
+	}
+	index, found := b.boundsOf[string(b.scratch)]
+	if !found {
+		index = uint32(len(b.bounds))
+		b.boundsOf[string(b.scratch)] = index
+		b.bounds = append(b.bounds, slices.Clone(bounds))
+		b.dictionary.bytes += 3 * len(b.scratch)
+	}
+	b.lastBoundsIndex = index
+	return index
+}

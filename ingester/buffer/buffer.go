@@ -1,0 +1,191 @@
+// Package buffer is the queue on disk, in Badger, between the acknowledgement
+// of a request and its insert into ClickHouse.
+package buffer
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/dgraph-io/badger/v4"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/durable"
+)
+
+// rotateBytes is the size from which a segment is worth replacing, and so the
+// most that an empty buffer keeps on disk.
+const rotateBytes = 16 << 20
+
+// Buffer takes entries from any number of writers. One reader calls Scan and Release.
+type Buffer struct {
+	dir    string
+	logger *slog.Logger
+
+	waitingMutex sync.Mutex
+	waiting      *group
+
+	// mutex is held for the whole of a write to Badger.
+	mutex    sync.Mutex
+	segments []*segment // oldest first; the last takes the writes
+	last     Sequence
+	closed   bool
+
+	released Sequence // the reader's own
+}
+
+// Open calls found for each entry that is not yet released, in order.
+func Open(dir string, logger *slog.Logger, found func(Ticket)) (*Buffer, error) {
+	b := &Buffer{dir: dir, logger: logger}
+	if err := b.load(found); err != nil {
+		return nil, errors.Join(fmt.Errorf("the buffer in %s: %w", dir, err), b.Close())
+	}
+	return b, nil
+}
+
+func (b *Buffer) load(found func(Ticket)) error {
+	numbers, err := segmentNumbers(b.dir)
+	if err != nil {
+		return err
+	}
+	for _, number := range numbers {
+		s, err := openSegment(b.dir, number, b.logger)
+		if err != nil {
+			return err
+		}
+		b.segments = append(b.segments, s)
+		mark, err := s.released()
+		if err != nil {
+			return err
+		}
+		b.released = max(b.released, mark)
+	}
+	b.last = b.released
+	for _, s := range b.segments {
+		_, err := s.each(0, func(ticket Ticket, _ *badger.Item) (bool, error) {
+			s.last, s.bytes = ticket.Sequence, s.bytes+ticket.Size
+			if ticket.Sequence > b.released {
+				b.last = ticket.Sequence
+				found(ticket)
+			}
+			return true, nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return b.dropReleased()
+}
+
+// segmentNumbers lists the segments to open, and finishes any drop that a crash cut short.
+func segmentNumbers(dir string) ([]int, error) {
+	if err := durable.MakeDir(dir); err != nil {
+		return nil, err
+	}
+	files, err := os.ReadDir(dir)
+	var numbers []int
+	for _, file := range files {
+		if strings.HasSuffix(file.Name(), droppedSuffix) {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(dir, file.Name())))
+		} else if number, notOurs := strconv.Atoi(file.Name()); notOurs == nil {
+			numbers = append(numbers, number)
+		}
+	}
+	if len(numbers) == 0 {
+		numbers = []int{1}
+	}
+	return numbers, err
+}
+
+// Released returns the last sequence that was released.
+func (b *Buffer) Released() Sequence { return b.released }
+
+// Scan visits the entries after a sequence, in order, until visit returns
+// false. The bytes are valid only during the call, and are not checked.
+func (b *Buffer) Scan(after Sequence, visit func(Ticket, []byte) bool) error {
+	b.mutex.Lock()
+	segments := slices.Clone(b.segments)
+	b.mutex.Unlock()
+	for _, s := range segments {
+		more, err := s.each(after, func(ticket Ticket, item *badger.Item) (more bool, err error) {
+			err = item.Value(func(entry []byte) error {
+				more = visit(ticket, entry)
+				return nil
+			})
+			return more, err
+		})
+		if err != nil || !more {
+			return err
+		}
+	}
+	return nil
+}
+
+// Release forgets the entries up to and including a sequence. They are never
+// scanned again in this run, even if it fails to note that on disk.
+func (b *Buffer) Release(through Sequence) error {
+	b.released = through
+	if err := errors.Join(b.dropReleased(), checkSpace(b.dir, releaseReserve)); err != nil {
+		return err
+	}
+	if err := b.rotate(); err != nil {
+		return err
+	}
+	b.mutex.Lock()
+	err := b.write(func(txn *badger.Txn, _ *segment) error { return txn.Set(releasedKey, sequenceKey(through)) })
+	b.mutex.Unlock()
+	return errors.Join(err, b.dropReleased())
+}
+
+// rotate begins a new segment, unless an older one is still draining.
+func (b *Buffer) rotate() error {
+	b.mutex.Lock()
+	active := b.segments[len(b.segments)-1]
+	due := len(b.segments) == 1 && active.bytes >= rotateBytes
+	b.mutex.Unlock()
+	if !due {
+		return nil
+	}
+	next, err := openSegment(b.dir, active.number+1, b.logger)
+	if err != nil {
+		return err
+	}
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	b.segments = append(b.segments, next)
+	return nil
+}
+
+func (b *Buffer) dropReleased() error {
+	for {
+		b.mutex.Lock()
+		oldest := b.segments[0]
+		spent := len(b.segments) > 1 && oldest.last <= b.released
+		if spent {
+			b.segments = b.segments[1:]
+		}
+		b.mutex.Unlock()
+		if !spent {
+			return nil
+		}
+		if err := oldest.drop(); err != nil {
+			return err
+		}
+	}
+}
+
+// Close waits for a write in progress. Later ones fail.
+func (b *Buffer) Close() (err error) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	b.closed = true
+	for _, s := range b.segments {
+		err = errors.Join(err, s.db.Close())
+	}
+	return err
+}

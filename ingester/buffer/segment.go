@@ -1,0 +1,138 @@
+package buffer
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/dgraph-io/badger/v4"
+	"github.com/dgraph-io/badger/v4/options"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/durable"
+)
+
+const droppedSuffix = ".dropped"
+
+// segment is one Badger database. Nothing is ever deleted from it: it is
+// dropped whole, which gives the disk space back with no compaction.
+type segment struct {
+	db     *badger.DB
+	dir    string
+	number int
+	// last and bytes are guarded by the buffer's mutex.
+	last  Sequence
+	bytes int64
+}
+
+func openSegment(root string, number int, logger *slog.Logger) (*segment, error) {
+	dir := filepath.Join(root, fmt.Sprintf("%010d", number))
+	if err := durable.MakeDir(dir); err != nil {
+		return nil, err
+	}
+	if err := removeEmptyLogs(dir); err != nil {
+		return nil, err
+	}
+	db, err := badger.Open(badger.DefaultOptions(dir).
+		WithSyncWrites(true).
+		WithDetectConflicts(false).
+		WithMetricsEnabled(false).
+		WithLogger(badgerLogger{logger}).
+		// Entries go to the value log, which is written once. The tree holds little more than keys.
+		WithValueThreshold(256).
+		WithValueLogFileSize(128 << 20).
+		WithMemTableSize(4 << 20).
+		WithNumCompactors(2).
+		WithCompression(options.None).
+		WithBlockCacheSize(0).
+		WithChecksumVerificationMode(options.OnBlockRead))
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w", dir, err)
+	}
+	if err := durable.SyncDir(dir); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return &segment{db: db, dir: dir, number: number}, nil
+}
+
+// removeEmptyLogs clears what a crash leaves while Badger creates or deletes
+// a log. Such a file holds nothing, and Badger refuses to open it.
+func removeEmptyLogs(dir string) error {
+	files, err := os.ReadDir(dir)
+	for _, file := range files {
+		if kind := filepath.Ext(file.Name()); kind != ".mem" && kind != ".vlog" {
+			continue
+		}
+		if info, statErr := file.Info(); statErr == nil && info.Size() == 0 {
+			err = errors.Join(err, os.Remove(filepath.Join(dir, file.Name())))
+		}
+	}
+	return err
+}
+
+// released returns the mark that this segment holds, or 0.
+func (s *segment) released() (mark Sequence, err error) {
+	err = s.db.View(func(txn *badger.Txn) error {
+		item, err := txn.Get(releasedKey)
+		if err != nil {
+			return err
+		}
+		return item.Value(func(value []byte) error {
+			mark = Sequence(binary.BigEndian.Uint64(value))
+			return nil
+		})
+	})
+	if errors.Is(err, badger.ErrKeyNotFound) {
+		return 0, nil
+	}
+	return mark, err
+}
+
+// each visits the entries after a sequence, in order, until visit returns false.
+func (s *segment) each(after Sequence, visit func(Ticket, *badger.Item) (bool, error)) (more bool, err error) {
+	more = true
+	err = s.db.View(func(txn *badger.Txn) error {
+		iterator := txn.NewIterator(badger.IteratorOptions{})
+		defer iterator.Close()
+		for iterator.Seek(sequenceKey(after + 1)); more && iterator.Valid(); iterator.Next() {
+			ticket, err := ParseTicket(iterator.Item().Key())
+			if err == nil {
+				more, err = visit(ticket, iterator.Item())
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return more, err
+}
+
+// drop renames first, so that a crash cannot leave half a database.
+func (s *segment) drop() error {
+	closeErr := s.db.Close()
+	if err := os.Rename(s.dir, s.dir+droppedSuffix); err != nil {
+		return errors.Join(closeErr, err)
+	}
+	if err := durable.SyncDir(filepath.Dir(s.dir)); err != nil {
+		return err
+	}
+	return os.RemoveAll(s.dir + droppedSuffix)
+}
+
+// badgerLogger passes on what is wrong and drops Badger's routine reports.
+type badgerLogger struct{ logger *slog.Logger }
+
+func (l badgerLogger) Errorf(format string, arguments ...any) {
+	l.logger.Error("Badger: " + strings.TrimSpace(fmt.Sprintf(format, arguments...)))
+}
+
+func (l badgerLogger) Warningf(format string, arguments ...any) {
+	l.logger.Warn("Badger: " + strings.TrimSpace(fmt.Sprintf(format, arguments...)))
+}
+
+func (badgerLogger) Infof(string, ...any)  {}
+func (badgerLogger) Debugf(string, ...any) {}

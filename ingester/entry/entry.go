@@ -1,0 +1,89 @@
+// Package entry is the format of one accepted request in the buffer.
+//
+// An entry stands alone: it names each of its attribute sets and metrics once,
+// and its points refer to them by number. So metadata is on disk no later than
+// its points, and any entry can be flushed, resent or set aside by itself.
+//
+//	checksum     8 bytes, XXH3 of all that follows
+//	header       format version, project, delete generation, points, earliest and latest time
+//	sets         a count, then each set's id and canonical bytes
+//	metrics      a count, then each descriptor
+//	points       to the end; each tells what differs from the point before
+package entry
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/zeebo/xxh3"
+
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+const version = 1
+
+// ChecksumLength is the room that Seal needs.
+const ChecksumLength = 8
+
+// The first byte of a point says which fields follow its flags and its set.
+const (
+	newResource = 1 << iota
+	newMetric
+	newTime
+	newStart
+	newBounds
+	hasExemplars
+)
+
+var (
+	// ErrCorrupt marks bytes that are not the entry that was written.
+	ErrCorrupt = errors.New("the entry is corrupt")
+	// ErrNewer marks an entry that a later release wrote.
+	ErrNewer = errors.New("the entry was written by a newer version of Gaugehouse")
+)
+
+// Header says whose points an entry holds, and of what time.
+type Header struct {
+	Project schema.Project
+	// Generation is the project's delete generation when the request came.
+	Generation       uint32
+	Points           int64
+	Earliest, Latest schema.UnixNano
+}
+
+// Append appends the header's bytes to dst.
+func (h Header) Append(dst []byte) []byte {
+	dst = appendBytes(appendBytes(append(dst, version), []byte(h.Project.Tenant)), []byte(h.Project.Name))
+	for _, n := range [...]int64{int64(h.Generation), h.Points, int64(h.Earliest), int64(h.Latest)} {
+		dst = binary.AppendVarint(dst, n)
+	}
+	return dst
+}
+
+// ParseHeader reads what Append wrote. The caller vouches that it is intact.
+func ParseHeader(intact []byte) (Header, error) { return readHeader(&cursor{data: intact}) }
+
+func readHeader(c *cursor) (Header, error) {
+	if found := c.byte(); found != version {
+		return Header{}, fmt.Errorf("%w (format %d, and this version reads %d)", ErrNewer, found, version)
+	}
+	return Header{
+		Project:    schema.Project{Tenant: schema.Tenant(c.bytes()), Name: string(c.bytes())},
+		Generation: uint32(c.varint()),
+		Points:     c.varint(),
+		Earliest:   schema.UnixNano(c.varint()),
+		Latest:     schema.UnixNano(c.varint()),
+	}, nil
+}
+
+// Seal fills in the checksum, for which b has room at its front.
+func Seal(b []byte) { binary.LittleEndian.PutUint64(b, xxh3.Hash(b[ChecksumLength:])) }
+
+// Unseal returns what follows the checksum, if that holds.
+func Unseal(b []byte) ([]byte, error) {
+	if len(b) <= ChecksumLength || binary.LittleEndian.Uint64(b) != xxh3.Hash(b[ChecksumLength:]) {
+		return nil, ErrCorrupt
+	}
+	return b[ChecksumLength:], nil
+}

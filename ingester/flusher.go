@@ -1,0 +1,184 @@
+package ingester
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"math"
+	"time"
+
+	"gitlab.com/gaugehouse/gaugehouse/ingester/batch"
+	"gitlab.com/gaugehouse/gaugehouse/ingester/buffer"
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
+)
+
+const (
+	minRetryDelay = 50 * time.Millisecond
+	maxRetryDelay = 30 * time.Second
+	// A reader who is waiting cuts a retry delay down to this.
+	readerRetryDelay = 250 * time.Millisecond
+	// insertTimeout ends an insert into a server that has stopped answering.
+	insertTimeout = 2 * time.Minute
+)
+
+// flusher moves entries from the buffer to ClickHouse, in order. It reads them
+// from disk, so normal running, an outage and a replay are one path.
+type flusher struct {
+	*Service
+	clickHouse Inserter
+	logger     *slog.Logger
+	known      *batch.Known
+	// maxEntries shrinks to single out an entry that ClickHouse refuses.
+	maxEntries int
+
+	cancel  context.CancelFunc
+	stopped chan struct{}
+}
+
+func startFlusher(s *Service, clickHouse Inserter, logger *slog.Logger) *flusher {
+	ctx, cancel := context.WithCancel(context.Background())
+	f := &flusher{
+		Service: s, clickHouse: clickHouse, logger: logger, known: batch.NewKnown(), maxEntries: math.MaxInt32,
+		cancel: cancel, stopped: make(chan struct{}),
+	}
+	go f.run(ctx)
+	return f
+}
+
+func (f *flusher) stop() {
+	f.cancel()
+	<-f.stopped
+	if points, _, _ := f.backlog.totals(); points > 0 {
+		f.logger.Warn("the buffer keeps points that ClickHouse has not taken; the next start flushes them", "points", points)
+	}
+}
+
+func (f *flusher) run(ctx context.Context) {
+	defer close(f.stopped)
+	var retryDelay time.Duration
+	for f.waitUntilDue(ctx) {
+		began := time.Now()
+		released, err := f.flush(ctx)
+		f.backlog.finish(began, released, err)
+		f.meter.observeFlush(time.Since(began), f.known.Len(), err)
+		switch {
+		case ctx.Err() != nil:
+			return
+		case err != nil:
+			if retryDelay == 0 || retryDelay == maxRetryDelay {
+				f.logger.Warn("a flush failed; the points stay in the buffer and it will be tried again", "error", err)
+			}
+			retryDelay = min(max(2*retryDelay, minRetryDelay), maxRetryDelay)
+			f.backOff(ctx, retryDelay)
+		case retryDelay > 0:
+			f.logger.Info("flushes work again")
+			retryDelay = 0
+		}
+	}
+}
+
+func (f *flusher) waitUntilDue(ctx context.Context) bool {
+	for {
+		var timeout <-chan time.Time
+		if wait, pending := f.backlog.due(time.Now()); pending && wait <= 0 {
+			return true
+		} else if pending {
+			timeout = time.After(wait)
+		}
+		select {
+		case <-ctx.Done():
+			return false
+		case <-f.backlog.wake:
+		case <-timeout:
+		}
+	}
+}
+
+func (f *flusher) backOff(ctx context.Context, delay time.Duration) {
+	over := time.After(delay)
+	select {
+	case <-ctx.Done():
+	case <-over:
+	case <-time.After(readerRetryDelay):
+		select {
+		case <-ctx.Done():
+		case <-over:
+		case <-f.backlog.readers:
+		}
+	}
+}
+
+// flush inserts the oldest entries, and returns those that have left the buffer.
+func (f *flusher) flush(ctx context.Context) ([]buffer.Ticket, error) {
+	for {
+		// Reading a large backlog only to find ClickHouse away would waste a core.
+		if err := f.clickHouse.Ping(ctx); err != nil {
+			return nil, err
+		}
+		rows, tickets, err := f.read()
+		if err != nil || len(tickets) == 0 {
+			return nil, err
+		}
+		switch err = f.insert(ctx, rows); {
+		case err == nil:
+			f.maxEntries = min(2*f.maxEntries, math.MaxInt32)
+		case len(tickets) > 1 && (errors.Is(err, storage.ErrBadRows) || errors.Is(err, storage.ErrTooLarge)):
+			f.maxEntries = len(tickets) / 2
+			continue
+		case errors.Is(err, storage.ErrBadRows):
+			err = f.setAsideFirst(err)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if err := f.buffer.Release(tickets[len(tickets)-1].Sequence); err != nil {
+			f.logger.Warn("flushed entries could not be dropped from the buffer yet", "error", err)
+		}
+		return tickets, nil
+	}
+}
+
+// read fills a batch, and sets aside the entries that are corrupt.
+func (f *flusher) read() (rows *batch.Batch, tickets []buffer.Ticket, err error) {
+	points, _, _ := f.backlog.totals()
+	rows = batch.New(int(min(points, maxBatchPoints)))
+	scanErr := f.buffer.Scan(f.buffer.Released(), func(ticket buffer.Ticket, entry []byte) bool {
+		if corrupt := rows.Add(entry); corrupt != nil {
+			err = f.setAside(ticket, entry, corrupt)
+		}
+		tickets = append(tickets, ticket)
+		return err == nil && len(tickets) < f.maxEntries && rows.Bytes() < maxBatchMemory
+	})
+	return rows, tickets, errors.Join(err, scanErr)
+}
+
+func (f *flusher) insert(ctx context.Context, rows *batch.Batch) error {
+	ctx, cancel := context.WithTimeout(ctx, insertTimeout)
+	defer cancel()
+	f.backlog.sizeFor(rows.Rows())
+	for _, block := range rows.Blocks(f.known) {
+		if err := f.clickHouse.Insert(ctx, block); err != nil {
+			f.known.Forget()
+			return err
+		}
+		f.meter.observeInsert(block)
+	}
+	return nil
+}
+
+func (f *flusher) setAsideFirst(cause error) (err error) {
+	scanErr := f.buffer.Scan(f.buffer.Released(), func(ticket buffer.Ticket, entry []byte) bool {
+		err = f.setAside(ticket, entry, cause)
+		return false
+	})
+	return errors.Join(err, scanErr)
+}
+
+func (f *flusher) setAside(ticket buffer.Ticket, entry []byte, cause error) error {
+	path, err := f.aside.add(ticket, entry)
+	if err == nil {
+		f.logger.Error("an entry cannot be inserted and was set aside; each start tries it again",
+			"project", ticket.Project.String(), "points", ticket.Points, "file", path, "error", cause)
+	}
+	return err
+}

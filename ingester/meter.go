@@ -1,0 +1,70 @@
+package ingester
+
+import (
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
+)
+
+// meter names no tenant: /metrics is not for tenants to read about each other.
+type meter struct {
+	accepted, rejected, failures prometheus.Counter
+	inserts, rows                *prometheus.CounterVec
+	duration                     prometheus.Histogram
+	known                        prometheus.Gauge
+}
+
+func newMeter(registerer prometheus.Registerer, b *backlog, aside *setAside) *meter {
+	with := promauto.With(registerer)
+	counter := func(name, help string) prometheus.CounterOpts {
+		return prometheus.CounterOpts{Name: "gaugehouse_" + name, Help: help}
+	}
+	gauge := func(name, help string, value func() float64) {
+		with.NewGaugeFunc(prometheus.GaugeOpts{Name: "gaugehouse_" + name, Help: help}, value)
+	}
+	gauge("buffer_points", "Acknowledged points that ClickHouse does not have yet.", func() float64 {
+		points, _, _ := b.totals()
+		return float64(points)
+	})
+	gauge("buffer_bytes", "Size of the entries that ClickHouse does not have yet.", func() float64 {
+		_, bytes, _ := b.totals()
+		return float64(bytes)
+	})
+	gauge("buffer_age_seconds", "How long the oldest entry has waited.", func() float64 {
+		_, _, age := b.totals()
+		return age.Seconds()
+	})
+	gauge("set_aside_entries", "Entries that cannot be inserted and need an operator.", func() float64 {
+		return float64(len(aside.current()))
+	})
+	return &meter{
+		accepted: with.NewCounter(counter("points_accepted_total", "Points that were acknowledged.")),
+		rejected: with.NewCounter(counter("points_rejected_total", "Points that were invalid or out of range.")),
+		failures: with.NewCounter(counter("flush_failures_total", "Flushes that will be tried again.")),
+		inserts:  with.NewCounterVec(counter("inserts_total", "Inserts into ClickHouse."), []string{"table"}),
+		rows:     with.NewCounterVec(counter("inserted_rows_total", "Rows inserted into ClickHouse."), []string{"table"}),
+		duration: with.NewHistogram(prometheus.HistogramOpts{
+			Name: "gaugehouse_flush_duration_seconds", Help: "Time from reading the buffer to the last insert.",
+		}),
+		known: with.NewGauge(prometheus.GaugeOpts{
+			Name: "gaugehouse_series_cache_entries", Help: "Series, resources and metrics whose metadata is known to be stored.",
+		}),
+	}
+}
+
+func (m *meter) observeFlush(took time.Duration, known int, err error) {
+	m.known.Set(float64(known))
+	if err != nil {
+		m.failures.Inc()
+		return
+	}
+	m.duration.Observe(took.Seconds())
+}
+
+func (m *meter) observeInsert(block storage.Block) {
+	m.inserts.WithLabelValues(block.Table).Inc()
+	m.rows.WithLabelValues(block.Table).Add(float64(block.Columns[0].Data.Rows()))
+}

@@ -1,0 +1,57 @@
+package otlp
+
+import (
+	"cmp"
+
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+// setReader turns attributes on the wire into canonical sets, reusing its memory.
+type setReader struct {
+	attributes []schema.Attribute
+	texts      []byte
+}
+
+var scopeKey = []byte(schema.ScopeKey)
+
+// appendSet appends to dst the set of the attributes in raw, which begins with
+// one: later fields count if they have its tag. A scope name joins the set.
+func (r *setReader) appendSet(dst schema.Set, raw, scope []byte) (schema.Set, error) {
+	r.attributes, r.texts = r.attributes[:0], r.texts[:0]
+	var attributeTag tag
+	f := fields{message: raw}
+	for f.next() {
+		if attributeTag = cmp.Or(attributeTag, f.tag); f.tag != attributeTag {
+			continue
+		}
+		if len(r.attributes) == MaxAttributes {
+			return dst, reject("it has more than %d attributes", MaxAttributes)
+		}
+		if err := r.read(f.bytes); err != nil {
+			return dst, err
+		}
+	}
+	if len(scope) > 0 {
+		r.attributes = append(r.attributes, schema.Attribute{Key: scopeKey, Value: scope})
+	}
+	return schema.AppendSet(dst, r.attributes), f.err
+}
+
+func (r *setReader) read(pair []byte) error {
+	key, value, err := readPair(pair)
+	if err != nil {
+		return err
+	}
+	if err := checkText("an attribute key", key, MaxNameBytes); err != nil {
+		return err
+	}
+	var text []byte
+	if text, r.texts, err = valueText(&value, r.texts); err == nil {
+		err = checkText("its value", text, MaxValueBytes)
+	}
+	if err != nil && isRejection(err) {
+		return reject("attribute %.100q: %v", key, err)
+	}
+	r.attributes = append(r.attributes, schema.Attribute{Key: key, Value: text})
+	return err
+}

@@ -1,0 +1,117 @@
+package otlp
+
+import (
+	"bytes"
+
+	"gitlab.com/gaugehouse/gaugehouse/ingester/entry"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+const (
+	// cacheBytes bounds one walker's cache. A million series of a fleet share
+	// a few thousand sets, so this holds far more series than it seems to.
+	cacheBytes = 16 << 20
+	// cacheOverhead is about what Go spends on an entry beside its bytes.
+	cacheOverhead = 128
+)
+
+// numbered is a set or a metric, and its number in the entry that last used it.
+type numbered struct {
+	id        schema.SetID
+	canonical []byte
+	entry     uint64
+	number    uint32
+}
+
+// spellings maps attributes, as they lay on the wire, to their set.
+type spellings map[string]*numbered
+
+// cache spares the walker from parsing, sorting and hashing what it has seen.
+// It compares whole bytes and holds only pure functions of them, so it can
+// serve every tenant, and forgetting changes no result.
+type cache struct {
+	builder *entry.Builder
+	entry   uint64 // counts the entries built
+
+	scopes  map[string]spellings
+	sets    map[schema.SetID]*numbered
+	metrics map[string]*numbered
+	size    int
+
+	reader  setReader
+	scratch schema.Set
+}
+
+func newCache(builder *entry.Builder) *cache {
+	return &cache{
+		builder: builder,
+		scopes:  map[string]spellings{}, sets: map[schema.SetID]*numbered{}, metrics: map[string]*numbered{},
+	}
+}
+
+// beginEntry is also when a full cache is emptied, so that one entry never
+// names a set twice. One request can exceed the bound by its own size.
+func (c *cache) beginEntry() {
+	c.entry++
+	if c.size > cacheBytes {
+		c.scopes, c.sets, c.metrics = map[string]spellings{}, map[schema.SetID]*numbered{}, map[string]*numbered{}
+		c.size = 0
+	}
+}
+
+// scope is an instrumentation scope with the sets seen in it.
+type scope struct {
+	name []byte
+	seen spellings
+}
+
+func (c *cache) scope(name []byte) scope {
+	seen := c.scopes[string(name)]
+	if seen == nil {
+		seen = spellings{}
+		c.scopes[string(name)] = seen
+		c.size += len(name) + 4*cacheOverhead
+	}
+	return scope{name, seen}
+}
+
+// set returns the number, in the current entry, of the attributes in raw.
+func (c *cache) set(in scope, raw []byte) (uint32, error) {
+	set := in.seen[string(raw)]
+	if set == nil {
+		var err error
+		if c.scratch, err = c.reader.appendSet(c.scratch[:0], raw, in.name); err != nil {
+			return 0, err
+		}
+		id := c.scratch.ID()
+		if set = c.sets[id]; set == nil || !bytes.Equal(set.canonical, c.scratch) {
+			set = &numbered{id: id, canonical: bytes.Clone(c.scratch)}
+			c.sets[id] = set
+			c.size += len(set.canonical) + cacheOverhead
+		}
+		in.seen[string(raw)] = set
+		c.size += len(raw) + cacheOverhead
+	}
+	if set.entry != c.entry {
+		set.entry, set.number = c.entry, c.builder.AddSet(set.id, set.canonical)
+	}
+	return set.number, nil
+}
+
+// metric returns the number of a metric in the current entry. It calls check
+// only for one that it has not seen.
+func (c *cache) metric(descriptor schema.Descriptor, check func() error) (uint32, error) {
+	metric := c.metrics[string(descriptor)]
+	if metric == nil {
+		if err := check(); err != nil {
+			return 0, err
+		}
+		metric = &numbered{}
+		c.metrics[string(descriptor)] = metric
+		c.size += len(descriptor) + cacheOverhead
+	}
+	if metric.entry != c.entry {
+		metric.entry, metric.number = c.entry, c.builder.AddMetric(descriptor)
+	}
+	return metric.number, nil
+}

@@ -1,0 +1,204 @@
+package otlp
+
+import (
+	"cmp"
+	"math"
+
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+// Fields of the points of histograms, exponential histograms and summaries.
+const (
+	distributionCount = 4*field | asFixed64
+	distributionSum   = 5*field | asFixed64
+
+	histogramCounts = 6 * field
+	histogramBounds = 7 * field
+
+	exponentialScale     = 6*field | asVarint
+	exponentialZeroCount = 7*field | asFixed64
+	exponentialPositive  = 8*field | asBytes
+	exponentialNegative  = 9*field | asBytes
+	exponentialThreshold = 14*field | asFixed64
+	bucketsOffset        = 1*field | asVarint
+	bucketsCounts        = 2 * field
+
+	summaryQuantile = 6*field | asBytes
+	quantileLevel   = 1*field | asFixed64
+	quantileValue   = 2*field | asFixed64
+)
+
+// The scales that OpenTelemetry's SDKs may use.
+const minScale, maxScale = -10, 20
+
+// distributionTags holds the fields that these points share under different numbers.
+var distributionTags = [...]struct{ attribute, exemplar, flags, min, max tag }{
+	schema.Histogram:            {9*field | asBytes, 8*field | asBytes, 10*field | asVarint, 11*field | asFixed64, 12*field | asFixed64},
+	schema.ExponentialHistogram: {1*field | asBytes, 11*field | asBytes, 10*field | asVarint, 12*field | asFixed64, 13*field | asFixed64},
+	schema.Summary:              {attribute: 7*field | asBytes, flags: 8*field | asVarint},
+}
+
+func (w *Walker) readDistribution(message []byte, e *envelope) error {
+	r, d := &w.record, &w.record.Distribution
+	empty := schema.Distribution{Bounds: d.Bounds[:0], Buckets: d.Buckets[:0], Quantiles: d.Quantiles[:0]}
+	*d = empty
+	tags := &distributionTags[w.metric.kind]
+	f := fields{message: message}
+	for f.next() {
+		switch f.tag {
+		case tags.attribute:
+			e.attributes.cover(&f)
+		case pointStart:
+			e.start = f.number
+		case pointTime:
+			e.time = f.number
+		case distributionCount:
+			r.Value = int64(f.number)
+		case distributionSum:
+			d.Sum, r.Flags = f.float(), r.Flags|schema.HasSum
+		case tags.min:
+			d.Min, r.Flags = f.float(), r.Flags|schema.HasMin
+		case tags.max:
+			d.Max, r.Flags = f.float(), r.Flags|schema.HasMax
+		case tags.exemplar:
+			e.exemplars.cover(&f)
+		case tags.flags:
+			e.flags = f.number
+		}
+	}
+	if f.err != nil || e.stale() {
+		*d = empty
+		return f.err
+	}
+	var err error
+	switch w.metric.kind {
+	case schema.Histogram:
+		err = readExplicitBuckets(message, d)
+	case schema.ExponentialHistogram:
+		err = w.readExponentialBuckets(message, d)
+	default:
+		r.Flags |= schema.HasSum // A summary's sum is not optional, so 0 is not on the wire.
+		err = readQuantiles(message, d)
+	}
+	if err != nil {
+		return err
+	}
+	signs := r.Value
+	for _, count := range d.Buckets {
+		signs |= count
+	}
+	if signs < 0 {
+		return reject("a point has a count of 2^63 or more")
+	}
+	return nil
+}
+
+func tooManyBuckets() error {
+	return reject("a point has more than %d buckets or quantiles", MaxBuckets)
+}
+
+func readExplicitBuckets(message []byte, d *schema.Distribution) (err error) {
+	for f := (fields{message: message}); f.next(); {
+		switch f.tag {
+		case histogramCounts | asBytes, histogramCounts | asFixed64:
+			d.Buckets, err = appendFixed64s(d.Buckets, &f, func(n uint64) int64 { return int64(n) })
+		case histogramBounds | asBytes, histogramBounds | asFixed64:
+			d.Bounds, err = appendFixed64s(d.Bounds, &f, math.Float64frombits)
+		}
+		if err != nil {
+			return err
+		}
+		if max(len(d.Buckets), len(d.Bounds)) > MaxBuckets {
+			return tooManyBuckets()
+		}
+	}
+	if len(d.Buckets) != len(d.Bounds)+1 && len(d.Buckets)+len(d.Bounds) > 0 {
+		return reject("a point has %d bucket counts for %d bounds, and needs one more count than bounds", len(d.Buckets), len(d.Bounds))
+	}
+	for i, bound := range d.Bounds {
+		if math.IsNaN(bound) || i > 0 && bound <= d.Bounds[i-1] {
+			return reject("a point's bounds do not rise: bound %d is %v", i, bound)
+		}
+	}
+	return nil
+}
+
+func (w *Walker) readExponentialBuckets(message []byte, d *schema.Distribution) (err error) {
+	negative, positive := &w.signBuckets[0], &w.signBuckets[1]
+	*negative, *positive = (*negative)[:0], (*positive)[:0]
+	var zeroCount int64
+	var threshold float64
+	for f := (fields{message: message}); f.next(); {
+		switch f.tag {
+		case exponentialScale:
+			d.Scale = f.signed()
+		case exponentialZeroCount:
+			zeroCount = int64(f.number)
+		case exponentialThreshold:
+			threshold = f.float()
+		case exponentialNegative:
+			err = readSpan(f.bytes, &d.Negative, negative)
+		case exponentialPositive:
+			err = readSpan(f.bytes, &d.Positive, positive)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	switch {
+	case len(*negative)+len(*positive) > MaxBuckets:
+		return tooManyBuckets()
+	case d.Scale < minScale || d.Scale > maxScale:
+		return reject("a point's scale is %d, and must be from %d to %d", d.Scale, minScale, maxScale)
+	case !(threshold >= 0):
+		return reject("a point's zero threshold is %v, and must be 0 or more", threshold)
+	}
+	d.Bounds = append(d.Bounds, threshold)
+	d.Buckets = append(append(append(d.Buckets, zeroCount), *negative...), *positive...)
+	return nil
+}
+
+func readSpan(message []byte, span *schema.Span, counts *[]int64) (err error) {
+	f := fields{message: message}
+	for err == nil && f.next() {
+		switch f.tag {
+		case bucketsOffset:
+			span.Offset = f.signed()
+		case bucketsCounts | asBytes, bucketsCounts | asVarint:
+			*counts, err = appendVarints(*counts, &f)
+		}
+		if len(*counts) > MaxBuckets {
+			return tooManyBuckets()
+		}
+	}
+	span.Width = int32(len(*counts))
+	return cmp.Or(err, f.err)
+}
+
+func readQuantiles(message []byte, d *schema.Distribution) error {
+	for f := (fields{message: message}); f.next(); {
+		if f.tag != summaryQuantile {
+			continue
+		}
+		var level, value float64
+		q := fields{message: f.bytes}
+		for q.next() {
+			switch q.tag {
+			case quantileLevel:
+				level = q.float()
+			case quantileValue:
+				value = q.float()
+			}
+		}
+		switch {
+		case q.err != nil:
+			return q.err
+		case len(d.Bounds) == MaxBuckets:
+			return tooManyBuckets()
+		case !(level >= 0 && level <= 1):
+			return reject("a point has quantile %v, which must be from 0 to 1", level)
+		}
+		d.Bounds, d.Quantiles = append(d.Bounds, level), append(d.Quantiles, value)
+	}
+	return nil
+}

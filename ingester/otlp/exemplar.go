@@ -1,0 +1,87 @@
+package otlp
+
+import (
+	"cmp"
+
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+// Fields of an exemplar.
+const (
+	exemplarTime      = 2*field | asFixed64
+	exemplarDouble    = 3*field | asFixed64
+	exemplarSpanID    = 4*field | asBytes
+	exemplarTraceID   = 5*field | asBytes
+	exemplarInt       = 6*field | asFixed64
+	exemplarAttribute = 7*field | asBytes
+)
+
+// readExemplars adds to the record the exemplars in raw, which begins with one.
+// A bad exemplar does not cost its point: it is left out, and the sender told.
+func (w *Walker) readExemplars(raw []byte) error {
+	w.exemplarSets = w.exemplarSets[:0]
+	var exemplarTag tag
+	for f := (fields{message: raw}); f.next(); {
+		if exemplarTag = cmp.Or(exemplarTag, f.tag); f.tag != exemplarTag {
+			continue
+		}
+		if len(w.record.Exemplars) == MaxExemplars {
+			return reject("a point has more than %d exemplars", MaxExemplars)
+		}
+		exemplar, err := w.readExemplar(f.bytes)
+		switch {
+		case err == nil:
+			// Senders repeat an exemplar until a newer one comes, so some outlive retention.
+			if exemplar.Time >= w.target.Earliest {
+				w.record.Exemplars = append(w.record.Exemplars, exemplar)
+			}
+		case isRejection(err):
+			w.faults.note(w.metric.name, reject("an exemplar was left out: %v", err))
+		default:
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *Walker) readExemplar(message []byte) (e schema.Exemplar, err error) {
+	var (
+		attributes      extent
+		traceID, spanID []byte
+		hasValue        bool
+	)
+	f := fields{message: message}
+	for f.next() {
+		switch f.tag {
+		case exemplarTime:
+			e.Time = clampTime(f.number)
+		case exemplarDouble:
+			e.Flags, e.Value, hasValue = schema.Float, int64(f.number), true
+		case exemplarInt:
+			e.Flags, e.Value, hasValue = 0, int64(f.number), true
+		case exemplarSpanID:
+			spanID = f.bytes
+		case exemplarTraceID:
+			traceID = f.bytes
+		case exemplarAttribute:
+			attributes.cover(&f)
+		}
+	}
+	e.Time = cmp.Or(e.Time, w.record.Time)
+	switch {
+	case f.err != nil:
+		return e, f.err
+	case !hasValue:
+		return e, reject("it has no value")
+	case e.Time > w.target.Latest:
+		return e, reject("its time, %v, is too far ahead", printedTime(e.Time))
+	case len(traceID) != 0 && len(traceID) != len(e.TraceID), len(spanID) != 0 && len(spanID) != len(e.SpanID):
+		return e, reject("its trace and span ids have %d and %d bytes, not 16 and 8", len(traceID), len(spanID))
+	}
+	copy(e.TraceID[:], traceID)
+	copy(e.SpanID[:], spanID)
+	start := len(w.exemplarSets)
+	w.exemplarSets, err = w.cache.reader.appendSet(w.exemplarSets, attributes.of(message), nil)
+	e.Attributes = w.exemplarSets[start:]
+	return e, err
+}

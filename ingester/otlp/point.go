@@ -1,0 +1,110 @@
+package otlp
+
+import (
+	"math"
+	"time"
+
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+// Fields that all kinds of point share, and those of a number.
+const (
+	pointStart = 2*field | asFixed64
+	pointTime  = 3*field | asFixed64
+
+	numberDouble    = 4*field | asFixed64
+	numberExemplar  = 5*field | asBytes
+	numberInt       = 6*field | asFixed64
+	numberAttribute = 7*field | asBytes
+	numberFlags     = 8*field | asVarint
+
+	flagNoRecordedValue = 1
+)
+
+// envelope is what every kind of point has, though under its own field numbers.
+type envelope struct {
+	start, time, flags    uint64
+	attributes, exemplars extent
+}
+
+func (e *envelope) stale() bool { return e.flags&flagNoRecordedValue != 0 }
+
+// readPoint fills in the walker's record.
+func (w *Walker) readPoint(message []byte) (err error) {
+	r := &w.record
+	r.Flags, r.Value, r.Exemplars = 0, 0, r.Exemplars[:0]
+	var e envelope
+	if w.metric.kind.IsDistribution() {
+		err = w.readDistribution(message, &e)
+	} else {
+		err = w.readNumber(message, &e)
+	}
+	if err != nil {
+		return err
+	}
+	if r.Time = clampTime(e.time); r.Time < w.target.Earliest || r.Time > w.target.Latest || r.Time == 0 {
+		return w.rejectTime(r.Time)
+	}
+	if r.Start = clampTime(e.start); w.metric.kind == schema.Gauge {
+		r.Start = 0
+	}
+	if e.stale() {
+		r.Flags, r.Value = schema.Stale, 0
+	}
+	if r.Flags |= w.metric.temporality; r.Start >= r.Time && r.Flags&schema.Delta == 0 {
+		r.Flags |= schema.Baseline
+	}
+	if e.exemplars.end > 0 {
+		if err := w.readExemplars(e.exemplars.of(message)); err != nil {
+			return err
+		}
+	}
+	r.Attributes, err = w.cache.set(w.metric.scope, e.attributes.of(message))
+	return err
+}
+
+func (w *Walker) readNumber(message []byte, e *envelope) error {
+	r, hasValue := &w.record, false
+	f := fields{message: message}
+	for f.next() {
+		switch f.tag {
+		case numberAttribute:
+			e.attributes.cover(&f)
+		case pointStart:
+			e.start = f.number
+		case pointTime:
+			e.time = f.number
+		case numberDouble:
+			r.Flags, r.Value, hasValue = schema.Float, int64(f.number), true
+		case numberInt:
+			r.Flags, r.Value, hasValue = 0, int64(f.number), true
+		case numberExemplar:
+			e.exemplars.cover(&f)
+		case numberFlags:
+			e.flags = f.number
+		}
+	}
+	if f.err == nil && !hasValue && !e.stale() {
+		return reject("a point has neither a value nor the NoRecordedValue flag")
+	}
+	return f.err
+}
+
+func clampTime(nanos uint64) schema.UnixNano { return schema.UnixNano(min(nanos, math.MaxInt64)) }
+
+func (w *Walker) rejectTime(t schema.UnixNano) error {
+	switch {
+	case t == 0:
+		return reject("a point has no time")
+	case t < w.target.Earliest:
+		return reject("a point's time, %v, is before %v, where retention begins (times are Unix nanoseconds)",
+			printedTime(t), printedTime(w.target.Earliest))
+	default:
+		return reject("a point's time, %v, is too far ahead: the latest accepted now is %v",
+			printedTime(t), printedTime(w.target.Latest))
+	}
+}
+
+type printedTime schema.UnixNano
+
+func (t printedTime) String() string { return time.Unix(0, int64(t)).UTC().Format(time.RFC3339) }

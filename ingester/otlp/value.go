@@ -1,0 +1,146 @@
+package otlp
+
+import (
+	"encoding/base64"
+	"math"
+	"strconv"
+	"unicode/utf8"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+)
+
+// Fields of KeyValue, AnyValue, and its two kinds of list.
+const (
+	pairKey   = 1*field | asBytes
+	pairValue = 2*field | asBytes
+
+	valueString = 1*field | asBytes
+	valueBool   = 2*field | asVarint
+	valueInt    = 3*field | asVarint
+	valueDouble = 4*field | asFixed64
+	valueArray  = 5*field | asBytes
+	valueMap    = 6*field | asBytes
+	valueBytes  = 7*field | asBytes
+
+	listElement = 1*field | asBytes
+)
+
+// readPair returns the key of a KeyValue, and the field of its value that is
+// set. That field's tag is 0 if there is none.
+func readPair(pair []byte) (key []byte, value fields, err error) {
+	var message merged
+	f := fields{message: pair}
+	for f.next() {
+		switch f.tag {
+		case pairKey:
+			key = f.bytes
+		case pairValue:
+			message.add(f.bytes)
+		}
+	}
+	if f.err != nil {
+		return nil, fields{}, f.err
+	}
+	value, err = readValue(message.message)
+	return key, value, err
+}
+
+func readValue(anyValue []byte) (value fields, err error) {
+	f := fields{message: anyValue}
+	for f.next() {
+		switch f.tag {
+		case valueString, valueBool, valueInt, valueDouble, valueArray, valueMap, valueBytes:
+			value = f
+		}
+	}
+	return value, f.err
+}
+
+// valueText returns a value as the Collector and Prometheus write it. The text
+// points into the request or is appended to scratch.
+func valueText(value *fields, scratch []byte) (text, grown []byte, err error) {
+	start := len(scratch)
+	switch {
+	case value.tag == 0:
+	case value.tag == valueString:
+		return value.bytes, scratch, nil
+	case value.tag == valueInt:
+		scratch = strconv.AppendInt(scratch, int64(value.number), 10)
+	case value.tag == valueBool:
+		scratch = strconv.AppendBool(scratch, value.number != 0)
+	case value.tag != valueDouble && len(value.bytes) > MaxValueBytes:
+		return nil, scratch, reject("its value has %d bytes, over the limit of %d", len(value.bytes), MaxValueBytes)
+	case value.tag == valueBytes:
+		scratch = base64.StdEncoding.AppendEncode(scratch, value.bytes)
+	default:
+		whole := pcommon.NewValueEmpty()
+		if err := decodeValue(whole, value, 0); err != nil {
+			return nil, scratch, err
+		}
+		scratch = append(scratch, whole.AsString()...)
+	}
+	return scratch[start:], scratch, nil
+}
+
+func decodeValue(into pcommon.Value, value *fields, depth int) error {
+	switch value.tag {
+	case valueString:
+		if !utf8.Valid(value.bytes) {
+			return reject("its value is not valid UTF-8")
+		}
+		into.SetStr(string(value.bytes))
+	case valueBool:
+		into.SetBool(value.number != 0)
+	case valueInt:
+		into.SetInt(int64(value.number))
+	case valueDouble:
+		into.SetDouble(value.float())
+		if depth > 0 && (math.IsNaN(value.float()) || math.IsInf(value.float(), 0)) {
+			// JSON has no such number, and the whole value would come out empty.
+			into.SetStr(into.AsString())
+		}
+	case valueBytes:
+		into.SetEmptyBytes().FromRaw(value.bytes)
+	case valueArray, valueMap:
+		if depth == MaxNesting {
+			return reject("its value is nested more than %d deep", MaxNesting)
+		}
+		return decodeList(into, value, depth+1)
+	}
+	return nil
+}
+
+func decodeList(into pcommon.Value, list *fields, depth int) error {
+	if list.tag == valueArray {
+		into.SetEmptySlice()
+	} else {
+		into.SetEmptyMap()
+	}
+	f := fields{message: list.bytes}
+	for f.next() {
+		if f.tag != listElement {
+			continue
+		}
+		var (
+			slot    pcommon.Value
+			key     []byte
+			element fields
+			err     error
+		)
+		if list.tag == valueArray {
+			element, err = readValue(f.bytes)
+			slot = into.Slice().AppendEmpty()
+		} else if key, element, err = readPair(f.bytes); into.Map().Len() == MaxAttributes {
+			return reject("its value is a map of more than %d keys", MaxAttributes)
+		} else {
+			slot = into.Map().PutEmpty(string(key))
+		}
+		if err == nil {
+			err = decodeValue(slot, &element, depth)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return f.err
+}

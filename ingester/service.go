@@ -1,0 +1,165 @@
+// Package ingester takes OTLP requests, has them on disk before it answers,
+// and moves them to ClickHouse in large batches. Each tenant has its own
+// ingester; those of one process share the buffer and the inserts.
+package ingester
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"gitlab.com/gaugehouse/gaugehouse/ingester/buffer"
+	"gitlab.com/gaugehouse/gaugehouse/ingester/otlp"
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+// MaxAhead is how far past this machine's clock a point may be.
+const MaxAhead = 24 * time.Hour
+
+// Inserter is ClickHouse as the flusher needs it.
+type Inserter interface {
+	Ping(ctx context.Context) error
+	// Insert returns once the block is on disk.
+	Insert(ctx context.Context, block storage.Block) error
+}
+
+// Config is what a Service runs with.
+type Config struct {
+	// Dir holds the buffer and the entries that were set aside.
+	Dir        string
+	ClickHouse Inserter
+	Retention  time.Duration
+	// BufferBytes is how much each tenant may have waiting for ClickHouse.
+	BufferBytes int64
+	Logger      *slog.Logger
+	Registerer  prometheus.Registerer
+}
+
+// Service runs the ingesters of one process.
+type Service struct {
+	retention time.Duration
+	walkers   chan *otlp.Walker
+	buffer    *buffer.Buffer
+	backlog   *backlog
+	aside     *setAside
+	flusher   *flusher
+	meter     *meter
+}
+
+// Open recovers the buffer and starts to flush it.
+func Open(cfg Config) (*Service, error) {
+	s := &Service{
+		retention: cfg.Retention,
+		walkers:   make(chan *otlp.Walker, runtime.GOMAXPROCS(0)),
+		backlog:   newBacklog(cfg.BufferBytes),
+	}
+	for range cap(s.walkers) {
+		s.walkers <- otlp.NewWalker()
+	}
+	var err error
+	if s.buffer, err = buffer.Open(filepath.Join(cfg.Dir, "buffer"), cfg.Logger, s.backlog.recover); err != nil {
+		return nil, err
+	}
+	s.backlog.releasedThrough = s.buffer.Released()
+	if s.aside, err = openSetAside(filepath.Join(cfg.Dir, "set-aside"), s.requeue); err != nil {
+		return nil, errors.Join(err, s.buffer.Close())
+	}
+	s.backlog.want(s.backlog.newest)
+	s.meter = newMeter(cfg.Registerer, s.backlog, s.aside)
+	s.flusher = startFlusher(s, cfg.ClickHouse, cfg.Logger)
+	return s, nil
+}
+
+// Write returns once the request's good points are on disk. It keeps no
+// reference to the request. After an error nothing is promised, and sending
+// the request again is harmless.
+func (s *Service) Write(ctx context.Context, project schema.Project, request []byte) (Outcome, error) {
+	now := time.Now()
+	target := otlp.Target{
+		Project:  project,
+		Earliest: schema.UnixNano(now.Add(-s.retention).UnixNano()),
+		Latest:   schema.UnixNano(now.Add(MaxAhead).UnixNano()),
+	}
+	scratch := entryBuffers.Get().(*[]byte)
+	defer entryBuffers.Put(scratch)
+	result, err := s.walk(ctx, scratch, request, target)
+	if err != nil {
+		return Outcome{}, err
+	}
+	if result.Header.Points > 0 {
+		ticket := buffer.Ticket{Header: result.Header, Size: int64(len(*scratch))}
+		if err := s.backlog.reserve(ticket); err != nil {
+			return Outcome{}, err
+		}
+		if err := s.append(ticket, *scratch); err != nil {
+			return Outcome{}, err
+		}
+	}
+	s.meter.accepted.Add(float64(result.Header.Points))
+	s.meter.rejected.Add(float64(result.Rejected))
+	return Outcome{Accepted: result.Header.Points, Rejected: result.Rejected, Reason: result.Reason}, nil
+}
+
+var entryBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// walk holds a walker only while it computes, so there need be just one a core.
+func (s *Service) walk(ctx context.Context, entry *[]byte, request []byte, target otlp.Target) (result otlp.Result, err error) {
+	select {
+	case walker := <-s.walkers:
+		defer func() { s.walkers <- walker }()
+		if *entry, result, err = walker.Walk((*entry)[:0], request, target); err != nil {
+			err = fmt.Errorf("%w: %w", ErrMalformed, err)
+		}
+		return result, err
+	case <-ctx.Done():
+		return result, ctx.Err()
+	}
+}
+
+// append stores an entry that the backlog already counts.
+func (s *Service) append(ticket buffer.Ticket, entry []byte) (err error) {
+	if ticket.Sequence, err = s.buffer.Append(ticket.Header, entry); err != nil {
+		s.backlog.cancel(ticket)
+		return err
+	}
+	s.backlog.stored(ticket)
+	return nil
+}
+
+// requeue gives an entry that was set aside another try, whatever its tenant's limit.
+func (s *Service) requeue(ticket buffer.Ticket, entry []byte) error {
+	ticket.Sequence, ticket.Size = 0, int64(len(entry))
+	s.backlog.recover(ticket)
+	return s.append(ticket, entry)
+}
+
+// Sync returns once ClickHouse has every acknowledged point of a project, or
+// says why a read of (from, to] would miss some. Callers share flushes.
+func (s *Service) Sync(ctx context.Context, project schema.Project, from, to schema.UnixMilli) error {
+	if err := s.backlog.await(ctx, s.backlog.lastOf(project)); err != nil {
+		return err
+	}
+	return s.aside.check(project, from, to)
+}
+
+// Flush returns once all that was acknowledged has left the buffer.
+func (s *Service) Flush(ctx context.Context) error { return s.backlog.await(ctx, s.backlog.last()) }
+
+// Close drains the buffer into ClickHouse until ctx ends. What is left stays
+// on disk for the next start, so that is not an error.
+func (s *Service) Close(ctx context.Context) error {
+	for s.Flush(ctx) != nil && ctx.Err() == nil {
+		// The flusher paces its retries, and each one ends a wait.
+		continue
+	}
+	s.flusher.stop()
+	return s.buffer.Close()
+}

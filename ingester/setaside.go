@@ -1,0 +1,111 @@
+package ingester
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"gitlab.com/gaugehouse/gaugehouse/ingester/buffer"
+	"gitlab.com/gaugehouse/gaugehouse/ingester/entry"
+	"gitlab.com/gaugehouse/gaugehouse/internal/durable"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+const setAsideSuffix = ".entry"
+
+// setAside keeps entries that cannot be inserted, a file each, so that they
+// block no others. A file is a checksum, the ticket behind its length, and the entry.
+type setAside struct {
+	dir   string
+	mutex sync.Mutex
+	files map[string]entry.Header
+}
+
+// openSetAside hands each file's entry to requeue, and then removes the file.
+func openSetAside(dir string, requeue func(buffer.Ticket, []byte) error) (*setAside, error) {
+	files, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	for _, file := range files {
+		if path := filepath.Join(dir, file.Name()); strings.HasSuffix(path, setAsideSuffix) {
+			if err := requeueFile(path, requeue); err != nil {
+				return nil, fmt.Errorf("the set-aside entry %s: %w", path, err)
+			}
+		}
+	}
+	return &setAside{dir: dir, files: map[string]entry.Header{}}, nil
+}
+
+func requeueFile(path string, requeue func(buffer.Ticket, []byte) error) error {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	if content, err = entry.Unseal(content); err != nil {
+		return fmt.Errorf("%w: delete the file to give its points up", err)
+	}
+	keyEnd := 2 + int(binary.BigEndian.Uint16(content))
+	ticket, err := buffer.ParseTicket(content[2:keyEnd])
+	if err != nil {
+		return err
+	}
+	if err := requeue(ticket, content[keyEnd:]); err != nil {
+		return err
+	}
+	return os.Remove(path)
+}
+
+// add returns the path of the entry's file once that is on disk.
+func (s *setAside) add(ticket buffer.Ticket, refused []byte) (string, error) {
+	key := ticket.Key()
+	content := binary.BigEndian.AppendUint16(make([]byte, entry.ChecksumLength), uint16(len(key)))
+	content = append(append(content, key...), refused...)
+	entry.Seal(content)
+	path := filepath.Join(s.dir, fmt.Sprintf("%016x%s", xxh3.Hash(content), setAsideSuffix))
+	if err := durable.MakeDir(s.dir); err != nil {
+		return "", err
+	}
+	if err := durable.WriteFile(path, bytes.NewReader(content)); err != nil {
+		return "", err
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.files[path] = ticket.Header
+	return path, nil
+}
+
+// current forgets the files that an operator has deleted, and returns the others.
+func (s *setAside) current() map[string]entry.Header {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	maps.DeleteFunc(s.files, func(path string, _ entry.Header) bool {
+		_, err := os.Stat(path)
+		return errors.Is(err, fs.ErrNotExist)
+	})
+	return maps.Clone(s.files)
+}
+
+// check fails if a read of (from, to] would be short of points that are here.
+func (s *setAside) check(project schema.Project, from, to schema.UnixMilli) error {
+	for path, header := range s.current() {
+		if header.Project == project && header.Latest.Milli() > from && header.Earliest.Milli() <= to {
+			return fmt.Errorf("%d acknowledged points from %s to %s could not be inserted into ClickHouse, so the answer would be short: "+
+				"an operator can fix the cause in the log and restart, or delete set-aside/%s to give them up",
+				header.Points, formatTime(header.Earliest), formatTime(header.Latest), filepath.Base(path))
+		}
+	}
+	return nil
+}
+
+func formatTime(t schema.UnixNano) string { return time.Unix(0, int64(t)).UTC().Format(time.RFC3339) }

@@ -1,0 +1,54 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"io"
+	"path/filepath"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage/embedded"
+)
+
+// connect reaches ClickHouse, having started it if it is the embedded one.
+// An external server may be away: writes are then buffered until it is back.
+func (s *Server) connect(ctx context.Context, progress io.Writer) (err error) {
+	dsn := s.cfg.ClickHouse
+	if dsn == "" {
+		if dsn, err = s.startEmbedded(ctx, progress); err != nil {
+			return err
+		}
+	}
+	if s.db, err = storage.Open(dsn); err != nil {
+		return err
+	}
+	s.onStop(func() error {
+		s.db.Close()
+		return nil
+	})
+	s.registry.MustRegister(s.db)
+	if err = s.db.Migrate(ctx); errors.Is(err, storage.ErrUnavailable) {
+		s.logger.Warn("starting without ClickHouse: writes are buffered and queries fail until it answers", "error", err)
+		s.runJob(s.db.MigrateWhenReachable)
+		return nil
+	}
+	return err
+}
+
+func (s *Server) startEmbedded(ctx context.Context, progress io.Writer) (dsn string, err error) {
+	library, err := embedded.Library(ctx, embedded.LibraryConfig{Path: s.cfg.ClickHouseLibrary, Progress: progress})
+	if err != nil {
+		return "", err
+	}
+	child, err := embedded.Start(ctx, embedded.Config{Dir: filepath.Join(s.cfg.DataDir, "clickhouse"), Library: library, Logger: s.logger})
+	if err != nil {
+		return "", err
+	}
+	s.onStop(child.Close)
+	s.registry.MustRegister(prometheus.NewCounterFunc(prometheus.CounterOpts{
+		Name: "gaugehouse_clickhouse_restarts_total", Help: "Times that the embedded ClickHouse died and was started again.",
+	}, func() float64 { return float64(child.Restarts()) }))
+	return child.DSN(), nil
+}

@@ -1,0 +1,86 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/prometheus/common/model"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
+)
+
+// Config holds the settings of a server. Its tags make the flags.
+type Config struct {
+	DataDir           string `default:"data" type:"path" placeholder:"DIR" help:"Folder for the buffer and the embedded ClickHouse (./data)."`
+	ClickHouse        string `name:"clickhouse" placeholder:"DSN" help:"Use this server, as clickhouse://user:password@host:9000/database, and not the embedded one."`
+	ClickHouseLibrary string `name:"clickhouse-library" type:"path" placeholder:"FILE" help:"For an offline machine: the embedded ClickHouse's npm tarball, or the library in it."`
+
+	HTTPListen     string `name:"http-listen" default:"127.0.0.1:9480" help:"Address for queries, probes and /metrics."`
+	OTLPHTTPListen string `name:"otlp-http-listen" default:"127.0.0.1:4318" help:"Address for OTLP over HTTP."`
+	OTLPGRPCListen string `name:"otlp-grpc-listen" default:"127.0.0.1:4317" help:"Address for OTLP over gRPC."`
+
+	Retention    model.Duration `default:"30d" help:"How long points are kept, and how late they may come."`
+	HotWindow    model.Duration `default:"2h" help:"Reserved for the in-memory store. For now every read goes to ClickHouse."`
+	BufferLimit  ByteSize       `default:"4GiB" help:"How much each tenant may have waiting for ClickHouse before its writers are told to retry."`
+	DrainTimeout model.Duration `default:"20s" help:"How long a stop may spend on flushing the buffer. What is left is kept."`
+
+	LogLevel  slog.Level `default:"info" help:"One of debug, info, warn, error."`
+	LogFormat string     `default:"text" enum:"text,json" help:"One of text, json."`
+
+	// Collector is merged over the Collector's default configuration. Only a file can set it.
+	Collector map[string]any `kong:"-"`
+	Version   string         `kong:"-"`
+}
+
+// maxRetention keeps the oldest accepted time within what nanoseconds can express.
+const maxRetention = 100 * 365 * 24 * time.Hour
+
+func (c *Config) check() error {
+	if retention := time.Duration(c.Retention); retention < time.Hour || retention > maxRetention {
+		return fmt.Errorf("--retention is %s, and must be from 1h to 100y", c.Retention)
+	}
+	if c.BufferLimit <= 0 {
+		return errors.New("--buffer-limit must be more than 0")
+	}
+	for _, address := range c.addresses() {
+		if err := gatekeeper.CheckListen(address.value); err != nil {
+			return fmt.Errorf("%s: %w", address.flag, err)
+		}
+	}
+	return nil
+}
+
+type address struct{ flag, value string }
+
+// The places of the addresses and their listeners.
+const (
+	httpPort = iota
+	otlpHTTPPort
+	otlpGRPCPort
+	portCount
+)
+
+func (c *Config) addresses() [portCount]address {
+	return [portCount]address{
+		httpPort:     {"--http-listen", c.HTTPListen},
+		otlpHTTPPort: {"--otlp-http-listen", c.OTLPHTTPListen},
+		otlpGRPCPort: {"--otlp-grpc-listen", c.OTLPGRPCListen},
+	}
+}
+
+// ByteSize is a number of bytes, written like 512MiB or 4GB.
+type ByteSize int64
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (b *ByteSize) UnmarshalText(text []byte) error {
+	size, err := humanize.ParseBytes(string(text))
+	if err != nil {
+		return fmt.Errorf("%q is not a size such as 512MiB", text)
+	}
+	*b = ByteSize(min(size, math.MaxInt64))
+	return nil
+}

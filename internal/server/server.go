@@ -1,0 +1,196 @@
+// Package server runs every role of Gaugehouse in one process.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+
+	"gitlab.com/gaugehouse/gaugehouse/collector"
+	"gitlab.com/gaugehouse/gaugehouse/ingester"
+	"gitlab.com/gaugehouse/gaugehouse/internal/lifecycle"
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
+)
+
+// requestGrace is how long a stop waits for requests in flight.
+const requestGrace = 5 * time.Second
+
+// Server is a running Gaugehouse.
+type Server struct {
+	cfg       Config
+	logger    *slog.Logger
+	registry  *prometheus.Registry
+	listeners [portCount]net.Listener
+	db        *storage.Client
+	ingester  *ingester.Service
+
+	// stops undo the start, and run last first.
+	stops    []func() error
+	stopOnce sync.Once
+	stopErr  error
+	failed   chan error
+}
+
+// Run serves until ctx ends, and then drains the buffer.
+func Run(ctx context.Context, cfg Config, out, log io.Writer) error {
+	s, err := Start(ctx, cfg, log)
+	if err != nil {
+		return err
+	}
+	s.greet(out)
+	select {
+	case <-ctx.Done():
+		s.logger.Info("stopping")
+	case err = <-s.failed:
+	}
+	return errors.Join(err, s.Stop())
+}
+
+// Start returns once the server takes writes and queries. ctx bounds only the start.
+func Start(ctx context.Context, cfg Config, log io.Writer) (*Server, error) {
+	if err := cfg.check(); err != nil {
+		return nil, err
+	}
+	options := &slog.HandlerOptions{Level: cfg.LogLevel}
+	var handler slog.Handler = slog.NewTextHandler(log, options)
+	if cfg.LogFormat == "json" {
+		handler = slog.NewJSONHandler(log, options)
+	}
+	s := &Server{cfg: cfg, logger: slog.New(handler), registry: prometheus.NewRegistry(), failed: make(chan error, 2)}
+	s.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	for _, step := range []func() error{
+		s.listen,
+		func() error { return s.connect(ctx, log) },
+		s.startIngester,
+		func() error { return s.startCollector(ctx) },
+		s.serveHTTP,
+	} {
+		if err := step(); err != nil {
+			return nil, errors.Join(err, s.Stop())
+		}
+	}
+	s.runJob(func(ctx context.Context) error {
+		lifecycle.RunExpiry(ctx, s.db, time.Duration(cfg.Retention), s.logger)
+		return nil
+	})
+	return s, nil
+}
+
+// Stop finishes the requests in flight and drains the buffer. It is safe twice.
+func (s *Server) Stop() error {
+	s.stopOnce.Do(func() {
+		for _, stop := range slices.Backward(s.stops) {
+			s.stopErr = errors.Join(s.stopErr, stop())
+		}
+	})
+	return s.stopErr
+}
+
+func (s *Server) onStop(stop func() error) { s.stops = append(s.stops, stop) }
+
+func (s *Server) onStopWithin(limit time.Duration, stop func(context.Context) error) {
+	s.onStop(func() error {
+		ctx, cancel := context.WithTimeout(context.Background(), limit)
+		defer cancel()
+		return stop(ctx)
+	})
+}
+
+// runJob runs a job until the stop. If it fails before that, so does the server.
+func (s *Server) runJob(job func(context.Context) error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() {
+		if err := job(ctx); err != nil && ctx.Err() == nil {
+			s.failed <- err
+		}
+	})
+	s.onStop(func() error {
+		cancel()
+		running.Wait()
+		return nil
+	})
+}
+
+// listen comes first, so that a busy port is reported before any download.
+func (s *Server) listen() error {
+	for port, address := range s.cfg.addresses() {
+		listener, err := net.Listen("tcp", address.value)
+		if err != nil {
+			return fmt.Errorf("%w (%s sets this address)", err, address.flag)
+		}
+		s.listeners[port] = listener
+		s.onStop(func() error {
+			_ = listener.Close() // Its server has usually closed it.
+			return nil
+		})
+	}
+	return nil
+}
+
+func (s *Server) startIngester() (err error) {
+	s.ingester, err = ingester.Open(ingester.Config{
+		Dir: s.cfg.DataDir, ClickHouse: s.db, Retention: time.Duration(s.cfg.Retention),
+		BufferBytes: int64(s.cfg.BufferLimit), Logger: s.logger, Registerer: s.registry,
+	})
+	if err == nil {
+		s.onStopWithin(time.Duration(s.cfg.DrainTimeout), s.ingester.Close)
+	}
+	return err
+}
+
+func (s *Server) startCollector(ctx context.Context) error {
+	running, err := collector.Start(ctx, collector.Config{
+		HTTP: s.listeners[otlpHTTPPort], GRPC: s.listeners[otlpGRPCPort], Pipeline: s.cfg.Collector,
+		Ingester: s.ingester, Logger: s.logger, Registerer: s.registry, Version: s.cfg.Version,
+	})
+	if err != nil {
+		return err
+	}
+	s.onStopWithin(requestGrace, func(ctx context.Context) error {
+		if err := running.Shutdown(ctx); err != nil {
+			s.logger.Warn("writes in flight were cut off unacknowledged", "error", err)
+		}
+		return nil
+	})
+	return nil
+}
+
+func (s *Server) serveHTTP() error {
+	server := &http.Server{
+		Handler: s.routes(), ErrorLog: slog.NewLogLogger(s.logger.Handler(), slog.LevelWarn),
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 5 * time.Minute,
+	}
+	s.runJob(func(context.Context) error {
+		if err := server.Serve(s.listeners[httpPort]); !errors.Is(err, http.ErrServerClosed) {
+			return err
+		}
+		return nil
+	})
+	s.onStopWithin(requestGrace, func(ctx context.Context) error {
+		if server.Shutdown(ctx) != nil {
+			return server.Close()
+		}
+		return nil
+	})
+	return nil
+}
+
+// Addresses are where a server listens.
+type Addresses struct{ HTTP, OTLPHTTP, OTLPGRPC string }
+
+// Addresses returns the bound addresses, which tell the ports chosen for port 0.
+func (s *Server) Addresses() Addresses {
+	bound := func(port int) string { return s.listeners[port].Addr().String() }
+	return Addresses{HTTP: bound(httpPort), OTLPHTTP: bound(otlpHTTPPort), OTLPGRPC: bound(otlpGRPCPort)}
+}

@@ -1,0 +1,163 @@
+// Package storage is the connection to ClickHouse, embedded or external.
+package storage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/ClickHouse/ch-go"
+	"github.com/ClickHouse/ch-go/chpool"
+	"github.com/ClickHouse/ch-go/proto"
+	"github.com/ClickHouse/clickhouse-go/v2"
+)
+
+const (
+	defaultDatabase = "gaugehouse"
+	// readConnections bounds the statements that run at once. Inserts have
+	// their own connection, so that reads cannot hold up the flusher.
+	readConnections = 32
+	pingTimeout     = 10 * time.Second
+)
+
+// Client runs statements on one database. It connects when first used, and
+// again whenever ClickHouse has been away.
+type Client struct {
+	options       *clickhouse.Options
+	reads, writes *chpool.Pool
+	migrated      atomic.Bool
+}
+
+// Open checks a DSN of the form clickhouse://user:password@host:9000/database.
+func Open(dsn string) (*Client, error) {
+	options, err := clickhouse.ParseDSN(dsn)
+	if _, quotesDSN := errors.AsType[*url.Error](err); quotesDSN {
+		return nil, errors.New("the ClickHouse DSN is not a URL like clickhouse://user:password@host:9000/database " +
+			"(special characters in the password need percent-encoding)")
+	} else if err != nil {
+		return nil, fmt.Errorf("the ClickHouse DSN: %w", err)
+	}
+	if options.Protocol != clickhouse.Native || len(options.Addr) != 1 {
+		return nil, errors.New("the ClickHouse DSN must name one server and its native protocol, as in clickhouse://host:9000")
+	}
+	options.Auth.Database = cmp.Or(options.Auth.Database, defaultDatabase)
+	c := &Client{options: options}
+	if c.reads, err = c.newPool(readConnections); err != nil {
+		return nil, err
+	}
+	if c.writes, err = c.newPool(1); err != nil {
+		c.reads.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Client) newPool(size int32) (*chpool.Pool, error) {
+	o := c.options
+	options := ch.Options{
+		Address: o.Addr[0], Database: o.Auth.Database, User: o.Auth.Username, Password: o.Auth.Password,
+		TLS: o.TLS, ClientName: "gaugehouse",
+		DialTimeout: cmp.Or(o.DialTimeout, 5*time.Second), HandshakeTimeout: pingTimeout,
+	}
+	if o.Compression != nil && o.Compression.Method != clickhouse.CompressionNone {
+		options.Compression = ch.CompressionLZ4
+	}
+	for name, value := range o.Settings {
+		options.Settings = append(options.Settings, ch.Setting{Key: name, Value: fmt.Sprint(value), Important: true})
+	}
+	return chpool.New(context.Background(), chpool.Options{ClientOptions: options, MaxConns: size})
+}
+
+// Close waits for running statements.
+func (c *Client) Close() {
+	c.reads.Close()
+	c.writes.Close()
+}
+
+// Block is rows for one table, as columns.
+type Block struct {
+	Table   string
+	Columns proto.Input
+	// HasRepeats asks ClickHouse to merge rows of one key as it inserts them.
+	HasRepeats bool
+}
+
+var insertSettings = []ch.Setting{
+	{Key: "async_insert", Value: "0"},
+	// A backfill may touch every day of retention at once.
+	{Key: "max_partitions_per_insert_block", Value: "0"},
+	// A repeated block is harmless, but a dropped one may be a real write after a delete.
+	{Key: "insert_deduplicate", Value: "0"},
+}
+
+// Insert returns once ClickHouse has the block on disk.
+func (c *Client) Insert(ctx context.Context, block Block) error {
+	settings := append([]ch.Setting{{Key: "optimize_on_insert", Value: strconv.FormatBool(block.HasRepeats)}}, insertSettings...)
+	err := c.do(ctx, c.writes, ch.Query{Body: block.Columns.Into(block.Table), Input: block.Columns, Settings: settings})
+	if err != nil {
+		return fmt.Errorf("insert into %s: %w", block.Table, err)
+	}
+	return nil
+}
+
+// Run runs a statement and calls onBlock each time that it has filled the
+// columns with the next rows. Cancelling ctx stops the statement in ClickHouse.
+func (c *Client) Run(ctx context.Context, s Statement, columns proto.Results, onBlock func(rows int) error) error {
+	query := s.query()
+	if columns != nil {
+		query.Result = columns
+		query.OnResult = func(_ context.Context, block proto.Block) error { return onBlock(block.Rows) }
+	}
+	return c.do(ctx, c.reads, query)
+}
+
+func (c *Client) do(ctx context.Context, pool *chpool.Pool, query ch.Query) error {
+	connection, err := c.acquire(ctx, pool)
+	if err != nil {
+		return err
+	}
+	if err = connection.Do(ctx, query); err != nil {
+		// After an error the connection may hold the rest of a block.
+		_ = connection.Close()
+		return classify(ctx, err)
+	}
+	connection.Release()
+	return nil
+}
+
+// Ping reports whether an insert could begin.
+func (c *Client) Ping(ctx context.Context) error {
+	connection, err := c.acquire(ctx, c.writes)
+	if err == nil {
+		connection.Release()
+	}
+	return err
+}
+
+// acquire passes over connections that broke while idle, as all do when ClickHouse restarts.
+func (c *Client) acquire(ctx context.Context, pool *chpool.Pool) (*chpool.Client, error) {
+	if !c.migrated.Load() {
+		return nil, fmt.Errorf("%w: it has not been reached since start-up", ErrUnavailable)
+	}
+	for tries := 0; ; tries++ {
+		connection, err := pool.Acquire(ctx)
+		if err != nil {
+			return nil, classify(ctx, err)
+		}
+		pingCtx, cancel := context.WithTimeout(ctx, pingTimeout)
+		err = connection.Ping(pingCtx)
+		frozen := pingCtx.Err() != nil
+		if cancel(); err == nil {
+			return connection, nil
+		}
+		_ = connection.Close()
+		if frozen || tries == readConnections {
+			return nil, classify(ctx, err)
+		}
+	}
+}

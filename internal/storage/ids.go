@@ -1,0 +1,10 @@
+package storage
+
+import (
+	"github.com/ClickHouse/ch-go/proto"
+
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+// UInt128 returns an id as its column holds it.
+func UInt128(id schema.SetID) proto.UInt128 { return proto.UInt128{Low: id.Low, High: id.High} }

@@ -1,0 +1,66 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"time"
+
+	"github.com/ClickHouse/ch-go/proto"
+	"github.com/ClickHouse/clickhouse-go/v2"
+
+	"gitlab.com/gaugehouse/gaugehouse/migrations"
+)
+
+// Migrate creates the database if need be and brings its schema up to date.
+// Until it has succeeded, every statement fails with ErrUnavailable. It fails
+// with that error itself if the server cannot be reached.
+func (c *Client) Migrate(ctx context.Context) error {
+	err := c.migrate(ctx)
+	if exception, is := errors.AsType[*clickhouse.Exception](err); is && proto.Error(exception.Code) == proto.ErrUnknownDatabase {
+		if err = c.createDatabase(ctx); err == nil {
+			err = c.migrate(ctx)
+		}
+	}
+	if _, unreachable := errors.AsType[net.Error](err); unreachable || errors.Is(err, io.EOF) {
+		return fmt.Errorf("%w at %s: %w", ErrUnavailable, c.options.Addr[0], err)
+	} else if err != nil {
+		return fmt.Errorf("ClickHouse at %s: %w", c.options.Addr[0], err)
+	}
+	c.migrated.Store(true)
+	return nil
+}
+
+// MigrateWhenReachable repeats Migrate for as long as the server is away.
+func (c *Client) MigrateWhenReachable(ctx context.Context) error {
+	for {
+		if err := c.Migrate(ctx); !errors.Is(err, ErrUnavailable) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(time.Second):
+		}
+	}
+}
+
+func (c *Client) migrate(ctx context.Context) error {
+	db := clickhouse.OpenDB(c.options)
+	defer func() { _ = db.Close() }()
+	if err := db.PingContext(ctx); err != nil {
+		return err
+	}
+	return migrations.Apply(clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"async_insert": 0})), db)
+}
+
+func (c *Client) createDatabase(ctx context.Context) error {
+	options := *c.options
+	options.Auth.Database = ""
+	db := clickhouse.OpenDB(&options)
+	defer func() { _ = db.Close() }()
+	_, err := db.ExecContext(ctx, "CREATE DATABASE IF NOT EXISTS {name:Identifier}", clickhouse.Named("name", c.options.Auth.Database))
+	return err
+}

@@ -1,0 +1,44 @@
+package storage
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/ClickHouse/ch-go"
+	"github.com/ClickHouse/ch-go/proto"
+)
+
+// Statement is SQL with all that it refers to. Values never enter its text.
+type Statement struct {
+	SQL string
+	// Parameters fill placeholders such as {name:String}. Each is a string or a number.
+	Parameters map[string]any
+	// Tables are sent with the statement, which reads them by name.
+	Tables []Block
+	// Settings that the server does not know are ignored.
+	Settings map[string]string
+}
+
+// ClickHouse reads a parameter twice: as a quoted literal, and then as
+// tab-separated text.
+var (
+	escapeText    = strings.NewReplacer(`\`, `\\`, "\t", `\t`, "\n", `\n`, "\r", `\r`, "\x00", `\0`)
+	escapeLiteral = strings.NewReplacer(`\`, `\\`, `'`, `\'`)
+)
+
+func (s Statement) query() ch.Query {
+	query := ch.Query{Body: s.SQL}
+	for _, name := range slices.Sorted(maps.Keys(s.Parameters)) {
+		text := escapeText.Replace(fmt.Sprint(s.Parameters[name]))
+		query.Parameters = append(query.Parameters, proto.Parameter{Key: name, Value: "'" + escapeLiteral.Replace(text) + "'"})
+	}
+	for _, table := range s.Tables {
+		query.ExternalTables = append(query.ExternalTables, ch.ExternalTable{Name: table.Table, Data: table.Columns})
+	}
+	for name, value := range s.Settings {
+		query.Settings = append(query.Settings, ch.Setting{Key: name, Value: value})
+	}
+	return query
+}

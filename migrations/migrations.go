@@ -1,0 +1,44 @@
+// Package migrations holds the schema as versioned SQL. ClickHouse has no
+// transactions for it, so every statement must be safe to run twice.
+package migrations
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"fmt"
+
+	"github.com/pressly/goose/v3"
+)
+
+//go:embed *.sql
+var files embed.FS
+
+// Apply brings a database up to this release's schema. It refuses one that a
+// later release has changed.
+func Apply(ctx context.Context, db *sql.DB) error {
+	provider, err := goose.NewProvider(goose.DialectClickHouse, db, files,
+		goose.WithTableName("schema_versions"), goose.WithDisableGlobalRegistry(true))
+	if err != nil {
+		return err
+	}
+	stored, known, err := provider.GetVersions(ctx)
+	if err != nil {
+		return fmt.Errorf("read the schema version: %w", err)
+	}
+	if stored > known {
+		return &NewerError{Stored: stored, Known: known}
+	}
+	if _, err := provider.Up(ctx); err != nil {
+		return fmt.Errorf("migrate the schema: %w", err)
+	}
+	return nil
+}
+
+// NewerError tells that the data belongs to a later release.
+type NewerError struct{ Stored, Known int64 }
+
+func (e *NewerError) Error() string {
+	return fmt.Sprintf("the data has schema version %d, from a newer Gaugehouse; this one knows up to version %d: "+
+		"run the newer release", e.Stored, e.Known)
+}

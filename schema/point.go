@@ -1,0 +1,77 @@
+package schema
+
+// Flags describe a point. They are stored, and all points of a row share them.
+type Flags uint8
+
+// The flags of a point.
+const (
+	// Delta marks a value that is a change since the point's start.
+	Delta Flags = 1 << iota
+	// Stale is OTLP's NoRecordedValue: the point has no value and ends its series.
+	Stale
+	// Baseline marks a cumulative point whose start is set but is not before
+	// its time. Stored times are too coarse to tell that afterwards.
+	Baseline
+	// HasSum, HasMin and HasMax tell which fields of a distribution were sent.
+	HasSum
+	HasMin
+	HasMax
+	// Float marks a Value that holds the bits of a float64.
+	Float
+)
+
+// Point is one measurement of a series.
+type Point struct {
+	Time UnixNano
+	// Start is 0 if unset, and always for a gauge, where OTLP ignores it.
+	Start UnixNano
+	Flags Flags
+	// Value is the number or, for a distribution, the count of observations.
+	Value int64
+}
+
+// Distribution is the rest of a point of a histogram or a summary.
+type Distribution struct {
+	Sum, Min, Max float64
+	// Bounds holds a histogram's upper bounds, an exponential histogram's zero
+	// threshold, or the levels of a summary's quantiles.
+	Bounds []float64
+	// Buckets holds a histogram's counts, which are not cumulative. For an
+	// exponential histogram it is the zero count, then the negative buckets,
+	// then the positive ones.
+	Buckets []int64
+	// Quantiles holds a summary's values, one for each level.
+	Quantiles []float64
+	// Scale and the spans place the buckets of an exponential histogram.
+	Scale              int32
+	Negative, Positive Span
+}
+
+// Span is a run of exponential buckets.
+type Span struct{ Offset, Width int32 }
+
+// Exemplar is one observation behind a point.
+type Exemplar struct {
+	Time UnixNano
+	// Flags is Float or nothing.
+	Flags      Flags
+	Value      int64
+	TraceID    [16]byte
+	SpanID     [8]byte
+	Attributes Set
+}
+
+// Traits tell what kinds of points a series has on a day, so that a query
+// pays only for the kinds that it will meet. They are stored.
+type Traits uint8
+
+// The traits of a series.
+const (
+	HasDeltas Traits = 1 << iota
+	HasFloats
+	// HasWideIntegers marks integers that a float64 cannot hold exactly.
+	HasWideIntegers
+)
+
+// MaxExactInteger is the size up to which every integer is also a float64.
+const MaxExactInteger = 1 << 53
