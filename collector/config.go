@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"go.opentelemetry.io/collector/component"
@@ -49,7 +51,14 @@ func resolve(ctx context.Context, section map[string]any, factories otelcol.Fact
 
 // refuseUnsupported explains the parts of a stock Collector's file that cannot work here.
 func refuseUnsupported(conf *confmap.Conf) error {
-	for id := range mapAt(conf, "processors") {
+	processors := slices.Collect(maps.Keys(mapAt(conf, "processors")))
+	for pipeline := range mapAt(conf, "service::pipelines") {
+		listed, _ := conf.Get("service::pipelines::" + pipeline + "::processors").([]any)
+		for _, id := range listed {
+			processors = append(processors, fmt.Sprint(id))
+		}
+	}
+	for _, id := range processors {
 		if kind, _, _ := strings.Cut(id, "/"); kind == "batch" {
 			return fmt.Errorf("processor %q is not available: it would acknowledge points before they are on disk; "+
 				"remove it, since Gaugehouse batches its own writes", id)

@@ -13,7 +13,7 @@ import (
 )
 
 // bytesPerObject is about what pdata allocates for a JSON object, strings aside.
-const bytesPerObject = 128
+const bytesPerObject = 96
 
 // Decode reads any number of export requests, such as JSON lines, as one. It
 // may overwrite text. Before it builds pdata it calls reserve with an estimate

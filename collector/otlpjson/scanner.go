@@ -9,8 +9,8 @@ import (
 const maxDepth = 512
 
 // scanner checks the structure of JSON, several times faster than json.Valid.
-// It leaves the spelling of numbers and escapes to the decoder. Members that
-// mean nothing, those with a null value or an empty key, it overwrites with spaces.
+// It leaves the spelling of numbers and escapes to the decoder. A member that is
+// null counts as absent, so the scanner overwrites it with spaces.
 type scanner struct {
 	text    []byte
 	at      int
@@ -137,11 +137,13 @@ func (s *scanner) member(depth int) (keep bool, err error) {
 	if err := s.quoted(); err != nil {
 		return false, err
 	}
-	named := s.at-start > len(`""`)
+	if s.at-start == len(`""`) {
+		return false, s.fail("a field has an empty name")
+	}
 	if err := s.skip(':', "':'"); err != nil {
 		return false, err
 	}
-	keep = s.peek() != 'n' && named
+	keep = s.peek() != 'n'
 	return keep, s.value(depth + 1)
 }
 
