@@ -107,7 +107,7 @@ func refuse(w http.ResponseWriter, r *http.Request, mediaType string, refused re
 		w.Header().Set("Allow", http.MethodPost)
 	}
 	// Many clients read no answer until they have sent everything, and would see only a reset connection.
-	drain := (r.ContentLength < 0 || r.ContentLength > selfDrainingSize) && r.Header.Get("Expect") == ""
+	drain := r.ContentLength < 0 || r.ContentLength > selfDrainingSize
 	if drain {
 		w.Header().Set("Connection", "close")
 	}
