@@ -4,7 +4,7 @@
 -- ClickHouse does not fsync unless told, and the buffer drops an entry as soon
 -- as its insert returns. So every table syncs both its inserts and its merges.
 
--- What senders said about each metric, once a day.
+-- What senders said about each metric, once a day, and again with new series.
 CREATE TABLE IF NOT EXISTS metrics (
     project         LowCardinality(String),
     day             Int32,
@@ -16,12 +16,15 @@ CREATE TABLE IF NOT EXISTS metrics (
     unit            String,
     description     String,
     metadata        Map(String, String),
+    -- The attribute keys of the series that came with this row.
+    keys            Array(String),
     -- The latest point when the row was written, in ms: the newest description wins.
     seen            Int64
 )
 ENGINE = ReplacingMergeTree(seen)
 PARTITION BY day
-ORDER BY (project, name, metric_id, generation)
+PRIMARY KEY (project, name)
+ORDER BY (project, name, metric_id, generation, keys)
 SETTINGS index_granularity = 1024,
     fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1;
 
@@ -57,7 +60,7 @@ ENGINE = ReplacingMergeTree
 PARTITION BY day
 PRIMARY KEY (project, metric_id, resource_id)
 ORDER BY (project, metric_id, resource_id, attributes_id, generation, traits)
-SETTINGS index_granularity = 4096,
+SETTINGS index_granularity = 1024,
     fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1;
 
 -- Gauges and sums. A row holds points of one series and hour, and merges join
@@ -86,7 +89,7 @@ ENGINE = AggregatingMergeTree
 PARTITION BY toInt32(floor(hour / 24))
 PRIMARY KEY (project, metric_id, hour, resource_id)
 ORDER BY (project, metric_id, hour, resource_id, attributes_id, start, flags, form, generation)
-SETTINGS index_granularity = 128, min_bytes_for_wide_part = 1048576,
+SETTINGS index_granularity = 64, min_compress_block_size = 32768, min_bytes_for_wide_part = 1048576,
     fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1;
 
 -- Histograms and summaries, laid out as points are. A value is a count of observations.
@@ -107,6 +110,8 @@ CREATE TABLE IF NOT EXISTS distributions (
     values           SimpleAggregateFunction(groupArrayArray, Array(Int64)) CODEC(Delta, T64('bit'), ZSTD(1)),
     nanos            SimpleAggregateFunction(groupArrayArray, Array(Int32)) CODEC(ZSTD(1)),
     spans            SimpleAggregateFunction(groupArrayArray, Array(Int64)) CODEC(ZSTD(1)),
+    -- Only for deltas: a hash of all that follows, by which reads tell twins from other points.
+    digests          SimpleAggregateFunction(groupArrayArray, Array(Int32)) CODEC(ZSTD(1)),
     sums             SimpleAggregateFunction(groupArrayArray, Array(Float64)) CODEC(Delta, ZSTD(1)),
     mins             SimpleAggregateFunction(groupArrayArray, Array(Float64)) CODEC(ZSTD(1)),
     maxes            SimpleAggregateFunction(groupArrayArray, Array(Float64)) CODEC(ZSTD(1)),
@@ -126,7 +131,7 @@ ENGINE = AggregatingMergeTree
 PARTITION BY toInt32(floor(hour / 24))
 PRIMARY KEY (project, metric_id, hour, resource_id)
 ORDER BY (project, metric_id, hour, resource_id, attributes_id, start, flags, form, generation, bounds)
-SETTINGS index_granularity = 128, min_bytes_for_wide_part = 1048576,
+SETTINGS index_granularity = 64, min_compress_block_size = 32768, min_bytes_for_wide_part = 1048576,
     fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1;
 
 CREATE TABLE IF NOT EXISTS exemplars (

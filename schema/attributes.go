@@ -42,9 +42,18 @@ func AppendSet(dst Set, attributes []Attribute) Set {
 	return dst
 }
 
+// serviceBits is the part of an id that depends only on the service's name.
+const serviceBits uint64 = 0xffff << 48
+
 // ID is a pure function of the set, so every ingester computes the same one.
+// The resources of a service get neighbouring ids, and so lie together on disk.
 func (s Set) ID() SetID {
 	sum := xxh3.Hash128(s)
+	for key, value := range s.All() {
+		if string(key) == "service.name" {
+			sum.Hi = sum.Hi&^serviceBits | xxh3.Hash(value)&serviceBits
+		}
+	}
 	return SetID{High: sum.Hi, Low: sum.Lo}
 }
 

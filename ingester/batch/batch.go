@@ -3,8 +3,6 @@
 package batch
 
 import (
-	"encoding/binary"
-	"math"
 	"slices"
 
 	"gitlab.com/gaugehouse/gaugehouse/ingester/entry"
@@ -132,10 +130,7 @@ func (b *Batch) boundsIndex(bounds []float64) uint32 {
 	if slices.Equal(bounds, b.bounds[b.lastBoundsIndex]) {
 		return b.lastBoundsIndex
 	}
-	b.scratch = b.scratch[:0]
-	for _, bound := range bounds {
-		b.scratch = binary.LittleEndian.AppendUint64(b.scratch, math.Float64bits(bound))
-	}
+	b.scratch = appendFloats(b.scratch[:0], bounds)
 	index, found := b.boundsOf[string(b.scratch)]
 	if !found {
 		index = uint32(len(b.bounds))

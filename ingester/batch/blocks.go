@@ -38,7 +38,7 @@ func (b *Batch) Blocks(known *Known) []storage.Block {
 					details = columns.appendDelta(details)
 				}
 				if kind.IsDistribution() {
-					distributions.appendPoint(kind, flags, details)
+					distributions.appendPoint(kind, flags, b.bounds[r.bounds], details)
 				}
 			}
 		}

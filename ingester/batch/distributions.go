@@ -1,7 +1,10 @@
 package batch
 
 import (
+	"encoding/binary"
 	"math"
+
+	"github.com/zeebo/xxh3"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
@@ -36,6 +39,13 @@ func appendDetails(dst []int64, d *schema.Distribution) []int64 {
 	return dst
 }
 
+func appendFloats(dst []byte, floats []float64) []byte {
+	for _, f := range floats {
+		dst = binary.LittleEndian.AppendUint64(dst, math.Float64bits(f))
+	}
+	return dst
+}
+
 func floatBits(f float64) int64 { return int64(math.Float64bits(f)) }
 
 func bitsFloat(bits int64) float64 { return math.Float64frombits(uint64(bits)) }
@@ -44,13 +54,14 @@ type distributionColumns struct {
 	points            pointColumns
 	bounds, quantiles arrayColumn[float64]
 	buckets           arrayColumn[int64]
-	widths            arrayColumn[int32]
+	widths, digests   arrayColumn[int32]
+	scratch           []byte
 	// optional holds sums, mins and maxes, and exponential what places the buckets.
 	optional    [detailMax - detailSum + 1]arrayColumn[float64]
 	exponential [detailPositiveOffset - detailScale + 1]arrayColumn[int32]
 }
 
-func (c *distributionColumns) appendPoint(kind schema.MetricType, flags schema.Flags, details []int64) {
+func (c *distributionColumns) appendPoint(kind schema.MetricType, flags schema.Flags, bounds []float64, details []int64) {
 	for i := range c.optional {
 		if flags&(schema.HasSum<<i) != 0 {
 			c.optional[i].add(bitsFloat(details[detailSum+i]))
@@ -67,6 +78,13 @@ func (c *distributionColumns) appendPoint(kind schema.MetricType, flags schema.F
 	for _, bits := range rest[width:][:details[detailQuantiles]] {
 		c.quantiles.add(bitsFloat(bits))
 	}
+	if flags&schema.Delta != 0 {
+		c.scratch = append(c.scratch[:0], byte(flags))
+		for _, n := range details[:detailCount+width] {
+			c.scratch = binary.LittleEndian.AppendUint64(c.scratch, uint64(n))
+		}
+		c.digests.add(int32(xxh3.Hash(appendFloats(c.scratch, bounds))))
+	}
 }
 
 func (c *distributionColumns) endRow(bounds []float64) {
@@ -75,6 +93,7 @@ func (c *distributionColumns) endRow(bounds []float64) {
 	c.quantiles.endRow()
 	c.buckets.endRow()
 	c.widths.endRow()
+	c.digests.endRow()
 	for i := range c.optional {
 		c.optional[i].endRow()
 	}
@@ -85,7 +104,8 @@ func (c *distributionColumns) endRow(bounds []float64) {
 
 func (c *distributionColumns) block() storage.Block {
 	columns := append(c.points.block().Columns,
-		c.bounds.named("bounds"), c.quantiles.named("quantiles"), c.buckets.named("buckets"), c.widths.named("widths"))
+		c.bounds.named("bounds"), c.quantiles.named("quantiles"), c.buckets.named("buckets"), c.widths.named("widths"),
+		c.digests.named("digests"))
 	for i, name := range [...]string{"sums", "mins", "maxes"} {
 		columns = append(columns, c.optional[i].named(name))
 	}

@@ -1,6 +1,8 @@
 package batch
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/ClickHouse/ch-go/proto"
@@ -20,6 +22,8 @@ type metadata struct {
 	lastMetric uint32
 	day        schema.Day
 	facts      map[xxh3.Uint128]fact
+	// keys is nil unless that metric and day need a row, and then holds the keys of their new series.
+	keys map[string]struct{}
 
 	earliest    map[resourceDay]int32
 	metricsRows metricColumns
@@ -34,7 +38,10 @@ type resourceDay struct {
 func newMetadata(d *dictionary, known *Known) *metadata {
 	now := time.Now()
 	known.trim(now)
-	return &metadata{dictionary: d, known: known, now: now, earliest: map[resourceDay]int32{}}
+	return &metadata{
+		dictionary: d, known: known, now: now, earliest: map[resourceDay]int32{},
+		metricsRows: metricColumns{keys: new(proto.ColStr).Array()},
+	}
 }
 
 // seriesState is a series' fact with its key.
@@ -48,11 +55,11 @@ func (m *metadata) note(r *row, first int32, traits schema.Traits) (series serie
 	metric := &m.metrics[r.metric]
 	owner := &m.owners[metric.owner]
 	if day := r.hour.Day(); m.facts == nil || day != m.day || r.metric != m.lastMetric {
+		m.endMetric()
 		m.lastMetric, m.day, m.facts = r.metric, day, m.known.day(day, m.now)
 		key := m.known.key(metricFact, owner, metric.descriptor)
 		if _, found := m.facts[key]; !found {
-			m.facts[key] = fact{}
-			m.metricsRows.append(owner, day, metric)
+			m.facts[key], m.keys = fact{}, map[string]struct{}{}
 		}
 	}
 
@@ -69,8 +76,28 @@ func (m *metadata) note(r *row, first int32, traits schema.Traits) (series serie
 		series.traits |= traits
 		m.facts[series.key] = series.fact
 		m.seriesRows.append(m.dictionary, &r.rowKey, series.traits)
+		m.noteKeys(m.sets[r.attributes].Set)
 	}
 	return series
+}
+
+func (m *metadata) noteKeys(set schema.Set) {
+	if m.keys == nil {
+		m.keys = map[string]struct{}{}
+	}
+	for key := range set.All() {
+		if _, found := m.keys[string(key)]; !found {
+			m.keys[string(key)] = struct{}{}
+		}
+	}
+}
+
+func (m *metadata) endMetric() {
+	if m.keys != nil {
+		metric := &m.metrics[m.lastMetric]
+		m.metricsRows.append(&m.owners[metric.owner], m.day, metric, slices.Sorted(maps.Keys(m.keys)))
+		m.keys = nil
+	}
 }
 
 // prefer remembers the form of the series that note last returned.
@@ -82,6 +109,7 @@ func (m *metadata) prefer(series seriesState, form schema.Form) {
 }
 
 func (m *metadata) blocks() []storage.Block {
+	m.endMetric()
 	var resources resourceColumns
 	for seen, first := range m.earliest {
 		owner, set, facts := &m.owners[seen.owner], m.sets[seen.resource], m.known.day(seen.day, m.now)
@@ -96,81 +124,4 @@ func (m *metadata) blocks() []storage.Block {
 		}
 	}
 	return []storage.Block{m.metricsRows.block(), resources.block(), m.seriesRows.block()}
-}
-
-type metricColumns struct {
-	owner                                   ownerColumns
-	day                                     proto.ColInt32
-	id                                      proto.ColUInt64
-	kind                                    proto.ColUInt8
-	name, prometheusName, unit, description proto.ColStr
-	metadata                                setColumn
-	seen                                    proto.ColInt64
-}
-
-func (c *metricColumns) append(o *owner, day schema.Day, m *metric) {
-	described := m.descriptor.Metric()
-	c.owner.append(o)
-	c.day.Append(int32(day))
-	c.id.Append(uint64(m.id))
-	c.kind.Append(uint8(m.kind))
-	c.name.Append(described.Name)
-	c.prometheusName.Append(described.PrometheusName())
-	c.unit.Append(described.Unit)
-	c.description.Append(described.Description)
-	c.metadata.append(described.Metadata)
-	c.seen.Append(int64(m.seen))
-}
-
-func (c *metricColumns) block() storage.Block {
-	return storage.Block{Table: schema.MetricsTable, Columns: c.owner.input(
-		proto.InputColumn{Name: "day", Data: &c.day},
-		proto.InputColumn{Name: "metric_id", Data: &c.id},
-		proto.InputColumn{Name: "type", Data: &c.kind},
-		proto.InputColumn{Name: "name", Data: &c.name},
-		proto.InputColumn{Name: "prometheus_name", Data: &c.prometheusName},
-		proto.InputColumn{Name: "unit", Data: &c.unit},
-		proto.InputColumn{Name: "description", Data: &c.description},
-		proto.InputColumn{Name: "seen", Data: &c.seen},
-		c.metadata.named("metadata"),
-	)}
-}
-
-type resourceColumns struct {
-	owner      ownerColumns
-	day        proto.ColInt32
-	id         proto.ColUInt128
-	earliest   proto.ColInt64
-	attributes setColumn
-}
-
-func (c *resourceColumns) block() storage.Block {
-	return storage.Block{Table: schema.ResourcesTable, Columns: c.owner.input(
-		proto.InputColumn{Name: "day", Data: &c.day},
-		proto.InputColumn{Name: "resource_id", Data: &c.id},
-		proto.InputColumn{Name: "earliest", Data: &c.earliest},
-		c.attributes.named("attributes"),
-	)}
-}
-
-type seriesDayColumns struct {
-	series     seriesColumns
-	day        proto.ColInt32
-	traits     proto.ColUInt8
-	attributes setColumn
-}
-
-func (c *seriesDayColumns) append(d *dictionary, key *rowKey, traits schema.Traits) {
-	c.series.append(d, key)
-	c.day.Append(int32(key.hour.Day()))
-	c.traits.Append(uint8(traits))
-	c.attributes.append(d.sets[key.attributes].Set)
-}
-
-func (c *seriesDayColumns) block() storage.Block {
-	return storage.Block{Table: schema.SeriesTable, Columns: c.series.input(
-		proto.InputColumn{Name: "day", Data: &c.day},
-		proto.InputColumn{Name: "traits", Data: &c.traits},
-		c.attributes.named("attributes"),
-	)}
 }

@@ -109,11 +109,16 @@ func (c *Client) Insert(ctx context.Context, block Block) error {
 // columns with the next rows. Cancelling ctx stops the statement in ClickHouse.
 func (c *Client) Run(ctx context.Context, s Statement, columns proto.Results, onBlock func(rows int) error) error {
 	query := s.query()
+	var callerErr error
 	if columns != nil {
 		query.Result = columns
-		query.OnResult = func(_ context.Context, block proto.Block) error { return onBlock(block.Rows) }
+		query.OnResult = func(_ context.Context, block proto.Block) error {
+			callerErr = onBlock(block.Rows)
+			return callerErr
+		}
 	}
-	return c.do(ctx, c.reads, query)
+	err := c.do(ctx, c.reads, query)
+	return cmp.Or(callerErr, err)
 }
 
 func (c *Client) do(ctx context.Context, pool *chpool.Pool, query ch.Query) error {

@@ -8,3 +8,8 @@ import (
 
 // UInt128 returns an id as its column holds it.
 func UInt128(id schema.SetID) proto.UInt128 { return proto.UInt128{Low: id.Low, High: id.High} }
+
+// SetID returns the id that a column holds.
+func SetID(stored proto.UInt128) schema.SetID {
+	return schema.SetID{Low: stored.Low, High: stored.High}
+}

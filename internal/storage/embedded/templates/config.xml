@@ -40,6 +40,8 @@
     <background_fetches_pool_size>1</background_fetches_pool_size>
     <max_thread_pool_free_size>32</max_thread_pool_free_size>
     <merge_tree>
+        <!-- No plan of ours uses them, and every insert and merge would pay. -->
+        <auto_statistics_types></auto_statistics_types>
         <!-- The defaults exceed a pool of eight, which would stop these jobs for good. -->
         <number_of_free_entries_in_pool_to_lower_max_size_of_merge>2</number_of_free_entries_in_pool_to_lower_max_size_of_merge>
         <number_of_free_entries_in_pool_to_execute_mutation>4</number_of_free_entries_in_pool_to_execute_mutation>

@@ -1,0 +1,45 @@
+// Gaugehouse is a multi-tenant OpenTelemetry metrics backend on ClickHouse.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/server"
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage/embedded"
+)
+
+// version is set by the Makefile.
+var version string
+
+func main() {
+	embedded.RunChildIfAsked()
+	if err := run(os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, "gaugehouse:", err)
+		os.Exit(1)
+	}
+}
+
+func run(arguments []string) error {
+	if info, known := debug.ReadBuildInfo(); known && version == "" {
+		version = info.Main.Version
+	}
+	command, line, err := parse(arguments)
+	if err != nil {
+		return err
+	}
+	if command == "version" {
+		_, err := fmt.Println("gaugehouse", version)
+		return err
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	defer stop()
+	// A second signal ends the process at once. The buffer is on disk.
+	context.AfterFunc(ctx, stop)
+	line.Serve.Version = version
+	return server.Run(ctx, line.Serve.Config, os.Stdout, os.Stderr)
+}

@@ -1,0 +1,83 @@
+package eval
+
+import (
+	"slices"
+
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+// Grid is the windows of a query: window i covers (Time(i) - Interval, Time(i)].
+//
+// Points are first folded into buckets, which the edges of all windows cut out
+// of (From, To]: one for each step or, if the step does not divide the
+// interval, two. So overlapping windows read each point once.
+type Grid struct {
+	First          schema.UnixMilli
+	Step, Interval int64 // in milliseconds
+	Windows        int
+}
+
+// NewGrid returns the windows that end on a multiple of the step and overlap (start, end].
+func NewGrid(start, end schema.UnixMilli, step, interval int64) Grid {
+	first := schema.FloorDiv(int64(start), step) + 1
+	last := schema.FloorDiv(int64(end)+interval-1, step)
+	return Grid{First: schema.UnixMilli(first * step), Step: step, Interval: interval, Windows: int(max(last-first+1, 0))}
+}
+
+// Time returns where a window ends.
+func (g Grid) Time(window int) schema.UnixMilli {
+	return g.First + schema.UnixMilli(int64(window)*g.Step)
+}
+
+// From is the last millisecond before the first window.
+func (g Grid) From() schema.UnixMilli { return g.First - schema.UnixMilli(g.Interval) }
+
+// To is the last millisecond of the last window.
+func (g Grid) To() schema.UnixMilli { return g.Time(g.Windows - 1) }
+
+// Split is how far into each step its second bucket begins, or 0 if it has one.
+func (g Grid) Split() int64 { return g.Interval % g.Step }
+
+// layout returns how many buckets lie between windows, and in each.
+func (g Grid) layout() (stride, width int) {
+	steps := int(g.Interval / g.Step)
+	if g.Split() == 0 {
+		return 1, steps
+	}
+	return 2, 2*steps + 1
+}
+
+// Buckets counts the buckets.
+func (g Grid) Buckets() int {
+	stride, width := g.layout()
+	return (g.Windows-1)*stride + width
+}
+
+// Slide appends each window's fold of the buckets to dst, in time that does not
+// depend on the interval, and never subtracts: a NaN spoils only its own
+// windows. It overwrites the buckets.
+func (g Grid) Slide(dst, buckets []Cell, fold Fold) []Cell {
+	stride, width := g.layout()
+	base := len(dst)
+	dst = slices.Grow(dst, g.Windows)[:base+g.Windows]
+	windows := dst[base:]
+	// In blocks as wide as a window, a window is the tail of one block and the head of the next.
+	for block := 0; block < len(buckets); block += width {
+		cells := buckets[block:min(block+width, len(buckets))]
+		var head Cell
+		for i, cell := range cells {
+			head = fold.Merge(head, cell)
+			if start := block + i + 1 - width; start >= 0 && start&(stride-1) == 0 {
+				if start == block {
+					windows[start>>(stride-1)] = head
+				} else {
+					windows[start>>(stride-1)] = fold.Merge(buckets[start], head)
+				}
+			}
+		}
+		for i := len(cells) - 2; i > 0; i-- {
+			cells[i] = fold.Merge(cells[i], cells[i+1])
+		}
+	}
+	return dst
+}

@@ -1,0 +1,36 @@
+// Package eval says what matchers and functions mean, in Go and in SQL.
+package eval
+
+import (
+	"math"
+	"math/big"
+)
+
+// Number is a float64 and what rounding took from it. The pair holds every
+// integer up to 2^106, so sums of int64 values stay exact.
+type Number struct{ Float, Rest float64 }
+
+// Add returns the sum. NaN and the infinities behave as in a float64.
+func (a Number) Add(b Number) Number {
+	sum := a.Float + b.Float
+	if sum-sum != 0 {
+		return Number{Float: sum}
+	}
+	fromB := sum - a.Float
+	rest := (a.Float - (sum - fromB)) + (b.Float - fromB) + (a.Rest + b.Rest)
+	rounded := sum + rest
+	return Number{rounded, rest - (rounded - sum)}
+}
+
+func (a Number) less(b Number) bool {
+	return a.Float < b.Float || a.Float == b.Float && a.Rest < b.Rest
+}
+
+func (a Number) isNaN() bool { return math.IsNaN(a.Float) }
+
+// AppendInteger appends all the digits of a number that is known to be an integer.
+func (a Number) AppendInteger(dst []byte) []byte {
+	whole, _ := big.NewFloat(a.Float).Int(nil)
+	rest, _ := big.NewFloat(a.Rest).Int(nil)
+	return whole.Add(whole, rest).Append(dst, 10)
+}

@@ -1,0 +1,127 @@
+package execute
+
+import (
+	"context"
+	"sync"
+
+	"github.com/ClickHouse/ch-go/proto"
+	"golang.org/x/sync/errgroup"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/plan"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+// group gathers the series of one result.
+type group struct {
+	metric     *plan.Metric
+	attributes []Attribute
+	traits     schema.Traits
+
+	mutex sync.Mutex
+	// cells holds buckets if ClickHouse folds the series together, and otherwise windows.
+	cells  []eval.Cell
+	points int64
+}
+
+func (g *group) add(cells []eval.Cell, fold eval.Fold, points int64) {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	if g.points += points; g.cells == nil {
+		g.cells = make([]eval.Cell, len(cells))
+	}
+	for i, cell := range cells {
+		g.cells[i] = fold.Merge(g.cells[i], cell)
+	}
+}
+
+// openChains need a look-back, by the shape that reads them.
+type openChains map[plan.Shape][]plan.Chain
+
+// fold adds the points of some series to their groups.
+func (e *execution) fold(ctx context.Context, series []*plan.Series, earlier []plan.Earlier) (openChains, error) {
+	batches := e.Batches(series, earlier, atOnce())
+	found := make([][]plan.Chain, len(batches))
+	running, ctx := errgroup.WithContext(ctx)
+	running.SetLimit(atOnce())
+	for i := range batches {
+		running.Go(func() (err error) {
+			found[i], err = e.foldBatch(ctx, &batches[i])
+			return err
+		})
+	}
+	if err := running.Wait(); err != nil {
+		return nil, err
+	}
+	open := openChains{}
+	for i, chains := range found {
+		if len(chains) > 0 {
+			open[batches[i].Shape] = append(open[batches[i].Shape], chains...)
+		}
+	}
+	return open, nil
+}
+
+func (e *execution) foldBatch(ctx context.Context, batch *plan.Batch) (open []plan.Chain, err error) {
+	var (
+		target                 proto.ColUInt32
+		values, rests, weights proto.ColFloat64
+		points                 proto.ColUInt64
+		openSeries, openStarts = new(proto.ColUInt32).Array(), new(proto.ColInt64).Array()
+	)
+	results := columns(&target, values.Array(), points.Array())
+	if batch.Exact {
+		results = append(results, columns(rests.Array())...)
+	}
+	if batch.PerObservation {
+		results = append(results, columns(weights.Array())...)
+	}
+	if batch.Increments {
+		results = append(results, columns(openSeries, openStarts)...)
+	}
+	buckets := make([]eval.Cell, e.Query.Grid.Buckets())
+	var windows []eval.Cell
+	err = e.db.Run(ctx, e.Points(batch), results, func(rows int) error {
+		for i := range rows {
+			var read int64
+			for j, at := 0, i*len(buckets); j < len(buckets); j, at = j+1, at+1 {
+				read += int64(points[at])
+				buckets[j] = eval.Cell{Value: eval.Number{Float: values[at]}, Weight: float64(points[at])}
+				if batch.Exact {
+					buckets[j].Value.Rest = rests[at]
+				}
+				if batch.PerObservation {
+					buckets[j].Weight = weights[at]
+				}
+			}
+			switch {
+			case read == 0:
+			case batch.ByGroup:
+				e.groups[target[i]].add(buckets, batch.Function.Fold(), read)
+			default:
+				windows = e.windows(windows[:0], buckets, batch.Function)
+				e.groups[batch.Series[target[i]].Group].add(windows, e.Query.GroupBy.Function.Fold(), read)
+			}
+			if batch.Increments {
+				starts := openStarts.Row(i)
+				for j, place := range openSeries.Row(i) {
+					open = append(open, plan.Chain{Series: batch.Series[place], Start: schema.UnixNano(starts[j])})
+				}
+			}
+		}
+		return nil
+	})
+	return open, err
+}
+
+// windows appends a function's value for each window, with a weight of 1 where
+// there is one. It overwrites the buckets.
+func (e *execution) windows(dst, buckets []eval.Cell, function eval.Function) []eval.Cell {
+	dst = e.Query.Grid.Slide(dst, buckets, function.Fold())
+	for i, cell := range dst {
+		if cell.Weight != 0 {
+			dst[i] = eval.Cell{Value: function.Finish(cell), Weight: 1}
+		}
+	}
+	return dst
+}

@@ -1,0 +1,81 @@
+package execute
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/ClickHouse/ch-go/proto"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/plan"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+// lookBack finds the history of the open chains, and folds again the groups whose answer it changes.
+func (e *execution) lookBack(ctx context.Context, open openChains) error {
+	earliest, err := e.findEarliest(ctx, slices.Concat(slices.Collect(maps.Values(open))...))
+	if err != nil {
+		return err
+	}
+	changed := map[uint32]bool{}
+	for _, chains := range open {
+		for _, chain := range chains {
+			known := *chain.Series
+			if first, found := earliest[known.Resource]; found {
+				known.Earliest = first
+			}
+			if chain.Start >= e.WholeFrom(&known) && chain.Start < e.WholeFrom(chain.Series) {
+				changed[known.Group] = true
+			}
+		}
+	}
+	for _, s := range e.series {
+		if first, found := earliest[s.Resource]; found {
+			s.Earliest = first
+		}
+	}
+	var earlier []plan.Earlier
+	for shape, chains := range open {
+		chains = slices.DeleteFunc(chains, func(c plan.Chain) bool { return !e.MayHavePredecessor(c.Series) })
+		if earlier, err = e.appendPredecessors(ctx, earlier, shape, chains); err != nil {
+			return err
+		}
+	}
+	for _, found := range earlier {
+		changed[found.Series.Group] = true
+	}
+	for number := range changed {
+		e.groups[number].cells, e.groups[number].points = nil, 0
+	}
+	again := slices.DeleteFunc(slices.Clone(e.series), func(s *plan.Series) bool { return !changed[s.Group] })
+	_, err = e.fold(ctx, again, earlier)
+	return err
+}
+
+func (e *execution) findEarliest(ctx context.Context, chains []plan.Chain) (map[schema.SetID]schema.UnixMilli, error) {
+	var resource proto.ColUInt128
+	var first proto.ColInt64
+	earliest := map[schema.SetID]schema.UnixMilli{}
+	return earliest, e.db.Run(ctx, e.Earliest(chains), columns(&resource, &first), func(rows int) error {
+		for i := range rows {
+			earliest[storage.SetID(resource[i])] = schema.UnixMilli(first[i])
+		}
+		return nil
+	})
+}
+
+func (e *execution) appendPredecessors(ctx context.Context, dst []plan.Earlier, shape plan.Shape, chains []plan.Chain) ([]plan.Earlier, error) {
+	if len(chains) == 0 {
+		return dst, nil
+	}
+	var place proto.ColUInt32
+	var hour proto.ColInt32
+	err := e.db.Run(ctx, e.Predecessors(shape, chains), columns(&place, &hour), func(rows int) error {
+		for i := range rows {
+			dst = append(dst, plan.Earlier{Series: chains[place[i]].Series, Hour: schema.Hour(hour[i])})
+		}
+		return nil
+	})
+	return dst, err
+}

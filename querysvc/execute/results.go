@@ -1,0 +1,66 @@
+package execute
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+// Attribute is one of a result's keys, with its value.
+type Attribute struct{ Key, Value string }
+
+// Result is one line of a chart.
+type Result struct {
+	Name, Unit string
+	// Attributes are in the order of the groupBy, or else of their keys.
+	Attributes []Attribute
+	// Windows has a cell for each window of the query's grid, empty where there is no data.
+	Windows []eval.Cell
+	// Exact says that the values are integers to their last digit.
+	Exact bool
+}
+
+func (e *execution) results() (results []Result) {
+	var scratch []eval.Cell
+	for _, g := range e.groups {
+		if g.cells == nil {
+			continue
+		}
+		function, across := g.metric.Reading.Function, eval.Sum
+		if by := e.Query.GroupBy; by != nil {
+			across = by.Function
+		}
+		if e.FoldsGroups(g.metric) {
+			scratch = e.windows(scratch[:0], g.cells, function)
+			g.cells = append(g.cells[:0], scratch...)
+		}
+		isRate := function == eval.Rate && across != eval.Count
+		per, interval := e.Query.Per.Seconds(), float64(e.Query.Grid.Interval)/1000
+		isScaled := isRate && per != interval
+		hasData := false
+		for i, cell := range g.cells {
+			if cell.Weight == 0 {
+				continue
+			}
+			hasData = true
+			if g.cells[i].Value = across.Finish(cell); isScaled {
+				g.cells[i].Value = eval.Number{Float: g.cells[i].Value.Float * per / interval}
+			}
+		}
+		if e.stats.Points += g.points; hasData {
+			results = append(results, Result{
+				Name: g.metric.Name, Unit: e.Unit(g.metric), Attributes: g.attributes, Windows: g.cells,
+				Exact: g.metric.Exact && g.traits&schema.HasFloats == 0 && !isScaled && function != eval.Avg && across != eval.Avg,
+			})
+		}
+	}
+	slices.SortStableFunc(results, func(a, b Result) int {
+		return cmp.Or(strings.Compare(a.Name, b.Name), slices.CompareFunc(a.Attributes, b.Attributes, func(x, y Attribute) int {
+			return cmp.Or(strings.Compare(x.Key, y.Key), strings.Compare(x.Value, y.Value))
+		}), strings.Compare(a.Unit, b.Unit))
+	})
+	return results
+}

@@ -1,0 +1,104 @@
+package plan
+
+import (
+	"fmt"
+
+	"github.com/ClickHouse/ch-go/proto"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+// The increment of a chain's first point depends on history that a query has
+// not read: a predecessor, however long ago, or its resource's first point.
+// The statement over points assumes there is none, and lists the chains where
+// there might be. The statements here find out.
+
+// startGrace is how long after a start a resource may first report, and still
+// count as seen from its beginning.
+const startGrace = schema.MillisPerHour
+
+// Chain is the cumulative points of a series that share a start.
+type Chain struct {
+	Series *Series
+	Start  schema.UnixNano
+}
+
+// Earlier is an hour before the range that holds a chain's predecessor.
+type Earlier struct {
+	Series *Series
+	Hour   schema.Hour
+}
+
+// WholeFrom returns the least start for which a series' first point counts
+// whole. Before the horizon, its predecessor may have expired.
+func (p *Planner) WholeFrom(s *Series) schema.UnixNano {
+	return max(max(s.Earliest-startGrace, p.Horizon).Nano(), 1)
+}
+
+// settledFrom returns the least start for which history could change nothing.
+func (p *Planner) settledFrom(s *Series) schema.UnixNano {
+	unread, _ := p.hours(true)
+	if !p.MayHavePredecessor(s) {
+		unread = unread.Day().FirstHour()
+	}
+	return max(p.WholeFrom(s), unread.Start().Nano())
+}
+
+// MayHavePredecessor reports whether a series' resource is older than the hours that are read.
+func (p *Planner) MayHavePredecessor(s *Series) bool {
+	first, _ := p.hours(true)
+	return s.Earliest < first.Start()
+}
+
+// Earliest returns the statement that yields resource_id and the first point
+// of that resource, for those of the chains that had one on an earlier day.
+func (p *Planner) Earliest(chains []Chain) storage.Statement {
+	var selected selection
+	for _, chain := range chains {
+		selected.add(chain.Series)
+	}
+	b := p.newBuilder()
+	firstDay, _ := p.days()
+	return b.statement("SELECT resource_id, min(earliest) FROM resources WHERE "+
+		and(b.ofProject, between(b, "day", p.Horizon.Hour().Day(), firstDay-1), inResources)+" GROUP BY resource_id",
+		selected.resourcesTable())
+}
+
+// Predecessors returns the statement that yields a chain's place in the batch
+// and the last hour in which it has points before those that were read.
+func (p *Planner) Predecessors(shape Shape, chains []Chain) storage.Statement {
+	var (
+		selected selection
+		place    proto.ColUInt32
+		start    proto.ColInt64
+	)
+	read, _ := p.hours(true)
+	since := read
+	for i, chain := range chains {
+		selected.add(chain.Series)
+		place.Append(uint32(i))
+		start.Append(int64(chain.Start))
+		from := max(chain.Series.Earliest, p.Horizon).Hour()
+		if began := chain.Start.Milli().Hour(); began < read {
+			from = max(from, began)
+		}
+		since = min(since, from)
+	}
+	b := p.newBuilder()
+	shape.traits = schema.HasFloats
+	sql := fmt.Sprintf("SELECT chain, max(hour) FROM %s JOIN chains USING (%s, start) PREWHERE %s GROUP BY chain", shape.table, seriesKey,
+		and(b.ofProject, b.metricIn(selected.metrics), between(b, "hour", since, read-1), inResources, shape.flagsCondition()))
+	return b.statement(sql, selected.resourcesTable(),
+		selected.table("chains", proto.InputColumn{Name: "start", Data: &start}, proto.InputColumn{Name: "chain", Data: &place}))
+}
+
+func earlierTable(earlier []Earlier) storage.Block {
+	var selected selection
+	var hour proto.ColInt32
+	for _, e := range earlier {
+		selected.add(e.Series)
+		hour.Append(int32(e.Hour))
+	}
+	return selected.table("earlier", proto.InputColumn{Name: "hour", Data: &hour})
+}

@@ -1,0 +1,123 @@
+// Package plan turns a query into SQL. It does no I/O and reads no clock.
+//
+// A query takes three steps, each planned from the answer before: the metrics
+// that it names, the series that it selects, and their points, in batches.
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/search"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+// predecessorSlack is how far before its range a query reads, so that a series
+// that reports regularly needs no look-back.
+const predecessorSlack = 5 * 60 * 1000
+
+// Planner plans one query.
+type Planner struct {
+	Project schema.Project
+	Query   *search.Query
+	// Horizon is the first millisecond that retention keeps.
+	Horizon schema.UnixMilli
+}
+
+// hours returns the first and the last hour that a reading needs.
+func (p *Planner) hours(increments bool) (first, last schema.Hour) {
+	from := p.Query.Grid.From() + 1
+	if increments {
+		from -= predecessorSlack
+	}
+	return max(from, p.Horizon).Hour(), p.Query.Grid.To().Hour()
+}
+
+// days returns the days whose metadata any reading needs.
+func (p *Planner) days() (first, last schema.Day) {
+	firstHour, lastHour := p.hours(true)
+	return firstHour.Day(), lastHour.Day()
+}
+
+// builder collects a statement's parameters as its text is written.
+type builder struct {
+	parameters map[string]any
+	// ofProject is the condition that every table read must have.
+	ofProject string
+}
+
+func (p *Planner) newBuilder() *builder {
+	b := &builder{parameters: map[string]any{}}
+	b.ofProject = "project = " + b.text(p.Project.String())
+	return b
+}
+
+func (b *builder) bind(kind string, value any) string {
+	name := fmt.Sprintf("p%d", len(b.parameters))
+	b.parameters[name] = value
+	return "{" + name + ":" + kind + "}"
+}
+
+func (b *builder) text(value string) string { return b.bind("String", value) }
+
+func integer[T ~int | ~int32 | ~int64](b *builder, value T) string {
+	return b.bind("Int64", int64(value))
+}
+
+func between[T ~int32](b *builder, column string, first, last T) string {
+	return fmt.Sprintf("%s BETWEEN %s AND %s", column, integer(b, first), integer(b, last))
+}
+
+func (b *builder) metricIn(ids []schema.MetricID) string {
+	slices.Sort(ids)
+	if ids = slices.Compact(ids); len(ids) == 1 {
+		return "metric_id = " + b.bind("UInt64", ids[0])
+	}
+	return "metric_id IN " + b.bind("Array(UInt64)", strings.ReplaceAll(fmt.Sprint(ids), " ", ","))
+}
+
+func and(conditions ...string) string { return strings.Join(conditions, " AND ") }
+
+func list(expressions ...string) string { return strings.Join(expressions, ", ") }
+
+var settings = map[string]string{
+	// The executor runs batches side by side. One thread reads a series' rows
+	// in order, so they seldom need sorting.
+	"max_threads": "1",
+	// Hands the series on in blocks that fit a core's cache.
+	"group_by_two_level_threshold": "1000",
+	// The right side is always the small one, and planning is much of a small query's time.
+	"join_algorithm": "hash", "query_plan_join_swap_table": "false", "query_plan_optimize_join_order_limit": "0",
+	"enable_join_runtime_filters": "0", "use_statistics": "0", "use_query_condition_cache": "0",
+	"optimize_move_to_prewhere": "0", "send_profile_events": "0",
+}
+
+func (b *builder) statement(sql string, tables ...storage.Block) storage.Statement {
+	return storage.Statement{SQL: sql, Parameters: b.parameters, Tables: tables, Settings: settings}
+}
+
+// Metric is a metric that a query reads, and what it computes from it.
+type Metric struct {
+	ID         schema.MetricID
+	Type       schema.MetricType
+	Name, Unit string
+	// Keys are those that the attributes of its points have.
+	Keys    []string
+	Reading eval.Reading
+	// Exact is set if a selected series has integers that a float64 cannot hold.
+	Exact bool
+}
+
+// Series is one that a query selected.
+type Series struct {
+	Metric               *Metric
+	Resource, Attributes schema.SetID
+	Traits               schema.Traits
+	// Earliest is the first point of its resource, as far as is known.
+	Earliest schema.UnixMilli
+	// Group numbers the result that it belongs to.
+	Group uint32
+}

@@ -1,0 +1,46 @@
+package plan
+
+import (
+	"github.com/ClickHouse/ch-go/proto"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+const seriesKey = "metric_id, resource_id, attributes_id"
+
+// selection sends series to ClickHouse with the statement that reads them.
+type selection struct {
+	metric               proto.ColUInt64
+	resource, attributes proto.ColUInt128
+	// metrics and resources skip repeats. They are for the primary key.
+	metrics   []schema.MetricID
+	resources proto.ColUInt128
+}
+
+func (c *selection) add(s *Series) {
+	resource := storage.UInt128(s.Resource)
+	if last := len(c.metric) - 1; last < 0 || c.metric[last] != uint64(s.Metric.ID) {
+		c.metrics = append(c.metrics, s.Metric.ID)
+	}
+	if last := len(c.resources) - 1; last < 0 || c.resources[last] != resource {
+		c.resources.Append(resource)
+	}
+	c.metric.Append(uint64(s.Metric.ID))
+	c.resource.Append(resource)
+	c.attributes.Append(storage.UInt128(s.Attributes))
+}
+
+// table has a row for each series that was added, with any more columns.
+func (c *selection) table(name string, more ...proto.InputColumn) storage.Block {
+	return storage.Block{Table: name, Columns: append(proto.Input{
+		{Name: "metric_id", Data: &c.metric}, {Name: "resource_id", Data: &c.resource}, {Name: "attributes_id", Data: &c.attributes},
+	}, more...)}
+}
+
+const inResources = "resource_id IN selected_resources"
+
+// resourcesTable is what inResources reads.
+func (c *selection) resourcesTable() storage.Block {
+	return storage.Block{Table: "selected_resources", Columns: proto.Input{{Name: "resource_id", Data: &c.resources}}}
+}

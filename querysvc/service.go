@@ -1,0 +1,120 @@
+// Package querysvc serves the read APIs.
+package querysvc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"github.com/go-chi/chi/v5"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/plan"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/search"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+const queryTimeout = 2 * time.Minute
+
+var errTimeout = fmt.Errorf("the query took more than %v", queryTimeout)
+
+// Syncer returns once ClickHouse has a project's acknowledged points of (from, to].
+type Syncer interface {
+	Sync(ctx context.Context, project schema.Project, from, to schema.UnixMilli) error
+}
+
+// Config is what a Service runs with.
+type Config struct {
+	ClickHouse execute.Runner
+	Ingester   Syncer
+	Retention  time.Duration
+	Logger     *slog.Logger
+	Registerer prometheus.Registerer
+}
+
+// Service answers queries. It keeps no state.
+type Service struct {
+	Config
+	duration *prometheus.HistogramVec
+}
+
+// New returns a service.
+func New(cfg Config) *Service {
+	return &Service{Config: cfg, duration: promauto.With(cfg.Registerer).NewHistogramVec(prometheus.HistogramOpts{
+		Name: "gaugehouse_query_duration_seconds", Help: "Time to answer a JSON query, by HTTP status.",
+	}, []string{"code"})}
+}
+
+// Route adds the service's routes.
+func (s *Service) Route(router chi.Router) {
+	router.Post("/query/{group}/{project}/metrics", promhttp.InstrumentHandlerDuration(s.duration, http.HandlerFunc(s.query)))
+}
+
+func (s *Service) query(w http.ResponseWriter, r *http.Request) {
+	began := time.Now()
+	request, err := parseRequest(w, r, began)
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		writeError(w, http.StatusRequestEntityTooLarge, fmt.Errorf("the body is over the limit of %d bytes", search.MaxBodyBytes))
+		return
+	} else if err != nil {
+		writeError(w, http.StatusBadRequest, err)
+		return
+	}
+	ctx, cancel := context.WithTimeoutCause(r.Context(), queryTimeout, errTimeout)
+	defer cancel()
+	for _, q := range request.Queries {
+		if err := s.Ingester.Sync(ctx, request.Project, q.Grid.From(), q.Grid.To()); err != nil {
+			writeError(w, http.StatusServiceUnavailable, err)
+			return
+		}
+	}
+	reply, err := s.answer(ctx, request, began)
+	switch {
+	case err == nil:
+		reply.write(w, time.Since(began))
+	case errors.Is(err, execute.ErrTooLarge), errors.Is(err, storage.ErrTooLarge):
+		writeError(w, http.StatusUnprocessableEntity, err)
+	case errors.Is(err, storage.ErrUnavailable), ctx.Err() != nil:
+		writeError(w, http.StatusServiceUnavailable, err)
+	default:
+		s.Logger.Error("a query failed", "project", request.Project.String(), "error", err)
+		writeError(w, http.StatusInternalServerError, err)
+	}
+}
+
+func parseRequest(w http.ResponseWriter, r *http.Request, now time.Time) (*search.Context, error) {
+	project, err := schema.NewProject(chi.URLParam(r, "group"), chi.URLParam(r, "project"))
+	if err != nil {
+		return nil, err
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, search.MaxBodyBytes))
+	if err != nil {
+		return nil, err
+	}
+	return search.Parse(project, body, now)
+}
+
+func (s *Service) answer(ctx context.Context, request *search.Context, now time.Time) (*reply, error) {
+	horizon := schema.UnixMilli(now.Add(-s.Retention).UnixMilli())
+	r := &reply{request: request}
+	if request.Start < horizon {
+		r.warnings = append(r.warnings, "the range begins before "+now.Add(-s.Retention).UTC().Format(time.RFC3339)+", where retention begins")
+	}
+	for i := range request.Queries {
+		planner := &plan.Planner{Project: request.Project, Query: &request.Queries[i], Horizon: horizon}
+		results, err := execute.Run(ctx, logged{s.ClickHouse, s.Logger}, planner, &r.stats)
+		if err != nil {
+			return nil, fmt.Errorf("query %.100q: %w", planner.Query.Name, err)
+		}
+		r.results = append(r.results, results)
+	}
+	return r, nil
+}
