@@ -33,8 +33,13 @@ func (r *reply) write(w http.ResponseWriter, took time.Duration) {
 	put([]byte(`{"results":[`))
 	var line []byte
 	for i, results := range r.results {
+		q := &r.request.Queries[i]
+		times := make([]string, q.Grid.Windows)
+		for window := range times {
+			times[window] = "[" + strconv.FormatInt(int64(q.Grid.Time(window))/1000, 10) + ","
+		}
 		for _, result := range results {
-			line = appendResult(line, &r.request.Queries[i], &result)
+			line = appendResult(line, q.Name, times, &result)
 			put(line)
 			line = append(line[:0], ',')
 		}
@@ -60,7 +65,8 @@ func (r *reply) write(w http.ResponseWriter, took time.Duration) {
 	_ = out.Flush()
 }
 
-func appendResult(dst []byte, q *search.Query, result *execute.Result) []byte {
+// appendResult takes, for each window, how its point begins.
+func appendResult(dst []byte, query string, times []string, result *execute.Result) []byte {
 	attributes := make(map[string]string, len(result.Attributes))
 	for _, a := range result.Attributes {
 		attributes[a.Key] = a.Value
@@ -71,12 +77,11 @@ func appendResult(dst []byte, q *search.Query, result *execute.Result) []byte {
 		Unit       string            `json:"unit"`
 		Legend     string            `json:"legend"`
 		Attributes map[string]string `json:"attributes"`
-	}{q.Name, result.Name, result.Unit, legend(result), attributes})
+	}{query, result.Name, result.Unit, legend(result), attributes})
 	dst = append(append(dst, head[:len(head)-1]...), `,"points":[`...)
 	for i, cell := range result.Windows {
 		if cell.Weight != 0 {
-			dst = strconv.AppendInt(append(dst, '['), int64(q.Grid.Time(i))/1000, 10)
-			dst = append(appendNumber(append(dst, ','), cell.Value, result.Exact), "],"...)
+			dst = append(appendNumber(append(dst, times[i]...), cell.Value, result.Exact), "],"...)
 		}
 	}
 	return append(dst[:len(dst)-1], "]}"...) // A result has a point, so this drops a comma.

@@ -51,13 +51,13 @@ type Metric struct {
 	Metadata    Set
 }
 
-// PrometheusName returns the name in Prometheus's default translation, or ""
-// where that has none.
+// PrometheusName returns the name in Prometheus's default translation, or the
+// name as sent where that has none.
 func (m Metric) PrometheusName() string {
 	namer := otlptranslator.NewMetricNamer("", otlptranslator.UnderscoreEscapingWithSuffixes)
 	name, err := namer.Build(otlptranslator.Metric{Name: m.Name, Unit: m.Unit, Type: metricTypes[m.Type].prometheus})
 	if err != nil {
-		return ""
+		return m.Name
 	}
 	return name
 }

@@ -1,5 +1,11 @@
 package eval
 
+import (
+	"math"
+
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
 // Cell is a fold of some values. With a Weight of 0 it is empty.
 type Cell struct {
 	Value Number
@@ -19,20 +25,30 @@ const (
 	Latest
 )
 
-// Merge folds a cell with one that comes after it.
-func (f Fold) Merge(a, b Cell) Cell {
-	switch {
-	case b.Weight == 0:
-		return a
-	case a.Weight == 0:
-		return b
-	case f == Total:
-		a.Value = a.Value.Add(b.Value)
-	case f == Latest, a.Value.isNaN(), f == Least && b.Value.less(a.Value), f == Greatest && a.Value.less(b.Value):
-		a.Value = b.Value
+// Merge folds each cell of into with the one in the same place of later.
+func (f Fold) Merge(into, later []Cell) {
+	later = later[:len(into)]
+	if f == Total {
+		for i := range into {
+			a, b := &into[i], &later[i]
+			a.Weight += b.Weight
+			// While a sum is small, integers lose nothing and floats lose only what they always do.
+			if sum := a.Value.Float + b.Value.Float; a.Value.Rest == 0 && b.Value.Rest == 0 && math.Abs(sum) < schema.MaxExactInteger {
+				a.Value.Float = sum
+			} else {
+				a.Value = a.Value.add(b.Value)
+			}
+		}
+		return
 	}
-	a.Weight += b.Weight
-	return a
+	for i := range into {
+		a, b := &into[i], &later[i]
+		if b.Weight != 0 && (a.Weight == 0 || f == Latest || a.Value.isNaN() ||
+			f == Least && b.Value.less(a.Value) || f == Greatest && a.Value.less(b.Value)) {
+			a.Value = b.Value
+		}
+		a.Weight += b.Weight
+	}
 }
 
 // SQL returns the aggregate function that does the same. That of Latest needs

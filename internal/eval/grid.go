@@ -1,8 +1,6 @@
 package eval
 
 import (
-	"slices"
-
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -53,31 +51,25 @@ func (g Grid) Buckets() int {
 	return (g.Windows-1)*stride + width
 }
 
-// Slide appends each window's fold of the buckets to dst, in time that does not
-// depend on the interval, and never subtracts: a NaN spoils only its own
-// windows. It overwrites the buckets.
+// Slide appends each window's fold of the buckets to dst, and overwrites the
+// buckets. It doubles their reach in each pass, and so takes few passes for
+// any interval. It never subtracts: a NaN spoils only its own windows.
 func (g Grid) Slide(dst, buckets []Cell, fold Fold) []Cell {
 	stride, width := g.layout()
-	base := len(dst)
-	dst = slices.Grow(dst, g.Windows)[:base+g.Windows]
+	base, starts := len(dst), len(buckets)-width+1
+	dst = append(dst, make([]Cell, starts)...)
 	windows := dst[base:]
-	// In blocks as wide as a window, a window is the tail of one block and the head of the next.
-	for block := 0; block < len(buckets); block += width {
-		cells := buckets[block:min(block+width, len(buckets))]
-		var head Cell
-		for i, cell := range cells {
-			head = fold.Merge(head, cell)
-			if start := block + i + 1 - width; start >= 0 && start&(stride-1) == 0 {
-				if start == block {
-					windows[start>>(stride-1)] = head
-				} else {
-					windows[start>>(stride-1)] = fold.Merge(buckets[start], head)
-				}
-			}
+	for reach, covered := 1, 0; covered < width; reach *= 2 {
+		if width&reach != 0 {
+			fold.Merge(windows, buckets[covered:])
+			covered += reach
 		}
-		for i := len(cells) - 2; i > 0; i-- {
-			cells[i] = fold.Merge(cells[i], cells[i+1])
+		if covered < width {
+			fold.Merge(buckets[:len(buckets)-reach], buckets[reach:])
 		}
 	}
-	return dst
+	for i := range g.Windows {
+		windows[i] = windows[i*stride]
+	}
+	return dst[:base+g.Windows]
 }

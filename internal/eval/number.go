@@ -10,10 +10,10 @@ import (
 // integer up to 2^106, so sums of int64 values stay exact.
 type Number struct{ Float, Rest float64 }
 
-// Add returns the sum. NaN and the infinities behave as in a float64.
-func (a Number) Add(b Number) Number {
+// add returns the sum. NaN and the infinities behave as in a float64.
+func (a Number) add(b Number) Number {
 	sum := a.Float + b.Float
-	if sum-sum != 0 {
+	if math.IsNaN(sum) || math.IsInf(sum, 0) {
 		return Number{Float: sum}
 	}
 	fromB := sum - a.Float

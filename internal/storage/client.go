@@ -113,7 +113,9 @@ func (c *Client) Run(ctx context.Context, s Statement, columns proto.Results, on
 	if columns != nil {
 		query.Result = columns
 		query.OnResult = func(_ context.Context, block proto.Block) error {
-			callerErr = onBlock(block.Rows)
+			if block.Rows > 0 {
+				callerErr = onBlock(block.Rows)
+			}
 			return callerErr
 		}
 	}
@@ -121,48 +123,54 @@ func (c *Client) Run(ctx context.Context, s Statement, columns proto.Results, on
 	return cmp.Or(callerErr, err)
 }
 
-func (c *Client) do(ctx context.Context, pool *chpool.Pool, query ch.Query) error {
-	connection, err := c.acquire(ctx, pool)
-	if err != nil {
-		return err
-	}
-	if err = connection.Do(ctx, query); err != nil {
-		// After an error the connection may hold the rest of a block.
-		_ = connection.Close()
-		return classify(ctx, err)
-	}
-	connection.Release()
-	return nil
-}
-
 // Ping reports whether an insert could begin.
 func (c *Client) Ping(ctx context.Context) error {
-	connection, err := c.acquire(ctx, c.writes)
-	if err == nil {
-		connection.Release()
-	}
-	return err
+	ctx, cancel := context.WithTimeoutCause(ctx, pingTimeout, fmt.Errorf("%w: no answer in %v", ErrUnavailable, pingTimeout))
+	defer cancel()
+	return c.withConnection(ctx, c.writes, func(connection *chpool.Client) error { return connection.Ping(ctx) })
 }
 
-// acquire passes over connections that broke while idle, as all do when ClickHouse restarts.
-func (c *Client) acquire(ctx context.Context, pool *chpool.Pool) (*chpool.Client, error) {
+func (c *Client) do(ctx context.Context, pool *chpool.Pool, query ch.Query) error {
+	return c.withConnection(ctx, pool, func(connection *chpool.Client) error {
+		answered := false
+		if onResult := query.OnResult; onResult != nil {
+			query.OnResult = func(ctx context.Context, block proto.Block) error {
+				answered = answered || block.Rows > 0
+				return onResult(ctx, block)
+			}
+		}
+		err := connection.Do(ctx, query)
+		if err != nil && answered {
+			return finalError{err}
+		}
+		return err
+	})
+}
+
+// finalError is one after which a statement may not run again, as its caller has seen rows.
+type finalError struct{ error }
+
+func (e finalError) Unwrap() error { return e.error }
+
+// withConnection tries again past connections that broke while idle, as all do
+// when ClickHouse restarts. Every statement of ours is safe to repeat.
+func (c *Client) withConnection(ctx context.Context, pool *chpool.Pool, use func(*chpool.Client) error) error {
 	if !c.migrated.Load() {
-		return nil, fmt.Errorf("%w: it has not been reached since start-up", ErrUnavailable)
+		return fmt.Errorf("%w: it has not been reached since start-up", ErrUnavailable)
 	}
-	for tries := 0; ; tries++ {
+	for idle := pool.Stat().IdleResources(); ; idle-- {
 		connection, err := pool.Acquire(ctx)
 		if err != nil {
-			return nil, classify(ctx, err)
+			return classify(ctx, err)
 		}
-		pingCtx, cancel := context.WithTimeout(ctx, pingTimeout)
-		err = connection.Ping(pingCtx)
-		frozen := pingCtx.Err() != nil
-		if cancel(); err == nil {
-			return connection, nil
+		if err = use(connection); err == nil {
+			connection.Release()
+			return nil
 		}
+		// After an error the connection may hold the rest of a block.
 		_ = connection.Close()
-		if frozen || tries == readConnections {
-			return nil, classify(ctx, err)
+		if _, final := errors.AsType[finalError](err); final || idle == 0 || ch.IsException(err) || ctx.Err() != nil {
+			return classify(ctx, err)
 		}
 	}
 }

@@ -40,6 +40,9 @@ type execution struct {
 	stats  *Stats
 	series []*plan.Series
 	groups []*group
+
+	groupNumbers map[string]uint32
+	groupKey     []byte
 }
 
 // Run returns a query's results, ordered by name and attributes. It adds to
@@ -48,7 +51,7 @@ func Run(ctx context.Context, db Runner, planner *plan.Planner, stats *Stats) ([
 	if grid := planner.Query.Grid; grid.Windows == 0 || grid.To() < planner.Horizon {
 		return nil, nil
 	}
-	e := &execution{Planner: planner, db: db, stats: stats}
+	e := &execution{Planner: planner, db: db, stats: stats, groupNumbers: map[string]uint32{}}
 	metrics, err := e.findMetrics(ctx)
 	if err != nil || len(metrics) == 0 {
 		return nil, err
@@ -69,14 +72,6 @@ func Run(ctx context.Context, db Runner, planner *plan.Planner, stats *Stats) ([
 
 // atOnce is how many statements of one query may run together.
 func atOnce() int { return min(runtime.GOMAXPROCS(0), 8) }
-
-// bounds returns where one row of an array column lies in its elements.
-func bounds(offsets proto.ColUInt64, i int) (start, end int) {
-	if i > 0 {
-		start = int(offsets[i-1])
-	}
-	return start, int(offsets[i])
-}
 
 func columns(each ...proto.ColResult) (results proto.Results) {
 	for _, column := range each {

@@ -2,6 +2,7 @@ package execute
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/ClickHouse/ch-go/proto"
@@ -28,10 +29,9 @@ func (g *group) add(cells []eval.Cell, fold eval.Fold, points int64) {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
 	if g.points += points; g.cells == nil {
-		g.cells = make([]eval.Cell, len(cells))
-	}
-	for i, cell := range cells {
-		g.cells[i] = fold.Merge(g.cells[i], cell)
+		g.cells = slices.Clone(cells)
+	} else {
+		fold.Merge(g.cells, cells)
 	}
 }
 
@@ -119,7 +119,7 @@ func (e *execution) foldBatch(ctx context.Context, batch *plan.Batch) (open []pl
 func (e *execution) windows(dst, buckets []eval.Cell, function eval.Function) []eval.Cell {
 	dst = e.Query.Grid.Slide(dst, buckets, function.Fold())
 	for i, cell := range dst {
-		if cell.Weight != 0 {
+		if dst[i] = (eval.Cell{}); cell.Weight != 0 {
 			dst[i] = eval.Cell{Value: function.Finish(cell), Weight: 1}
 		}
 	}

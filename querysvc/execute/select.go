@@ -1,11 +1,15 @@
 package execute
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/ClickHouse/ch-go/proto"
+	"golang.org/x/sync/errgroup"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
@@ -32,73 +36,153 @@ func (e *execution) findMetrics(ctx context.Context) ([]*plan.Metric, error) {
 	return e.Choose(found), err
 }
 
-// selectSeries fills in the series and their groups.
-func (e *execution) selectSeries(ctx context.Context, metrics []*plan.Metric) error {
-	metricOf := map[schema.MetricID]*plan.Metric{}
-	for _, m := range metrics {
-		metricOf[m.ID] = m
-	}
+func (e *execution) findResources(ctx context.Context, selector *plan.Selector) (plan.Resources, error) {
 	var (
-		metric               proto.ColUInt64
-		resource, attributes proto.ColUInt128
-		traits               proto.ColUInt8
-		earliest             proto.ColInt64
-		keyTexts, valueTexts proto.ColStr
-		keys, values         = keyTexts.Array(), valueTexts.Array()
-		groupOf              = map[string]uint32{}
-		groupKey             []byte
+		id             proto.ColUInt128
+		earliest       proto.ColInt64
+		labels, passes = new(proto.ColStr).Array(), new(proto.ColUInt8).Array()
+		resources      = plan.Resources{}
 	)
-	by := e.Query.GroupBy
-	return e.db.Run(ctx, e.Series(metrics, maxSeries+1), columns(&metric, &resource, &attributes, &traits, &earliest, keys, values), func(rows int) error {
-		if len(e.series)+rows > maxSeries {
-			return fmt.Errorf("%w: it selects more than %d series; add filters", ErrTooLarge, maxSeries)
+	return resources, e.db.Run(ctx, selector.Resources(), columns(&id, &earliest, labels, passes), func(rows int) error {
+		for i := range rows {
+			if r := resources[storage.SetID(id[i])]; r != nil {
+				r.Earliest = min(r.Earliest, schema.UnixMilli(earliest[i]))
+				continue
+			}
+			resources[storage.SetID(id[i])] = &plan.Resource{Earliest: schema.UnixMilli(earliest[i]), Labels: labels.Row(i), Passes: passes.Row(i)}
 		}
-		block := make([]plan.Series, rows)
-		for i := range block {
-			m := metricOf[schema.MetricID(metric[i])]
-			number, found := uint32(len(e.groups)), false
-			if by != nil {
-				groupKey = binary.LittleEndian.AppendUint64(groupKey[:0], metric[i])
-				for at, end := bounds(values.Offsets, i); at < end; at++ {
-					value := valueTexts.RowBytes(at)
-					groupKey = append(binary.AppendUvarint(groupKey, uint64(len(value))), value...)
-				}
-				if number, found = groupOf[string(groupKey)]; !found {
-					number = uint32(len(e.groups))
-					groupOf[string(groupKey)] = number
-				}
-			}
-			if !found {
-				if err := e.addGroup(m, keys.Row(i), values.Row(i)); err != nil {
-					return err
-				}
-			}
-			block[i] = plan.Series{
-				Metric: m, Resource: storage.SetID(resource[i]), Attributes: storage.SetID(attributes[i]),
-				Traits: schema.Traits(traits[i]), Earliest: schema.UnixMilli(earliest[i]), Group: number,
-			}
-			e.groups[number].traits |= block[i].Traits
-			m.Exact = m.Exact || block[i].Traits&schema.HasWideIntegers != 0 && m.Reading.Field == eval.Value
-			e.series = append(e.series, &block[i])
+		if len(resources) > maxSeries {
+			return fmt.Errorf("%w: it spans more than %d resources; filter by one of their attributes", ErrTooLarge, maxSeries)
 		}
 		return nil
 	})
 }
 
-func (e *execution) addGroup(m *plan.Metric, keys, values []string) error {
-	if e.stats.cells += e.Query.Grid.Buckets(); e.stats.cells > maxCells {
-		return fmt.Errorf("%w: its results times its steps come to more than %d; group the series, add filters or use a longer step",
-			ErrTooLarge, maxCells)
+type seriesKey struct {
+	metric               uint64
+	resource, attributes proto.UInt128
+}
+
+// selectSeries fills in the series and their groups.
+func (e *execution) selectSeries(ctx context.Context, metrics []*plan.Metric) error {
+	selector := e.Selector(metrics)
+	var (
+		resources plan.Resources
+		finding   errgroup.Group
+	)
+	finding.Go(func() (err error) {
+		resources, err = e.findResources(ctx, selector)
+		return err
+	})
+	var known plan.Resources
+	if selector.NeedsResources() {
+		if err := finding.Wait(); err != nil || len(resources) == 0 {
+			return err
+		}
+		known = resources
 	}
-	if by := e.Query.GroupBy; by != nil {
-		keys = by.Keys
+	err := e.readSeries(ctx, selector.Series(known), metrics, func() (plan.Resources, error) {
+		err := finding.Wait()
+		return resources, err
+	})
+	return cmp.Or(finding.Wait(), err)
+}
+
+func (e *execution) readSeries(ctx context.Context, statement storage.Statement, metrics []*plan.Metric,
+	awaitResources func() (plan.Resources, error),
+) error {
+	metricOf := map[uint64]*plan.Metric{}
+	for _, m := range metrics {
+		metricOf[uint64(m.ID)] = m
 	}
-	g := &group{metric: m}
-	for i, key := range keys {
-		if values[i] != "" {
-			g.attributes = append(g.attributes, Attribute{key, values[i]})
+	var (
+		metric                   proto.ColUInt64
+		resourceID, attributesID proto.ColUInt128
+		traits                   proto.ColUInt8
+		labels                   = new(proto.ColStr).Array()
+		seriesOf                 = map[seriesKey]*plan.Series{}
+		own                      []string
+	)
+	return e.db.Run(ctx, statement, columns(&metric, &resourceID, &attributesID, &traits, labels), func(rows int) error {
+		resources, err := awaitResources()
+		if err != nil {
+			return err
+		}
+		for i := range rows {
+			key := seriesKey{metric[i], resourceID[i], attributesID[i]}
+			s := seriesOf[key]
+			if s == nil {
+				resource := resources[storage.SetID(key.resource)]
+				if resource == nil {
+					continue // It first reported after the query began.
+				}
+				s = &plan.Series{
+					Metric: metricOf[key.metric], Resource: storage.SetID(key.resource), Attributes: storage.SetID(key.attributes),
+					Earliest: resource.Earliest,
+				}
+				own = labels.RowAppend(i, own[:0])
+				s.Group = e.groupOf(s.Metric, resource.Labels, own)
+				seriesOf[key], e.series = s, append(e.series, s)
+			}
+			s.Traits |= schema.Traits(traits[i])
+			e.groups[s.Group].traits |= s.Traits
+			s.Metric.Exact = s.Metric.Exact || s.Traits&schema.HasWideIntegers != 0 && s.Metric.Reading.Field == eval.Value
+		}
+		switch {
+		case len(e.series) > maxSeries:
+			return fmt.Errorf("%w: it selects more than %d series; add filters", ErrTooLarge, maxSeries)
+		case e.stats.cells > maxCells:
+			return fmt.Errorf("%w: its results times its steps come to more than %d; group the series, add filters or use a longer step",
+				ErrTooLarge, maxCells)
+		}
+		return nil
+	})
+}
+
+// groupOf returns the group of a series, given the labels of its resource and its own.
+func (e *execution) groupOf(m *plan.Metric, resource, own []string) uint32 {
+	by := e.Query.GroupBy
+	if by == nil {
+		return e.addGroup(m, mergeAttributes(resource, own))
+	}
+	value := func(i int) string {
+		if len(own) > 0 && own[i] != "" {
+			return own[i]
+		}
+		return resource[i]
+	}
+	e.groupKey = binary.LittleEndian.AppendUint64(e.groupKey[:0], uint64(m.ID))
+	for i := range by.Keys {
+		e.groupKey = append(binary.AppendUvarint(e.groupKey, uint64(len(value(i)))), value(i)...)
+	}
+	number, found := e.groupNumbers[string(e.groupKey)]
+	if !found {
+		var attributes []Attribute
+		for i, key := range by.Keys {
+			if value(i) != "" {
+				attributes = append(attributes, Attribute{key, value(i)})
+			}
+		}
+		number = e.addGroup(m, attributes)
+		e.groupNumbers[string(e.groupKey)] = number
+	}
+	return number
+}
+
+func (e *execution) addGroup(m *plan.Metric, attributes []Attribute) uint32 {
+	e.stats.cells += e.Query.Grid.Buckets()
+	e.groups = append(e.groups, &group{metric: m, attributes: attributes})
+	return uint32(len(e.groups) - 1)
+}
+
+// mergeAttributes takes keys and values in turn. A series' own value wins.
+func mergeAttributes(resource, own []string) []Attribute {
+	merged := make([]Attribute, 0, (len(resource)+len(own))/2)
+	for _, labels := range [...][]string{own, resource} {
+		for pair := range slices.Chunk(labels, 2) {
+			merged = append(merged, Attribute{pair[0], pair[1]})
 		}
 	}
-	e.groups = append(e.groups, g)
-	return nil
+	slices.SortStableFunc(merged, func(a, b Attribute) int { return strings.Compare(a.Key, b.Key) })
+	return slices.CompactFunc(merged, func(a, b Attribute) bool { return a.Key == b.Key })
 }

@@ -60,8 +60,8 @@ func (p *Planner) Earliest(chains []Chain) storage.Statement {
 	}
 	b := p.newBuilder()
 	firstDay, _ := p.days()
-	return b.statement("SELECT resource_id, min(earliest) FROM resources WHERE "+
-		and(b.ofProject, between(b, "day", p.Horizon.Hour().Day(), firstDay-1), inResources)+" GROUP BY resource_id",
+	return b.statement("SELECT resource_id, min(earliest) FROM resources PREWHERE "+
+		and(b.ofProject, between("day", p.Horizon.Hour().Day(), firstDay-1), inResources)+" GROUP BY resource_id",
 		selected.resourcesTable())
 }
 
@@ -88,7 +88,7 @@ func (p *Planner) Predecessors(shape Shape, chains []Chain) storage.Statement {
 	b := p.newBuilder()
 	shape.traits = schema.HasFloats
 	sql := fmt.Sprintf("SELECT chain, max(hour) FROM %s JOIN chains USING (%s, start) PREWHERE %s GROUP BY chain", shape.table, seriesKey,
-		and(b.ofProject, b.metricIn(selected.metrics), between(b, "hour", since, read-1), inResources, shape.flagsCondition()))
+		and(b.ofProject, b.metricIn(selected.metrics), between("hour", since, read-1), inResources, shape.flagsCondition()))
 	return b.statement(sql, selected.resourcesTable(),
 		selected.table("chains", proto.InputColumn{Name: "start", Data: &start}, proto.InputColumn{Name: "chain", Data: &place}))
 }

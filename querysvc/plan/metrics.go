@@ -32,12 +32,12 @@ func cutSuffix(name string) (base, suffix string) {
 func (p *Planner) Metrics() storage.Statement {
 	b := p.newBuilder()
 	firstDay, lastDay := p.days()
-	conditions := []string{b.ofProject, between(b, "day", firstDay, lastDay)}
+	conditions := []string{b.ofProject, between("day", firstDay, lastDay)}
 	for _, filter := range p.Query.Filters {
 		if filter.Key != search.NameKey {
 			continue
 		}
-		own, translated := filter.SQL("name", b.text), filter.SQL("if(prometheus_name = '', name, prometheus_name)", b.text)
+		own, translated := filter.SQL("name", b.text), filter.SQL("prometheus_name", b.text)
 		if filter.Negated() {
 			conditions = append(conditions, own, translated)
 			continue
@@ -50,7 +50,7 @@ func (p *Planner) Metrics() storage.Statement {
 		}
 		conditions = append(conditions, "("+either+")")
 	}
-	return b.statement("SELECT metric_id, type, name, prometheus_name, unit, keys FROM metrics WHERE " + and(conditions...))
+	return b.statement("SELECT metric_id, type, name, prometheus_name, unit, keys FROM metrics PREWHERE " + and(conditions...))
 }
 
 // Found is a row of that statement.

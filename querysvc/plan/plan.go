@@ -1,7 +1,7 @@
 // Package plan turns a query into SQL. It does no I/O and reads no clock.
 //
-// A query takes three steps, each planned from the answer before: the metrics
-// that it names, the series that it selects, and their points, in batches.
+// A query takes four steps, each planned from the answer before: the metrics
+// that it names, its resources, its series, and their points, in batches.
 package plan
 
 import (
@@ -63,12 +63,16 @@ func (b *builder) bind(kind string, value any) string {
 
 func (b *builder) text(value string) string { return b.bind("String", value) }
 
-func integer[T ~int | ~int32 | ~int64](b *builder, value T) string {
-	return b.bind("Int64", int64(value))
+// integer writes a number that the planner computed. As a parameter it would take ClickHouse longer to plan.
+func integer[T ~int | ~int32 | ~int64](value T) string {
+	if value < 0 {
+		return fmt.Sprintf("(%d)", value)
+	}
+	return fmt.Sprint(int64(value))
 }
 
-func between[T ~int32](b *builder, column string, first, last T) string {
-	return fmt.Sprintf("%s BETWEEN %s AND %s", column, integer(b, first), integer(b, last))
+func between[T ~int32](column string, first, last T) string {
+	return fmt.Sprintf("%s BETWEEN %s AND %s", column, integer(first), integer(last))
 }
 
 func (b *builder) metricIn(ids []schema.MetricID) string {
@@ -87,12 +91,12 @@ var settings = map[string]string{
 	// The executor runs batches side by side. One thread reads a series' rows
 	// in order, so they seldom need sorting.
 	"max_threads": "1",
-	// Hands the series on in blocks that fit a core's cache.
-	"group_by_two_level_threshold": "1000",
-	// The right side is always the small one, and planning is much of a small query's time.
-	"join_algorithm": "hash", "query_plan_join_swap_table": "false", "query_plan_optimize_join_order_limit": "0",
-	"enable_join_runtime_filters": "0", "use_statistics": "0", "use_query_condition_cache": "0",
-	"optimize_move_to_prewhere": "0", "send_profile_events": "0",
+	// Past this, series are handed on in blocks that fit a core's cache.
+	"group_by_two_level_threshold_bytes": "8000000",
+	// Planning is most of a small statement's time, and these are written as they should run.
+	"compile_expressions": "0", "compile_aggregate_expressions": "0", "optimize_move_to_prewhere": "0", "use_statistics": "0",
+	"join_algorithm": "hash", "query_plan_join_swap_table": "false", "enable_join_runtime_filters": "0",
+	"use_query_condition_cache": "0", "send_profile_events": "0",
 }
 
 func (b *builder) statement(sql string, tables ...storage.Block) storage.Statement {

@@ -133,7 +133,7 @@ func (s *pointsSQL) rows() (string, []storage.Block) {
 		proto.InputColumn{Name: "whole_from", Data: &wholeFrom}, proto.InputColumn{Name: "settled_from", Data: &settledFrom})}
 
 	first, last := s.hours(s.Increments)
-	inHours := between(s.b, "hour", first, last)
+	inHours := between("hour", first, last)
 	if len(s.Earlier) > 0 {
 		inHours = fmt.Sprintf("(%s OR (%s, hour) IN earlier)", inHours, seriesKey)
 		tables = append(tables, earlierTable(s.Earlier))
@@ -141,7 +141,7 @@ func (s *pointsSQL) rows() (string, []storage.Block) {
 	// Expired points may still be stored, until their whole day can be dropped.
 	kept := ""
 	if s.Horizon > first.Start() || len(s.Earlier) > 0 {
-		kept = fmt.Sprintf("arrayMap(ms -> toInt64(hour) * %d + ms >= %s, times)", schema.MillisPerHour, integer(s.b, s.Horizon))
+		kept = fmt.Sprintf("arrayMap(ms -> toInt64(hour) * %d + ms >= %s, times)", schema.MillisPerHour, integer(s.Horizon))
 	}
 	columns := []string{"series, target, whole_from, settled_from, start, flags"}
 	for _, l := range s.lanes {
@@ -154,7 +154,7 @@ func (s *pointsSQL) rows() (string, []storage.Block) {
 	return fmt.Sprintf(`SELECT %s FROM (
 SELECT *, toInt64(hour) * %d - %s AS hour_offset, toFloat64(intExp10(form)) AS scale
 FROM %s JOIN selected USING (%s)
-PREWHERE %s)`, list(columns...), schema.MillisPerHour, integer(s.b, s.origin), s.table, seriesKey,
+PREWHERE %s)`, list(columns...), schema.MillisPerHour, integer(s.origin), s.table, seriesKey,
 		and(s.b.ofProject, s.b.metricIn(selected.metrics), inHours, inResources, s.flagsCondition())), tables
 }
 
@@ -196,27 +196,26 @@ func (s *pointsSQL) increments(chains string) string {
 	before := func(lane string) string {
 		return fmt.Sprintf("arrayPushFront(arrayPopBack(%[1]s), if(saw_start AND NOT is_baseline, 0, %[1]s[1]))", lane)
 	}
-	var asSent []string
-	if s.hasDeltas() {
-		asSent = append(asSent, "is_delta")
-	}
-	if s.monotonic {
-		asSent = append(asSent, "c < c0")
-	}
-	rise := "x - x0"
-	if len(asSent) > 0 {
-		rise = fmt.Sprintf("if(%s, x, x - x0)", strings.Join(asSent, " OR "))
-	}
-	counted := "v"
-	if s.hasCounts() {
-		counted = "n"
-	}
 	increments := func(lane string) string {
-		return fmt.Sprintf("arrayMap((x, x0, c, c0) -> %s, %s, %s, %s, %s)", rise, lane, before(lane), counted, before(counted))
+		parameters, lanes, asSent := "x, x0", list(lane, before(lane)), []string{}
+		if s.hasDeltas() {
+			asSent = append(asSent, "is_delta")
+		}
+		// A distribution is reset when its count falls, whatever its sum does.
+		if s.hasCounts() && lane != "n" {
+			parameters, lanes, asSent = list(parameters, "c, c0"), list(lanes, "n", before("n")), append(asSent, "c < c0")
+		} else if s.monotonic {
+			asSent = append(asSent, "x < x0")
+		}
+		rise := "x - x0"
+		if len(asSent) > 0 {
+			rise = fmt.Sprintf("if(%s, x, x - x0)", strings.Join(asSent, " OR "))
+		}
+		return fmt.Sprintf("arrayMap((%s) -> %s, %s)", parameters, rise, lanes)
 	}
 	// A chain is open if it has no point before the range here, and might elsewhere.
 	open := fmt.Sprintf("notEmpty(t) AND t[1] BETWEEN 0 AND %s AND if(is_baseline, intDiv(start, %d) > t[1] + %s, NOT is_settled)",
-		integer(s.b, s.Query.Grid.To()-s.origin), schema.NanosPerMilli, integer(s.b, s.origin))
+		integer(s.Query.Grid.To()-s.origin), schema.NanosPerMilli, integer(s.origin))
 	if s.hasDeltas() {
 		open += " AND NOT is_delta"
 	}
@@ -233,10 +232,10 @@ func (s *pointsSQL) buckets(points string) string {
 	place, end, width := "t", int64(grid.Buckets())*grid.Step, grid.Step
 	if split := grid.Split(); split != 0 {
 		place = fmt.Sprintf("arrayMap(ms -> if(ms < 0, -1, 2 * intDiv(ms, %[1]s) + (ms %% %[1]s >= %[2]s)), t)",
-			integer(s.b, grid.Step), integer(s.b, split))
+			integer(grid.Step), integer(split))
 		end, width = int64(grid.Buckets()), 1
 	}
-	resample := fmt.Sprintf("ResampleArray(0, %s, %s)", integer(s.b, end), integer(s.b, width))
+	resample := fmt.Sprintf("ResampleArray(0, %s, %s)", integer(end), integer(width))
 	fold := func(function, lane string) string {
 		return fmt.Sprintf("%s%s(%s, %s)", function, resample, lane, place)
 	}
