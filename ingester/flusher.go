@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"math"
+	"sync"
 	"time"
 
 	"gitlab.com/gaugehouse/gaugehouse/ingester/batch"
@@ -108,14 +109,19 @@ func (f *flusher) backOff(ctx context.Context, delay time.Duration) {
 	}
 }
 
+// batches keeps a batch's memory while flushes follow each other closely.
+var batches = sync.Pool{New: func() any { return new(batch.Batch) }}
+
 // flush inserts the oldest entries, and returns those that have left the buffer.
 func (f *flusher) flush(ctx context.Context) ([]buffer.Ticket, error) {
+	rows := batches.Get().(*batch.Batch)
+	defer batches.Put(rows)
 	for {
 		// Reading a large backlog only to find ClickHouse away would waste a core.
 		if err := f.clickHouse.Ping(ctx); err != nil {
 			return nil, err
 		}
-		rows, tickets, err := f.read()
+		tickets, err := f.read(rows)
 		if err != nil || len(tickets) == 0 {
 			return nil, err
 		}
@@ -139,24 +145,24 @@ func (f *flusher) flush(ctx context.Context) ([]buffer.Ticket, error) {
 }
 
 // read fills a batch, and sets aside the entries that are corrupt.
-func (f *flusher) read() (rows *batch.Batch, tickets []buffer.Ticket, err error) {
+func (f *flusher) read(rows *batch.Batch) (tickets []buffer.Ticket, err error) {
 	points, _, _ := f.backlog.totals()
-	rows = batch.New(int(min(points, maxBatchPoints)))
+	rows.Reset(int(min(points, maxBatchPoints)))
 	scanErr := f.buffer.Scan(f.buffer.Released(), func(ticket buffer.Ticket, entry []byte) bool {
 		if corrupt := rows.Add(entry); corrupt != nil {
 			err = f.setAside(ticket, entry, corrupt)
 		}
 		tickets = append(tickets, ticket)
-		return err == nil && len(tickets) < f.maxEntries && rows.Bytes() < maxBatchMemory
+		return err == nil && len(tickets) < f.maxEntries && rows.Bytes() < maxBatchMemory && rows.Points() < maxBatchPoints
 	})
-	return rows, tickets, errors.Join(err, scanErr)
+	return tickets, errors.Join(err, scanErr)
 }
 
 func (f *flusher) insert(ctx context.Context, rows *batch.Batch) error {
 	ctx, cancel := context.WithTimeout(ctx, insertTimeout)
 	defer cancel()
 	f.backlog.sizeFor(rows.Rows())
-	for _, block := range rows.Blocks(f.known) {
+	for block := range rows.Blocks(f.known) {
 		if err := f.clickHouse.Insert(ctx, block); err != nil {
 			f.known.Forget()
 			return err

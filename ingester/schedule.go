@@ -14,11 +14,11 @@ const (
 	// A batch is full at pointsPerRow for each row of the batch before, within bounds.
 	pointsPerRow   = 40
 	minBatchPoints = 2 << 20
-	maxBatchPoints = 12 << 20
+	maxBatchPoints = 8 << 20
 	// maxBatchEntryBytes is a full batch of large points, such as histograms.
 	maxBatchEntryBytes = 192 << 20
 	// maxBatchMemory ends a batch, however much is waiting.
-	maxBatchMemory = 600 << 20
+	maxBatchMemory = 512 << 20
 )
 
 // due returns how long the next flush can wait, and false if there is nothing to flush.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"gitlab.com/gaugehouse/gaugehouse/ingester/entry"
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -33,7 +34,7 @@ type point struct {
 	value  int64
 }
 
-// Batch is filled by Add and emptied by Blocks. One goroutine uses it.
+// Batch is filled by Add and read once by Blocks. One goroutine uses it.
 type Batch struct {
 	dictionary
 	rows      []row
@@ -42,23 +43,44 @@ type Batch struct {
 	details   []int64
 	exemplars exemplarColumns
 
+	// Blocks works in these.
+	ranked         []rankedRow
+	times          []int32
+	values, floats []int64
+	series         seriesDayColumns
+	numbers        pointColumns
+	distributions  distributionColumns
+
 	reader                   entry.Reader
 	entrySets, entryMetrics  []uint32
 	lastRow, lastBoundsIndex uint32
 	scratch                  []byte
 }
 
-// New returns an empty batch with room for a number of points.
-func New(points int) *Batch {
-	return &Batch{dictionary: newDictionary(), rowOf: map[rowKey]uint32{}, points: make([]point, 0, points)}
+// Reset empties the batch and makes room for a number of points. It keeps its
+// large arrays: touching fresh memory costs more than filling it.
+func (b *Batch) Reset(points int) {
+	if b.rowOf == nil {
+		b.rowOf = map[rowKey]uint32{}
+	}
+	clear(b.rowOf)
+	b.dictionary, b.exemplars = newDictionary(), exemplarColumns{}
+	b.rows, b.points, b.details = b.rows[:0], resized(b.points, points)[:0], b.details[:0]
+	b.lastRow, b.lastBoundsIndex = 0, 0
+	for _, block := range [...]storage.Block{b.series.block(), b.numbers.block(), b.distributions.block()} {
+		block.Columns.Reset()
+	}
 }
+
+// Points counts the points so far.
+func (b *Batch) Points() int { return len(b.points) }
 
 // Rows counts the rows of points so far.
 func (b *Batch) Rows() int { return len(b.rows) }
 
 // Bytes estimates the memory that the batch needs until it is inserted.
 func (b *Batch) Bytes() int {
-	const perPoint, perRow, perDetail, perExemplar = 28, 200, 16, 100
+	const perPoint, perRow, perDetail, perExemplar = 28, 150, 16, 100
 	return len(b.points)*perPoint + len(b.rows)*perRow + len(b.details)*perDetail +
 		b.exemplars.time.Rows()*perExemplar + b.exemplars.attributes.bytes() + b.dictionary.bytes
 }

@@ -62,8 +62,24 @@ func (c *setColumn) append(set schema.Set) {
 func (c *setColumn) bytes() int { return len(c.keys.Buf) + len(c.values.Buf) }
 
 func (c *setColumn) named(name string) proto.InputColumn {
-	return proto.InputColumn{Name: name, Data: &proto.ColMap[string, string]{Offsets: c.offsets, Keys: &c.keys, Values: &c.values}}
+	data := &proto.ColMap[string, string]{Offsets: c.offsets, Keys: &c.keys, Values: &c.values}
+	return proto.InputColumn{Name: name, Data: view{data, c.reset}}
 }
+
+func (c *setColumn) reset() {
+	c.offsets.Reset()
+	c.keys.Reset()
+	c.values.Reset()
+}
+
+// view shows one of our columns as one of ch-go's.
+type view struct {
+	proto.ColInput
+	reset func()
+}
+
+// Reset implements proto.Resettable.
+func (v view) Reset() { v.reset() }
 
 // arrayColumn is an array of numbers. Elements are appended to it, and endRow closes a row.
 type arrayColumn[T int32 | int64 | float64] struct {
@@ -77,7 +93,7 @@ func (c *arrayColumn[T]) endRow() { c.offsets.Append(uint64(len(c.elements))) }
 
 // extendRow adds a row without copying it. It must follow the previous one in memory.
 func (c *arrayColumn[T]) extendRow(row []T) {
-	if c.elements == nil {
+	if len(c.offsets) == 0 {
 		c.elements = row[:0]
 	}
 	c.elements = c.elements[:len(c.elements)+len(row)]
@@ -94,5 +110,5 @@ func (c *arrayColumn[T]) named(name string) proto.InputColumn {
 	case []float64:
 		data = &proto.ColArr[float64]{Offsets: c.offsets, Data: (*proto.ColFloat64)(&elements)}
 	}
-	return proto.InputColumn{Name: name, Data: data}
+	return proto.InputColumn{Name: name, Data: view{data, func() { c.offsets, c.elements = c.offsets[:0], c.elements[:0] }}}
 }

@@ -27,7 +27,7 @@ type metadata struct {
 
 	earliest    map[resourceDay]int32
 	metricsRows metricColumns
-	seriesRows  seriesDayColumns
+	seriesRows  *seriesDayColumns
 }
 
 type resourceDay struct {
@@ -35,11 +35,11 @@ type resourceDay struct {
 	day             schema.Day
 }
 
-func newMetadata(d *dictionary, known *Known) *metadata {
+func newMetadata(d *dictionary, known *Known, seriesRows *seriesDayColumns) *metadata {
 	now := time.Now()
 	known.trim(now)
 	return &metadata{
-		dictionary: d, known: known, now: now, earliest: map[resourceDay]int32{},
+		dictionary: d, known: known, now: now, seriesRows: seriesRows, earliest: map[resourceDay]int32{},
 		metricsRows: metricColumns{keys: new(proto.ColStr).Array()},
 	}
 }
@@ -108,6 +108,7 @@ func (m *metadata) prefer(series seriesState, form schema.Form) {
 	}
 }
 
+// blocks returns the rows that were noted since it was last called.
 func (m *metadata) blocks() []storage.Block {
 	m.endMetric()
 	var resources resourceColumns
@@ -123,5 +124,6 @@ func (m *metadata) blocks() []storage.Block {
 			resources.attributes.append(set.Set)
 		}
 	}
+	clear(m.earliest)
 	return []storage.Block{m.metricsRows.block(), resources.block(), m.seriesRows.block()}
 }

@@ -27,24 +27,27 @@ type Buffer struct {
 	dir    string
 	logger *slog.Logger
 
-	waitingMutex sync.Mutex
-	waiting      *group
+	writes    chan *write
+	committer sync.WaitGroup
+	// closing keeps Close from closing writes under a sender.
+	closing sync.RWMutex
+	closed  bool
 
 	// mutex is held for the whole of a write to Badger.
 	mutex    sync.Mutex
 	segments []*segment // oldest first; the last takes the writes
 	last     Sequence
-	closed   bool
 
 	released Sequence // the reader's own
 }
 
 // Open calls found for each entry that is not yet released, in order.
 func Open(dir string, logger *slog.Logger, found func(Ticket)) (*Buffer, error) {
-	b := &Buffer{dir: dir, logger: logger}
+	b := &Buffer{dir: dir, logger: logger, writes: make(chan *write, maxGroup)}
 	if err := b.load(found); err != nil {
 		return nil, errors.Join(fmt.Errorf("the buffer in %s: %w", dir, err), b.Close())
 	}
+	b.committer.Go(b.commitAll)
 	return b, nil
 }
 
@@ -136,9 +139,7 @@ func (b *Buffer) Release(through Sequence) error {
 	if err := b.rotate(); err != nil {
 		return err
 	}
-	b.mutex.Lock()
-	err := b.write(func(txn *badger.Txn, _ *segment) error { return txn.Set(releasedKey, sequenceKey(through)) })
-	b.mutex.Unlock()
+	err := b.update(func(txn *badger.Txn, _ *segment) error { return txn.Set(releasedKey, sequenceKey(through)) })
 	return errors.Join(err, b.dropReleased())
 }
 
@@ -179,11 +180,16 @@ func (b *Buffer) dropReleased() error {
 	}
 }
 
-// Close waits for a write in progress. Later ones fail.
+// Close finishes the writes in progress. Later ones fail.
 func (b *Buffer) Close() (err error) {
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
+	b.closing.Lock()
+	defer b.closing.Unlock()
+	if b.closed {
+		return nil
+	}
 	b.closed = true
+	close(b.writes)
+	b.committer.Wait()
 	for _, s := range b.segments {
 		err = errors.Join(err, s.db.Close())
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"syscall"
+	"time"
 
 	"github.com/dgraph-io/badger/v4"
 
@@ -13,6 +14,10 @@ import (
 const (
 	// maxGroup keeps a transaction within Badger's limit, which is 15% of a memtable.
 	maxGroup = 512
+	// A sync costs more CPU than a small request. So a commit of less than
+	// lingerBytes waits up to maxLinger for as many writers as the last one met.
+	lingerBytes = 64 << 10
+	maxLinger   = time.Millisecond
 
 	// Badger writes through a memory map, where a full disk is a crash and not
 	// an error. So writes stop short of that, and leave ClickHouse room to drain us.
@@ -20,66 +25,99 @@ const (
 	releaseReserve = 8 << 20
 )
 
-// group is the entries that share one transaction, and so one fsync.
-type group struct {
-	tickets []Ticket
-	entries [][]byte
-	bytes   int64
-	done    chan struct{}
-	err     error
+var errClosed = errors.New("the buffer is closed")
+
+// write is an entry on its way to the disk.
+type write struct {
+	ticket Ticket
+	entry  []byte
+	done   chan error
 }
 
 // Append returns once the entry is on disk, and keeps no reference to it.
-// Writers that arrive during a commit share the next one.
+// Writers that come close together share a transaction, and so its sync.
 func (b *Buffer) Append(header entry.Header, bytes []byte) (Sequence, error) {
-	b.waitingMutex.Lock()
-	if b.waiting == nil || len(b.waiting.entries) == maxGroup {
-		b.waiting = &group{done: make(chan struct{})}
+	w := &write{ticket: Ticket{Header: header, Size: int64(len(bytes))}, entry: bytes, done: make(chan error, 1)}
+	b.closing.RLock()
+	if b.closed {
+		b.closing.RUnlock()
+		return 0, errClosed
 	}
-	g := b.waiting
-	place := len(g.entries)
-	g.tickets = append(g.tickets, Ticket{Header: header, Size: int64(len(bytes))})
-	g.entries, g.bytes = append(g.entries, bytes), g.bytes+int64(len(bytes))
-	b.waitingMutex.Unlock()
-
-	if place == 0 {
-		g.err = b.commit(g)
-		close(g.done)
-	}
-	<-g.done
-	return g.tickets[place].Sequence, g.err
+	b.writes <- w
+	b.closing.RUnlock()
+	err := <-w.done
+	return w.ticket.Sequence, err
 }
 
-func (b *Buffer) commit(g *group) error {
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
-	b.waitingMutex.Lock()
-	if b.waiting == g {
-		b.waiting = nil
+// commitAll runs until writes is closed.
+func (b *Buffer) commitAll() {
+	var group []*write
+	writers := 0
+	for first := range b.writes {
+		group = b.gather(append(group[:0], first), writers)
+		err := b.commit(group)
+		writers = len(group) + len(b.writes)
+		for _, w := range group {
+			w.done <- err
+		}
+		clear(group)
 	}
-	b.waitingMutex.Unlock()
+}
 
-	if err := checkSpace(b.dir, appendReserve+g.bytes); err != nil {
+// gather adds the writes that are waiting, and lingers for the rest of those expected.
+func (b *Buffer) gather(group []*write, expected int) []*write {
+	var timeout <-chan time.Time
+	bytes := group[0].ticket.Size
+	for len(group) < maxGroup {
+		if len(b.writes) == 0 {
+			if len(group) >= expected || bytes >= lingerBytes {
+				break
+			}
+			if timeout == nil {
+				timeout = time.After(maxLinger)
+			}
+		}
+		select {
+		case w, open := <-b.writes:
+			if !open {
+				return group
+			}
+			group, bytes = append(group, w), bytes+w.ticket.Size
+		case <-timeout:
+			return group
+		}
+	}
+	return group
+}
+
+func (b *Buffer) commit(group []*write) error {
+	var bytes int64
+	for _, w := range group {
+		bytes += w.ticket.Size
+	}
+	if err := checkSpace(b.dir, appendReserve+bytes); err != nil {
 		return err
 	}
-	return b.write(func(txn *badger.Txn, s *segment) error {
-		for i := range g.tickets {
+	return b.update(func(txn *badger.Txn, s *segment) error {
+		for _, w := range group {
 			b.last++
-			g.tickets[i].Sequence = b.last
-			if err := txn.Set(g.tickets[i].Key(), g.entries[i]); err != nil {
+			w.ticket.Sequence = b.last
+			if err := txn.Set(w.ticket.Key(), w.entry); err != nil {
 				return err
 			}
 		}
-		s.last, s.bytes = b.last, s.bytes+g.bytes
+		if s.bytes/adviseEvery != (s.bytes+bytes)/adviseEvery {
+			preferSmallPages(s.dir)
+		}
+		s.last, s.bytes = b.last, s.bytes+bytes
 		return nil
 	})
 }
 
-// write commits to the newest segment. The caller holds the mutex.
-func (b *Buffer) write(fill func(*badger.Txn, *segment) error) error {
-	if b.closed {
-		return errors.New("the buffer is closed")
-	}
+// update commits to the newest segment.
+func (b *Buffer) update(fill func(*badger.Txn, *segment) error) error {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
 	s := b.segments[len(b.segments)-1]
 	return s.db.Update(func(txn *badger.Txn) error { return fill(txn, s) })
 }

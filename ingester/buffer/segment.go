@@ -15,7 +15,13 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/internal/durable"
 )
 
-const droppedSuffix = ".dropped"
+const (
+	droppedSuffix = ".dropped"
+	// The extensions of the files that Badger appends to.
+	valueLog, writeAheadLog = ".vlog", ".mem"
+	// Badger begins new files as it goes, so advice on them is repeated after this many bytes.
+	adviseEvery = 16 << 20
+)
 
 // segment is one Badger database. Nothing is ever deleted from it: it is
 // dropped whole, which gives the disk space back with no compaction.
@@ -55,6 +61,7 @@ func openSegment(root string, number int, logger *slog.Logger) (*segment, error)
 	if err := durable.SyncDir(dir); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
+	preferSmallPages(dir)
 	return &segment{db: db, dir: dir, number: number}, nil
 }
 
@@ -63,7 +70,7 @@ func openSegment(root string, number int, logger *slog.Logger) (*segment, error)
 func removeEmptyLogs(dir string) error {
 	files, err := os.ReadDir(dir)
 	for _, file := range files {
-		if kind := filepath.Ext(file.Name()); kind != ".mem" && kind != ".vlog" {
+		if kind := filepath.Ext(file.Name()); kind != valueLog && kind != writeAheadLog {
 			continue
 		}
 		if info, statErr := file.Info(); statErr == nil && info.Size() == 0 {
