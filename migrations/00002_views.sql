@@ -1,0 +1,96 @@
+-- +goose NO TRANSACTION
+-- +goose Up
+
+-- Views for people who write SQL. They show each point once, and still show
+-- expired points until their day is dropped. A condition on project narrows the scan.
+
+-- A series' own attributes win over its resource's.
+CREATE VIEW IF NOT EXISTS plain_series AS
+SELECT project, name, prometheus_name, type, unit, description, metadata,
+    mapSort(mapUpdate(resource_attributes, own_attributes)) AS attributes,
+    metric_id, resource_id, attributes_id
+FROM (
+    SELECT project, metric_id, resource_id, attributes_id, CAST(any(attributes) AS Map(String, String)) AS own_attributes
+    FROM series GROUP BY ALL
+) AS s
+JOIN (
+    SELECT project, resource_id, CAST(any(attributes) AS Map(String, String)) AS resource_attributes
+    FROM resources GROUP BY ALL
+) AS r USING (project, resource_id)
+JOIN (
+    SELECT project, metric_id, name, prometheus_name, unit,
+        ['gauge', 'counter', 'up_down_counter', 'histogram', 'exponential_histogram', 'summary'][any(type)] AS type,
+        argMax(description, seen) AS description, argMax(metadata, seen) AS metadata
+    FROM metrics GROUP BY project, metric_id, name, prometheus_name, unit
+) AS m USING (project, metric_id);
+
+-- Gauges and sums. A stale point has no value, and only one sent as an integer has int_value.
+CREATE VIEW IF NOT EXISTS plain_points AS
+SELECT project, name, type, unit, attributes, start_time, time, is_delta, is_stale, value, int_value,
+    metric_id, resource_id, attributes_id
+FROM (
+    WITH (toInt64(hour) * 3600000 + ms) * 1000000 + ns AS unix_nano
+    SELECT DISTINCT project, metric_id, resource_id, attributes_id,
+        toBool(bitAnd(flags, 1)) AS is_delta, toBool(bitAnd(flags, 2)) AS is_stale,
+        fromUnixTimestamp64Nano(nullIf(if(is_delta, unix_nano - span, start), 0), 'UTC') AS start_time,
+        fromUnixTimestamp64Nano(unix_nano, 'UTC') AS time,
+        multiIf(is_stale, NULL, form = 255, reinterpretAsFloat64(stored), stored / intExp10(form)) AS value,
+        if(bitAnd(flags, 2 + 64) = 0, stored, NULL) AS int_value
+    FROM points
+    ARRAY JOIN times AS ms, values AS stored, arrayResize(nanos, length(times)) AS ns, arrayResize(spans, length(times)) AS span
+) AS p
+JOIN plain_series USING (project, metric_id, resource_id, attributes_id);
+
+-- Histograms and summaries. What a point's type lacks, or its sender left out, is NULL or empty.
+CREATE VIEW IF NOT EXISTS plain_distributions AS
+WITH type = 'exponential_histogram' AND NOT is_stale AS is_exponential
+SELECT project, name, type, unit, attributes, start_time, time, is_delta, is_stale, count, sum, min, max,
+    if(type = 'histogram', edges, []) AS bounds,
+    if(type = 'histogram', counts, []) AS buckets,
+    if(is_exponential, stored_scale, NULL) AS scale,
+    if(is_exponential, edges[1], NULL) AS zero_threshold,
+    if(is_exponential, counts[1], NULL) AS zero_count,
+    if(is_exponential, negative_from, NULL) AS negative_offset,
+    if(is_exponential, arraySlice(counts, 2, negative_width), []) AS negative_buckets,
+    if(is_exponential, positive_from, NULL) AS positive_offset,
+    if(is_exponential, arraySlice(counts, 2 + negative_width), []) AS positive_buckets,
+    arrayZip(arrayResize(edges, length(at_levels)), at_levels) AS quantiles,
+    metric_id, resource_id, attributes_id
+FROM (
+    WITH (toInt64(hour) * 3600000 + ms) * 1000000 + ns AS unix_nano
+    SELECT DISTINCT project, metric_id, resource_id, attributes_id,
+        toBool(bitAnd(flags, 1)) AS is_delta, toBool(bitAnd(flags, 2)) AS is_stale,
+        fromUnixTimestamp64Nano(nullIf(if(is_delta, unix_nano - span, start), 0), 'UTC') AS start_time,
+        fromUnixTimestamp64Nano(unix_nano, 'UTC') AS time,
+        if(is_stale, NULL, stored) AS count,
+        if(bitAnd(flags, 8), stored_sum, NULL) AS sum,
+        if(bitAnd(flags, 16), stored_min, NULL) AS min,
+        if(bitAnd(flags, 32), stored_max, NULL) AS max,
+        bounds AS edges, counts, at_levels, stored_scale, negative_from, negative_width, positive_from
+    FROM (SELECT *, length(times) AS n, intDiv(length(quantiles), n) AS levels FROM distributions) AS d
+    ARRAY JOIN times AS ms, values AS stored, arrayResize(nanos, n) AS ns, arrayResize(spans, n) AS span,
+        arrayResize(sums, n) AS stored_sum, arrayResize(mins, n) AS stored_min, arrayResize(maxes, n) AS stored_max,
+        arrayResize(scales, n) AS stored_scale, arrayResize(negative_offsets, n) AS negative_from,
+        arrayResize(negative_widths, n) AS negative_width, arrayResize(positive_offsets, n) AS positive_from,
+        -- A lambda that sliced these arrays would copy each of them once for every point.
+        arrayReduceInRanges('groupArray',
+            arrayMap((width, last) -> (last - width + 1, toUInt32(width)), widths, arrayCumSum(widths)), buckets) AS counts,
+        arrayReduceInRanges('groupArray', arrayMap(i -> (i * levels + 1, levels), range(n)), quantiles) AS at_levels
+) AS p
+JOIN plain_series USING (project, metric_id, resource_id, attributes_id);
+
+-- An id that was not sent is empty.
+CREATE VIEW IF NOT EXISTS plain_exemplars AS
+SELECT project, name, type, unit, attributes,
+    fromUnixTimestamp64Nano(unix_nano, 'UTC') AS time,
+    if(form = 255, reinterpretAsFloat64(stored), toFloat64(stored)) AS value,
+    if(form = 255, NULL, stored) AS int_value,
+    if(empty(trace_bytes), '', lower(hex(trace_bytes))) AS trace_id,
+    if(empty(span_bytes), '', lower(hex(span_bytes))) AS span_id,
+    filtered_attributes, metric_id, resource_id, attributes_id
+FROM (
+    SELECT project, metric_id, resource_id, attributes_id, time AS unix_nano, form, value AS stored,
+        trace_id AS trace_bytes, span_id AS span_bytes, CAST(any(attributes) AS Map(String, String)) AS filtered_attributes
+    FROM exemplars GROUP BY ALL
+) AS e
+JOIN plain_series USING (project, metric_id, resource_id, attributes_id);
