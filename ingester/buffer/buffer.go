@@ -3,6 +3,7 @@
 package buffer
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -14,6 +15,7 @@ import (
 	"sync"
 
 	"github.com/dgraph-io/badger/v4"
+	"github.com/gofrs/flock"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/durable"
 )
@@ -25,6 +27,7 @@ const rotateBytes = 16 << 20
 // Buffer takes entries from any number of writers. One reader calls Scan and Release.
 type Buffer struct {
 	dir    string
+	lock   *flock.Flock
 	logger *slog.Logger
 
 	writes    chan *write
@@ -43,7 +46,7 @@ type Buffer struct {
 
 // Open calls found for each entry that is not yet released, in order.
 func Open(dir string, logger *slog.Logger, found func(Ticket)) (*Buffer, error) {
-	b := &Buffer{dir: dir, logger: logger, writes: make(chan *write, maxGroup)}
+	b := &Buffer{dir: dir, lock: flock.New(filepath.Join(dir, "lock")), logger: logger, writes: make(chan *write, maxGroup)}
 	if err := b.load(found); err != nil {
 		return nil, errors.Join(fmt.Errorf("the buffer in %s: %w", dir, err), b.Close())
 	}
@@ -52,6 +55,13 @@ func Open(dir string, logger *slog.Logger, found func(Ticket)) (*Buffer, error) 
 }
 
 func (b *Buffer) load(found func(Ticket)) error {
+	if err := durable.MakeDir(b.dir); err != nil {
+		return err
+	}
+	// Badger has a lock too, but takes it only after its files have been prepared.
+	if locked, err := b.lock.TryLock(); !locked {
+		return cmp.Or(err, errors.New("it is in use by another gaugehouse"))
+	}
 	numbers, err := segmentNumbers(b.dir)
 	if err != nil {
 		return err
@@ -87,9 +97,6 @@ func (b *Buffer) load(found func(Ticket)) error {
 
 // segmentNumbers lists the segments to open, and finishes any drop that a crash cut short.
 func segmentNumbers(dir string) ([]int, error) {
-	if err := durable.MakeDir(dir); err != nil {
-		return nil, err
-	}
 	files, err := os.ReadDir(dir)
 	var numbers []int
 	for _, file := range files {
@@ -193,5 +200,5 @@ func (b *Buffer) Close() (err error) {
 	for _, s := range b.segments {
 		err = errors.Join(err, s.db.Close())
 	}
-	return err
+	return errors.Join(err, b.lock.Close())
 }

@@ -17,8 +17,6 @@ import (
 
 const (
 	droppedSuffix = ".dropped"
-	// The extensions of the files that Badger appends to.
-	valueLog, writeAheadLog = ".vlog", ".mem"
 	// Badger begins new files as it goes, so advice on them is repeated after this many bytes.
 	adviseEvery = 16 << 20
 )
@@ -39,7 +37,7 @@ func openSegment(root string, number int, logger *slog.Logger) (*segment, error)
 	if err := durable.MakeDir(dir); err != nil {
 		return nil, err
 	}
-	if err := removeEmptyLogs(dir); err != nil {
+	if err := prepareLogs(dir); err != nil {
 		return nil, err
 	}
 	db, err := badger.Open(badger.DefaultOptions(dir).
@@ -63,21 +61,6 @@ func openSegment(root string, number int, logger *slog.Logger) (*segment, error)
 	}
 	preferSmallPages(dir)
 	return &segment{db: db, dir: dir, number: number}, nil
-}
-
-// removeEmptyLogs clears what a crash leaves while Badger creates or deletes
-// a log. Such a file holds nothing, and Badger refuses to open it.
-func removeEmptyLogs(dir string) error {
-	files, err := os.ReadDir(dir)
-	for _, file := range files {
-		if kind := filepath.Ext(file.Name()); kind != valueLog && kind != writeAheadLog {
-			continue
-		}
-		if info, statErr := file.Info(); statErr == nil && info.Size() == 0 {
-			err = errors.Join(err, os.Remove(filepath.Join(dir, file.Name())))
-		}
-	}
-	return err
 }
 
 // released returns the mark that this segment holds, or 0.

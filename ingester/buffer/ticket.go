@@ -17,6 +17,9 @@ type Ticket struct {
 	entry.Header
 }
 
+// ticketPrefix is the length of the sequence and the size, which come before the header.
+const ticketPrefix = 8 + 4
+
 // releasedKey holds the last released sequence. It sorts before every ticket.
 var releasedKey = sequenceKey(0)
 
@@ -29,6 +32,6 @@ func (t Ticket) Key() []byte {
 
 // ParseTicket reads an intact key.
 func ParseTicket(key []byte) (Ticket, error) {
-	header, err := entry.ParseHeader(key[12:])
+	header, err := entry.ParseHeader(key[ticketPrefix:])
 	return Ticket{Sequence: Sequence(binary.BigEndian.Uint64(key)), Size: int64(binary.BigEndian.Uint32(key[8:])), Header: header}, err
 }
