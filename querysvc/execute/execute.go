@@ -4,8 +4,10 @@ package execute
 import (
 	"context"
 	"errors"
+	"fmt"
 	"runtime"
 
+	"github.com/ClickHouse/ch-go"
 	"github.com/ClickHouse/ch-go/proto"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
@@ -53,10 +55,13 @@ func Run(ctx context.Context, db Runner, planner *plan.Planner, stats *Stats) ([
 	}
 	e := &execution{Planner: planner, db: db, stats: stats, groupNumbers: map[string]uint32{}}
 	metrics, err := e.findMetrics(ctx)
-	if err != nil || len(metrics) == 0 {
-		return nil, err
+	if err == nil && len(metrics) > 0 {
+		err = e.selectSeries(ctx, metrics)
 	}
-	if err := e.selectSeries(ctx, metrics); err != nil {
+	// The patterns were parsed, but ClickHouse allows them less memory than Go does.
+	if ch.IsErr(err, proto.ErrCannotCompileRegexp) {
+		return nil, fmt.Errorf("%w: a filter's regular expression is too big for ClickHouse; use smaller repeat counts", ErrTooLarge)
+	} else if err != nil {
 		return nil, err
 	}
 	open, err := e.fold(ctx, e.series, nil)

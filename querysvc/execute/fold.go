@@ -16,6 +16,7 @@ import (
 // group gathers the series of one result.
 type group struct {
 	metric     *plan.Metric
+	first      *plan.Series
 	attributes []Attribute
 	traits     schema.Traits
 

@@ -42,6 +42,9 @@ func (e *execution) lookBack(ctx context.Context, open openChains) error {
 			return err
 		}
 	}
+	if err := e.addEarlierTraits(ctx, earlier); err != nil {
+		return err
+	}
 	for _, found := range earlier {
 		changed[found.Series.Group] = true
 	}
@@ -78,4 +81,20 @@ func (e *execution) appendPredecessors(ctx context.Context, dst []plan.Earlier, 
 		return nil
 	})
 	return dst, err
+}
+
+// addEarlierTraits is for a predecessor that is another kind of number than the points after it.
+func (e *execution) addEarlierTraits(ctx context.Context, earlier []plan.Earlier) error {
+	statement, needed := e.EarlierTraits(earlier)
+	if !needed {
+		return nil
+	}
+	var place proto.ColUInt32
+	var traits proto.ColUInt8
+	return e.db.Run(ctx, statement, columns(&place, &traits), func(rows int) error {
+		for i := range rows {
+			e.addTraits(earlier[place[i]].Series, schema.Traits(traits[i]))
+		}
+		return nil
+	})
 }

@@ -25,7 +25,7 @@ type Result struct {
 
 func (e *execution) results() (results []Result) {
 	var scratch []eval.Cell
-	for _, g := range e.groups {
+	for _, g := range slices.SortedFunc(slices.Values(e.groups), (*group).compare) {
 		if g.cells == nil {
 			continue
 		}
@@ -57,10 +57,17 @@ func (e *execution) results() (results []Result) {
 			})
 		}
 	}
-	slices.SortStableFunc(results, func(a, b Result) int {
-		return cmp.Or(strings.Compare(a.Name, b.Name), slices.CompareFunc(a.Attributes, b.Attributes, func(x, y Attribute) int {
-			return cmp.Or(strings.Compare(x.Key, y.Key), strings.Compare(x.Value, y.Value))
-		}), strings.Compare(a.Unit, b.Unit))
-	})
 	return results
+}
+
+// compare orders groups by what they show and then, as two may show the same, by their ids.
+func (g *group) compare(other *group) int {
+	if order := strings.Compare(g.metric.Name, other.metric.Name); order != 0 {
+		return order
+	}
+	byAttributes := slices.CompareFunc(g.attributes, other.attributes, func(a, b Attribute) int {
+		return cmp.Or(strings.Compare(a.Key, b.Key), strings.Compare(a.Value, b.Value))
+	})
+	return cmp.Or(byAttributes, strings.Compare(g.metric.Unit, other.metric.Unit), cmp.Compare(g.metric.ID, other.metric.ID),
+		g.first.Resource.Compare(other.first.Resource), g.first.Attributes.Compare(other.first.Attributes))
 }

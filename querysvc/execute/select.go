@@ -121,12 +121,10 @@ func (e *execution) readSeries(ctx context.Context, statement storage.Statement,
 					Earliest: resource.Earliest,
 				}
 				own = labels.RowAppend(i, own[:0])
-				s.Group = e.groupOf(s.Metric, resource.Labels, own)
+				s.Group = e.groupOf(s, resource.Labels, own)
 				seriesOf[key], e.series = s, append(e.series, s)
 			}
-			s.Traits |= schema.Traits(traits[i])
-			e.groups[s.Group].traits |= s.Traits
-			s.Metric.Exact = s.Metric.Exact || s.Traits&schema.HasWideIntegers != 0 && s.Metric.Reading.Field == eval.Value
+			e.addTraits(s, schema.Traits(traits[i]))
 		}
 		switch {
 		case len(e.series) > maxSeries:
@@ -139,11 +137,17 @@ func (e *execution) readSeries(ctx context.Context, statement storage.Statement,
 	})
 }
 
+func (e *execution) addTraits(s *plan.Series, traits schema.Traits) {
+	s.Traits |= traits
+	e.groups[s.Group].traits |= traits
+	s.Metric.Exact = s.Metric.Exact || traits&schema.HasWideIntegers != 0 && s.Metric.Reading.Field == eval.Value
+}
+
 // groupOf returns the group of a series, given the labels of its resource and its own.
-func (e *execution) groupOf(m *plan.Metric, resource, own []string) uint32 {
+func (e *execution) groupOf(s *plan.Series, resource, own []string) uint32 {
 	by := e.Query.GroupBy
 	if by == nil {
-		return e.addGroup(m, mergeAttributes(resource, own))
+		return e.addGroup(s, mergeAttributes(resource, own))
 	}
 	value := func(i int) string {
 		if len(own) > 0 && own[i] != "" {
@@ -151,7 +155,7 @@ func (e *execution) groupOf(m *plan.Metric, resource, own []string) uint32 {
 		}
 		return resource[i]
 	}
-	e.groupKey = binary.LittleEndian.AppendUint64(e.groupKey[:0], uint64(m.ID))
+	e.groupKey = binary.LittleEndian.AppendUint64(e.groupKey[:0], uint64(s.Metric.ID))
 	for i := range by.Keys {
 		e.groupKey = append(binary.AppendUvarint(e.groupKey, uint64(len(value(i)))), value(i)...)
 	}
@@ -163,15 +167,15 @@ func (e *execution) groupOf(m *plan.Metric, resource, own []string) uint32 {
 				attributes = append(attributes, Attribute{key, value(i)})
 			}
 		}
-		number = e.addGroup(m, attributes)
+		number = e.addGroup(s, attributes)
 		e.groupNumbers[string(e.groupKey)] = number
 	}
 	return number
 }
 
-func (e *execution) addGroup(m *plan.Metric, attributes []Attribute) uint32 {
+func (e *execution) addGroup(first *plan.Series, attributes []Attribute) uint32 {
 	e.stats.cells += e.Query.Grid.Buckets()
-	e.groups = append(e.groups, &group{metric: m, attributes: attributes})
+	e.groups = append(e.groups, &group{metric: first.Metric, first: first, attributes: attributes})
 	return uint32(len(e.groups) - 1)
 }
 

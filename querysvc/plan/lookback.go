@@ -93,6 +93,32 @@ func (p *Planner) Predecessors(shape Shape, chains []Chain) storage.Statement {
 		selected.table("chains", proto.InputColumn{Name: "start", Data: &start}, proto.InputColumn{Name: "chain", Data: &place}))
 }
 
+// EarlierTraits returns the statement that yields a place among the earlier
+// rows and the traits of its series on that day, for the rows from before the
+// days that selected the series. With no such rows it is not needed.
+func (p *Planner) EarlierTraits(earlier []Earlier) (_ storage.Statement, needed bool) {
+	var (
+		selected selection
+		place    proto.ColUInt32
+		day      proto.ColInt32
+	)
+	known, _ := p.days()
+	since := known
+	for i, e := range earlier {
+		if e.Hour.Day() < known {
+			selected.add(e.Series)
+			place.Append(uint32(i))
+			day.Append(int32(e.Hour.Day()))
+			since = min(since, e.Hour.Day())
+		}
+	}
+	b := p.newBuilder()
+	sql := fmt.Sprintf("SELECT place, traits FROM series JOIN earlier USING (%s, day) PREWHERE %s", seriesKey,
+		and(b.ofProject, b.metricIn(selected.metrics), between("day", since, known-1), inResources))
+	return b.statement(sql, selected.resourcesTable(),
+		selected.table("earlier", proto.InputColumn{Name: "day", Data: &day}, proto.InputColumn{Name: "place", Data: &place})), since < known
+}
+
 func earlierTable(earlier []Earlier) storage.Block {
 	var selected selection
 	var hour proto.ColInt32

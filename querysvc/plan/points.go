@@ -72,7 +72,7 @@ func (s *pointsSQL) chooseLanes() {
 		add("began", "arrayWithConstant(length(times), start)")
 	}
 	if s.hasCounts() {
-		add("n", s.numbers(eval.Value))
+		add("n", "values") // A count is always an integer.
 	}
 	add("v", s.numbers(s.Field))
 	if s.hasDeltas() {
@@ -113,6 +113,13 @@ func (s Shape) flagsCondition() string {
 	return fmt.Sprintf("bitAnd(flags, %d) = %d", mask|needed, needed)
 }
 
+// mayReadExpired reports whether the rows may hold points from before the
+// horizon, which stay stored until their whole day can be dropped.
+func (s *pointsSQL) mayReadExpired() bool {
+	first, _ := s.hours(s.Increments)
+	return s.Horizon > first.Start() || len(s.Earlier) > 0
+}
+
 func (s *pointsSQL) rows() (string, []storage.Block) {
 	var (
 		selected               selection
@@ -138,9 +145,8 @@ func (s *pointsSQL) rows() (string, []storage.Block) {
 		inHours = fmt.Sprintf("(%s OR (%s, hour) IN earlier)", inHours, seriesKey)
 		tables = append(tables, earlierTable(s.Earlier))
 	}
-	// Expired points may still be stored, until their whole day can be dropped.
 	kept := ""
-	if s.Horizon > first.Start() || len(s.Earlier) > 0 {
+	if s.mayReadExpired() {
 		kept = fmt.Sprintf("arrayMap(ms -> toInt64(hour) * %d + ms >= %s, times)", schema.MillisPerHour, integer(s.Horizon))
 	}
 	columns := []string{"series, target, whole_from, settled_from, start, flags"}
@@ -187,8 +193,12 @@ func (s *pointsSQL) chains(rows string) string {
 		}
 	}
 	selectKeys := strings.Replace(list(keys...), "is_delta", fmt.Sprintf("bitAnd(flags, %d) AS is_delta", schema.Delta), 1)
+	grouping := list(keys...)
+	if s.Increments && s.mayReadExpired() {
+		grouping += " HAVING notEmpty(all_t)" // Increments need a first point.
+	}
 	return fmt.Sprintf("WITH %s\nSELECT %s FROM (\nSELECT %s, %s FROM (\n%s\n) GROUP BY %s)",
-		with, list(carried...), selectKeys, list(joined...), rows, list(keys...))
+		with, list(carried...), selectKeys, list(joined...), rows, grouping)
 }
 
 func (s *pointsSQL) increments(chains string) string {
@@ -214,14 +224,14 @@ func (s *pointsSQL) increments(chains string) string {
 		return fmt.Sprintf("arrayMap((%s) -> %s, %s)", parameters, rise, lanes)
 	}
 	// A chain is open if it has no point before the range here, and might elsewhere.
-	open := fmt.Sprintf("notEmpty(t) AND t[1] BETWEEN 0 AND %s AND if(is_baseline, intDiv(start, %d) > t[1] + %s, NOT is_settled)",
+	open := fmt.Sprintf("t[1] BETWEEN 0 AND %s AND if(is_baseline, intDiv(start, %d) > t[1] + %s, NOT is_settled)",
 		integer(s.Query.Grid.To()-s.origin), schema.NanosPerMilli, integer(s.origin))
 	if s.hasDeltas() {
 		open += " AND NOT is_delta"
 	}
 	columns := []string{"series, target, start, t", increments("v") + " AS rises", open + " AS is_open"}
 	if s.PerObservation {
-		columns = append(columns, increments("n")+" AS observations")
+		columns = append(columns, "CAST("+increments("n")+" AS Array(Float64)) AS observations")
 	}
 	return fmt.Sprintf("SELECT %s FROM (\n%s)", list(columns...), chains)
 }

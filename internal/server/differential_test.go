@@ -1,0 +1,126 @@
+package server_test
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/prometheus/common/model"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/lifecycle"
+	"gitlab.com/gaugehouse/gaugehouse/internal/server"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+var seed = flag.Uint64("seed", 1, "decides the history and the queries of TestAgainstModel")
+
+// TestAgainstModel replays one history in several ways, none of which may change an answer.
+func TestAgainstModel(t *testing.T) {
+	d := dice{rand.New(rand.NewPCG(*seed, 0))}
+	points := d.history()
+	t.Logf("seed %d: %d points", *seed, len(points))
+	h, want := start(t), oracle{points: points}
+	check := func(name, project string) {
+		queries := d.queries(points)
+		t.Run(name, func(t *testing.T) { h.compare(t, project, want, queries) })
+	}
+	writeShuffled := func(project string, batch int) {
+		d.Shuffle(len(points), func(i, j int) { points[i], points[j] = points[j], points[i] })
+		for part := range slices.Chunk(points, batch) {
+			if h.write(t, project, part...); d.IntN(len(points)) < 8*batch {
+				h.operate(t, "flush")
+			}
+		}
+	}
+
+	h.write(t, "model/whole", points...)
+	check("one batch", "model/whole")
+	writeShuffled("model/shuffled", 7)
+	check("tiny shuffled batches", "model/shuffled")
+	writeShuffled("model/resent", 1000)
+	h.restart(t)
+	writeShuffled("model/resent", 1000)
+	check("resent after a restart", "model/resent")
+	h.operate(t, "compact")
+	check("compacted", "model/resent")
+
+	want.horizon = quietFrom
+	h.restart(t, func(cfg *server.Config) { cfg.Retention = model.Duration(time.Now().UnixNano() - want.horizon) })
+	points = slices.DeleteFunc(slices.Clone(points), func(p point) bool { return p.time < quietFrom-hour || p.time > quietFrom+day })
+	check("shorter retention", "model/shuffled")
+}
+
+func (h *house) compare(t *testing.T, project string, o oracle, queries []query) {
+	t.Helper()
+	answered := 0
+	for _, q := range queries {
+		want, got := o.answer(q), h.query(t, project, q)
+		assert.Empty(t, difference(want, got), "%+v", q)
+		answered += min(len(want), 1)
+	}
+	assert.Greater(t, answered, len(queries)/3, "too few queries met data to prove anything")
+}
+
+// difference describes the first thing in which two answers differ.
+func difference(want []line, got []result) string {
+	unseen := map[string]map[int64]number{}
+	for _, l := range want {
+		unseen[l.title] = maps.Clone(l.values)
+	}
+	for _, r := range got {
+		name := title(r.Name, r.Attributes)
+		for _, s := range r.Points {
+			if value, found := unseen[name][s.at]; !found || !value.matches(s.value) {
+				return fmt.Sprintf("%s at %d: got %s, want %v (present: %v)", name, s.at, s.value, value, found)
+			}
+			delete(unseen[name], s.at)
+		}
+	}
+	for name, values := range unseen {
+		if len(values) > 0 {
+			return fmt.Sprintf("%s lacks %v", name, values)
+		}
+	}
+	return ""
+}
+
+func TestRetention(t *testing.T) {
+	h := start(t)
+	db := h.connect(t)
+	const project = "retention/a"
+	// The horizon will be at 1500. Some starts and predecessors are before it, in its hour or on the day before.
+	for _, command := range []string{
+		"write counter x @k=spans (-90,-60]=1 (-90,60]=3 (-90,2400]=7 (-90,2460]=12",
+		"write counter x @k=expired (0,60]=3",
+		"write counter x @k=after (2340,2400]=4",
+		`write histogram h (-90,-60]=1 exemplar:1@-61::`,
+	} {
+		h.run(t, db, project, command)
+	}
+	h.operate(t, "flush")
+	horizon := epoch + 1500*second
+	require.NoError(t, lifecycle.Expire(t.Context(), db, schema.UnixNano(horizon).Milli()))
+	for _, table := range schema.Tables {
+		days := selectRows(t, db, "SELECT DISTINCT toInt32(_partition_id) - {day:Int32} FROM "+table, object{"day": epoch / day})
+		assert.Subset(t, []string{"0"}, days, table)
+	}
+	assert.Equal(t, []string{"5"}, h.run(t, db, project, "select plain_points count()"), "the horizon's own day is kept")
+
+	h.restart(t, func(cfg *server.Config) { cfg.Retention = model.Duration(time.Now().UnixNano() - horizon) })
+	for command, want := range map[string]string{
+		"query increase x start:-3600":     "x{k=after} 2400:4; x{k=spans} 2400:0 2460:5",
+		"query increase x start:2400":      "x{k=spans} 2460:5",
+		"query min x across:min step:3600": "x 3600:4",
+		"query last x end:1200":            "",
+	} {
+		assert.Equal(t, want, strings.Join(h.run(t, db, project, command), "; "), command)
+	}
+	assert.Contains(t, h.ask(t, project, firstHour("last", named("x")).body()).body, "where retention begins")
+}

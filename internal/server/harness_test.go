@@ -1,0 +1,143 @@
+package server_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"log/slog"
+	"net/http"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/ClickHouse/ch-go/proto"
+	"github.com/prometheus/common/model"
+	"github.com/stretchr/testify/require"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/server"
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage/chtest"
+)
+
+func TestMain(m *testing.M) { chtest.Main(m) }
+
+const (
+	second = int64(time.Second)
+	minute = 60 * second
+	hour   = 60 * minute
+	day    = 24 * hour
+)
+
+// epoch is a midnight some days ago, in Unix nanoseconds. Tests count time from it.
+var epoch = time.Now().UnixNano()/day*day - 5*day
+
+type object = map[string]any
+
+// house is a server with a database of its own.
+type house struct {
+	cfg server.Config
+	log io.Writer
+	*server.Server
+}
+
+func start(t *testing.T, changes ...func(*server.Config)) *house {
+	t.Helper()
+	const anyPort = "127.0.0.1:0"
+	h := &house{log: t.Output(), cfg: server.Config{
+		DataDir: t.TempDir(), ClickHouse: chtest.DSN(t), HTTPListen: anyPort, OTLPHTTPListen: anyPort, OTLPGRPCListen: anyPort,
+		Retention: model.Duration(30 * day), BufferLimit: 1 << 30, DrainTimeout: model.Duration(minute), LogLevel: slog.LevelWarn,
+	}}
+	h.restart(t, changes...)
+	t.Cleanup(func() { require.NoError(t, h.Stop()) })
+	return h
+}
+
+func (h *house) restart(t *testing.T, changes ...func(*server.Config)) {
+	t.Helper()
+	if h.Server != nil {
+		http.DefaultClient.CloseIdleConnections()
+		require.NoError(t, h.Stop())
+	}
+	for _, change := range changes {
+		change(&h.cfg)
+	}
+	started, err := server.Start(t.Context(), h.cfg, h.log)
+	require.NoError(t, err)
+	h.Server = started
+}
+
+type response struct {
+	status int
+	header http.Header
+	body   string
+}
+
+// post takes the names and values of headers in turn.
+func post(t *testing.T, url string, body []byte, headers ...string) response {
+	t.Helper()
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, "http://"+url, bytes.NewReader(body))
+	require.NoError(t, err)
+	request.Header.Set("Content-Type", "application/json")
+	for header := range slices.Chunk(headers, 2) {
+		request.Header.Set(header[0], header[1])
+	}
+	request.Host = request.Header.Get("Host")
+	reply, err := http.DefaultClient.Do(request)
+	require.NoError(t, err)
+	defer func() { _ = reply.Body.Close() }()
+	text, err := io.ReadAll(reply.Body)
+	require.NoError(t, err)
+	return response{reply.StatusCode, reply.Header, string(text)}
+}
+
+func marshal(value any) []byte {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return encoded
+}
+
+func (h *house) export(t *testing.T, project string, body []byte, headers ...string) response {
+	t.Helper()
+	return post(t, h.Addresses().OTLPHTTP+"/v1/metrics", body, append(headers, "X-Scope-OrgID", project)...)
+}
+
+// write sends one request, of which every point must be accepted.
+func (h *house) write(t *testing.T, project string, points ...point) {
+	t.Helper()
+	reply := h.export(t, project, otlpJSON(points...))
+	require.Equal(t, http.StatusOK, reply.status, reply.body)
+	require.JSONEq(t, "{}", reply.body)
+}
+
+func (h *house) operate(t *testing.T, operation string) {
+	t.Helper()
+	reply := post(t, h.Addresses().HTTP+"/-/"+operation, nil)
+	require.Equal(t, http.StatusOK, reply.status, reply.body)
+}
+
+func (h *house) connect(t *testing.T) *storage.Client {
+	t.Helper()
+	db, err := storage.Open(h.cfg.ClickHouse)
+	require.NoError(t, err)
+	t.Cleanup(db.Close)
+	require.NoError(t, db.Migrate(t.Context()))
+	return db
+}
+
+// selectRows returns a statement's rows as sorted text.
+func selectRows(t *testing.T, db *storage.Client, sql string, parameters object) (rows []string) {
+	t.Helper()
+	var row proto.ColStr
+	statement := storage.Statement{SQL: "SELECT CAST(formatRowNoNewline('Values', *) AS String) FROM (" + sql + ")", Parameters: parameters}
+	require.NoError(t, db.Run(t.Context(), statement, proto.Results{{Data: &row}}, func(count int) error {
+		for i := range count {
+			text := row.Row(i)
+			rows = append(rows, text[1:len(text)-1])
+		}
+		return nil
+	}))
+	slices.Sort(rows)
+	return rows
+}

@@ -1,0 +1,110 @@
+package server_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+const nameKey = "__name__"
+
+type filter struct {
+	Key      string `json:"key"`
+	Operator string `json:"operator"`
+	Value    string `json:"value"`
+}
+
+// query is ungrouped if across is empty. Its times are seconds from the epoch.
+type query struct {
+	filters                         []filter
+	function, across                string
+	by                              []string
+	start, end, step, interval, per int64
+}
+
+// firstHour asks for the minutes of the hour that begins with the epoch.
+func firstHour(function string, filters ...filter) query {
+	return query{function: function, filters: filters, start: -1, end: 3600, step: 60}
+}
+
+func named(name string) filter { return filter{nameKey, "eq", name} }
+
+func (q query) body() []byte {
+	return marshal(object{
+		"start": epoch/second + q.start, "end": epoch/second + q.end, "step": q.step,
+		"queries": object{"A": object{
+			"filters":     q.filters,
+			"aggregation": object{"function": q.function, "interval": q.interval, "per": q.per},
+			"groupBy":     object{"attribute": q.by, "function": q.across},
+		}},
+	})
+}
+
+type result struct {
+	Name, Unit string
+	Attributes map[string]string
+	Points     []sample
+}
+
+// sample has its time in seconds from the epoch, and its value as it was written.
+type sample struct {
+	at    int64
+	value string
+}
+
+func (s *sample) UnmarshalJSON(text []byte) error {
+	var pair [2]json.RawMessage
+	if err := json.Unmarshal(text, &pair); err != nil {
+		return err
+	}
+	err := json.Unmarshal(pair[0], &s.at)
+	s.at, s.value = s.at-epoch/second, string(pair[1])
+	return err
+}
+
+func (h *house) ask(t *testing.T, project string, body []byte, headers ...string) response {
+	t.Helper()
+	return post(t, h.Addresses().HTTP+"/query/"+project+"/metrics", body, headers...)
+}
+
+func (h *house) query(t *testing.T, project string, q query) []result {
+	t.Helper()
+	reply := h.ask(t, project, q.body())
+	require.Equal(t, http.StatusOK, reply.status, "%s\n%s", q.body(), reply.body)
+	var decoded struct{ Results []result }
+	require.NoError(t, json.Unmarshal([]byte(reply.body), &decoded))
+	return decoded.Results
+}
+
+// lines returns each result as in: name{key=value} [unit] 60:5 120:7.
+func (h *house) lines(t *testing.T, project string, q query) (lines []string) {
+	t.Helper()
+	for _, r := range h.query(t, project, q) {
+		line := title(r.Name, r.Attributes)
+		if r.Unit != "" {
+			line += " [" + r.Unit + "]"
+		}
+		for _, s := range r.Points {
+			line += fmt.Sprintf(" %d:%s", s.at, s.value)
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+func title(name string, attributes map[string]string) string {
+	if len(attributes) == 0 {
+		return name
+	}
+	var pairs []string
+	for _, key := range slices.Sorted(maps.Keys(attributes)) {
+		pairs = append(pairs, key+"="+attributes[key])
+	}
+	return name + "{" + strings.Join(pairs, ",") + "}"
+}
