@@ -9,6 +9,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/testutil"
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
@@ -160,4 +162,27 @@ func TestBrokenBytesAreNotWorthARetry(t *testing.T) {
 	whole := request(t, "depth", noon, 3)
 	_, err := h.Write(t.Context(), shop, whole[:len(whole)-1])
 	require.ErrorIs(t, err, ErrMalformed)
+}
+
+func TestProjectsThatShareAnInsertKeepTheirOwnRows(t *testing.T) {
+	h := newHarness(t, roomy)
+	for i := range 6 {
+		metrics := pmetric.NewMetrics()
+		metric := metrics.ResourceMetrics().AppendEmpty().ScopeMetrics().AppendEmpty().Metrics().AppendEmpty()
+		metric.SetName("wait")
+		metric.SetEmptyHistogram().SetAggregationTemporality(pmetric.AggregationTemporalityDelta)
+		point := metric.Histogram().DataPoints().AppendEmpty()
+		point.SetTimestamp(pcommon.NewTimestampFromTime(noon))
+		point.Exemplars().AppendEmpty().SetIntValue(int64(i))
+		encoded, err := (&pmetric.ProtoMarshaler{}).MarshalMetrics(metrics)
+		require.NoError(t, err)
+		project := []schema.Project{shop, bank}[i%2]
+		_, err = h.Write(t.Context(), project, encoded)
+		require.NoError(t, err)
+		h.write(project, "depth", noon, 1)
+	}
+	h.flush()
+	require.EqualValues(t, 0+2+4, h.number("SELECT sum(value) FROM exemplars WHERE project = 'shop/web'"))
+	require.EqualValues(t, 1+3+5, h.number("SELECT sum(value) FROM exemplars WHERE project = 'bank/web'"))
+	require.EqualValues(t, 2, h.number("SELECT count() FROM series WHERE project = 'bank/web'"))
 }

@@ -10,22 +10,6 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
-// rowKey is what the points of a row share. Its numbers index the dictionary.
-type rowKey struct {
-	start                                schema.UnixNano
-	metric, resource, attributes, bounds uint32
-	hour                                 schema.Hour
-	// flags is widened so that the key has no padding, and hashes as plain memory.
-	flags uint32
-}
-
-type row struct {
-	rowKey
-	points uint32
-	// next is where the row's next point goes, once the rows are sorted.
-	next uint32
-}
-
 // point is kept in order of arrival. If its row has details, value is their
 // place in the batch's details.
 type point struct {
@@ -37,8 +21,7 @@ type point struct {
 // Batch is filled by Add and read once by Blocks. One goroutine uses it.
 type Batch struct {
 	dictionary
-	rows      []row
-	rowOf     map[rowKey]uint32
+	rowTable
 	points    []point
 	details   []int64
 	exemplars exemplarColumns
@@ -51,22 +34,19 @@ type Batch struct {
 	numbers        pointColumns
 	distributions  distributionColumns
 
-	reader                   entry.Reader
-	entrySets, entryMetrics  []uint32
-	lastRow, lastBoundsIndex uint32
-	scratch                  []byte
+	reader                  entry.Reader
+	entrySets, entryMetrics []uint32
+	lastBoundsIndex         uint32
+	scratch                 []byte
 }
 
 // Reset empties the batch and makes room for a number of points. It keeps its
 // large arrays: touching fresh memory costs more than filling it.
 func (b *Batch) Reset(points int) {
-	if b.rowOf == nil {
-		b.rowOf = map[rowKey]uint32{}
-	}
-	clear(b.rowOf)
+	b.reset()
 	b.dictionary, b.exemplars = newDictionary(), exemplarColumns{}
-	b.rows, b.points, b.details = b.rows[:0], resized(b.points, points)[:0], b.details[:0]
-	b.lastRow, b.lastBoundsIndex = 0, 0
+	b.points, b.details = resized(b.points, points)[:0], b.details[:0]
+	b.lastBoundsIndex = 0
 	for _, block := range [...]storage.Block{b.series.block(), b.numbers.block(), b.distributions.block()} {
 		block.Columns.Reset()
 	}
@@ -80,7 +60,7 @@ func (b *Batch) Rows() int { return len(b.rows) }
 
 // Bytes estimates the memory that the batch needs until it is inserted.
 func (b *Batch) Bytes() int {
-	const perPoint, perRow, perDetail, perExemplar = 28, 150, 16, 100
+	const perPoint, perRow, perDetail, perExemplar = 28, 100, 16, 100
 	return len(b.points)*perPoint + len(b.rows)*perRow + len(b.details)*perDetail +
 		b.exemplars.time.Rows()*perExemplar + b.exemplars.attributes.bytes() + b.dictionary.bytes
 }
@@ -125,27 +105,12 @@ func (b *Batch) addPoint(r *entry.Record) {
 		key.bounds = b.boundsIndex(r.Distribution.Bounds)
 		b.details = appendDetails(b.details, &r.Distribution)
 	}
-	p.row = b.rowIndex(&key)
+	p.row = b.find(&key)
 	b.rows[p.row].points++
 	b.points = append(b.points, p)
 	for i := range r.Exemplars {
 		b.exemplars.append(&b.dictionary, &key, &r.Exemplars[i])
 	}
-}
-
-// rowIndex first tries the row after the last: most senders keep their order.
-func (b *Batch) rowIndex(key *rowKey) uint32 {
-	if b.lastRow++; int(b.lastRow) < len(b.rows) && b.rows[b.lastRow].rowKey == *key {
-		return b.lastRow
-	}
-	index, found := b.rowOf[*key]
-	if !found {
-		index = uint32(len(b.rows))
-		b.rowOf[*key] = index
-		b.rows = append(b.rows, row{rowKey: *key})
-	}
-	b.lastRow = index
-	return index
 }
 
 func (b *Batch) boundsIndex(bounds []float64) uint32 {

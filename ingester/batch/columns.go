@@ -9,16 +9,24 @@ import (
 
 // ownerColumns are in every table.
 type ownerColumns struct {
-	project    proto.ColStr
+	// projects lists each run of rows once, and project.Keys32 points into it.
+	projects   proto.ColStr
+	project    proto.ColLowCardinalityRaw
+	last       *owner
 	generation proto.ColUInt32
 }
 
 func (c *ownerColumns) append(o *owner) {
-	c.project.Append(o.project)
+	if o != c.last || c.projects.Rows() == 0 {
+		c.projects.Append(o.project)
+		c.last = o
+	}
+	c.project.Keys32.Append(uint32(c.projects.Rows() - 1))
 	c.generation.Append(o.generation)
 }
 
 func (c *ownerColumns) input(more ...proto.InputColumn) proto.Input {
+	c.project.Index, c.project.Key = &c.projects, proto.KeyUInt32
 	return append(proto.Input{{Name: "project", Data: &c.project}, {Name: "generation", Data: &c.generation}}, more...)
 }
 
