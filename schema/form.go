@@ -35,9 +35,12 @@ func (f Form) scale(bits int64) (stored int64, exact bool) {
 
 // AppendScaled appends floats, given as their bits, to dst in a form that
 // keeps every bit. It uses the preferred form if that does: rows of one form
-// merge, and rows of two do not.
+// merge, and rows of two do not. dst must not overlap floats.
 func AppendScaled(dst, floats []int64, preferred Form) ([]int64, Form) {
-	form := preferred
+	if preferred == FloatBits {
+		return append(dst, floats...), FloatBits
+	}
+	form := min(preferred, maxScale)
 	for fromZero := form == 0; ; {
 		out, misfit := dst, -1
 		for i, bits := range floats {

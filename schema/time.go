@@ -40,7 +40,7 @@ func (d Day) FirstHour() Hour { return Hour(d) * HoursPerDay }
 // FloorDiv divides by a positive b, rounding down also for times before 1970.
 func FloorDiv(a, b int64) int64 {
 	if a < 0 {
-		return (a - b + 1) / b
+		return (a+1)/b - 1
 	}
 	return a / b
 }

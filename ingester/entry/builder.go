@@ -82,7 +82,7 @@ func (b *Builder) Add(r *Record) {
 	}
 	out = appendValue(out, r.Flags, r.Value)
 	if b.types[r.Metric].IsDistribution() {
-		if !slices.Equal(r.Distribution.Bounds, b.lastBounds) {
+		if !slices.EqualFunc(r.Distribution.Bounds, b.lastBounds, sameBits) {
 			fields |= newBounds
 			out = appendFloats(out, r.Distribution.Bounds)
 			b.lastBounds = append(b.lastBounds[:0], r.Distribution.Bounds...)
@@ -99,6 +99,9 @@ func (b *Builder) Add(r *Record) {
 	b.header.Points++
 	b.header.Earliest, b.header.Latest = min(b.header.Earliest, r.Time), max(b.header.Latest, r.Time)
 }
+
+// sameBits tells 0 from -0, so that a point's bounds never depend on its neighbour's.
+func sameBits(a, b float64) bool { return math.Float64bits(a) == math.Float64bits(b) }
 
 func appendDistribution(dst []byte, flags schema.Flags, d *schema.Distribution) []byte {
 	for i, f := range [...]float64{d.Sum, d.Min, d.Max} {

@@ -37,6 +37,9 @@ func (r *setReader) appendSet(dst schema.Set, raw, scope []byte) (schema.Set, er
 	return schema.AppendSet(dst, r.attributes), f.err
 }
 
+// release drops the references into the request.
+func (r *setReader) release() { clear(r.attributes[:cap(r.attributes)]) }
+
 func (r *setReader) read(pair []byte) error {
 	key, value, err := readPair(pair)
 	if err != nil {

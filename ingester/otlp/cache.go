@@ -44,18 +44,19 @@ type cache struct {
 
 func newCache(builder *entry.Builder) *cache {
 	return &cache{
-		builder: builder,
-		scopes:  map[string]spellings{}, sets: map[schema.SetID]*numbered{}, metrics: map[string]*numbered{},
+		builder: builder, entry: 1,
+		scopes: map[string]spellings{}, sets: map[schema.SetID]*numbered{}, metrics: map[string]*numbered{},
 	}
 }
 
-// beginEntry is also when a full cache is emptied, so that one entry never
-// names a set twice. One request can exceed the bound by its own size.
-func (c *cache) beginEntry() {
+func (c *cache) full() bool { return c.size > cacheBytes }
+
+// endEntry is the only time that a full cache is emptied, so that one entry
+// never names a set twice. Until then it takes only what the entry names.
+func (c *cache) endEntry() {
 	c.entry++
-	if c.size > cacheBytes {
-		c.scopes, c.sets, c.metrics = map[string]spellings{}, map[schema.SetID]*numbered{}, map[string]*numbered{}
-		c.size = 0
+	if c.full() {
+		*c = *newCache(c.builder)
 	}
 }
 
@@ -65,18 +66,25 @@ type scope struct {
 	seen spellings
 }
 
-func (c *cache) scope(name []byte) scope {
-	seen := c.scopes[string(name)]
-	if seen == nil {
-		seen = spellings{}
-		c.scopes[string(name)] = seen
-		c.size += len(name) + 4*cacheOverhead
+func (c *cache) scope(name []byte) scope { return scope{name, c.scopes[string(name)]} }
+
+func (c *cache) remember(in *scope, raw []byte, set *numbered) {
+	if c.full() {
+		return
 	}
-	return scope{name, seen}
+	if in.seen == nil {
+		if *in = c.scope(in.name); in.seen == nil {
+			in.seen = spellings{}
+			c.scopes[string(in.name)] = in.seen
+			c.size += len(in.name) + 4*cacheOverhead
+		}
+	}
+	in.seen[string(raw)] = set
+	c.size += len(raw) + cacheOverhead
 }
 
 // set returns the number, in the current entry, of the attributes in raw.
-func (c *cache) set(in scope, raw []byte) (uint32, error) {
+func (c *cache) set(in *scope, raw []byte) (uint32, error) {
 	set := in.seen[string(raw)]
 	if set == nil {
 		var err error
@@ -89,8 +97,7 @@ func (c *cache) set(in scope, raw []byte) (uint32, error) {
 			c.sets[id] = set
 			c.size += len(set.canonical) + cacheOverhead
 		}
-		in.seen[string(raw)] = set
-		c.size += len(raw) + cacheOverhead
+		c.remember(in, raw, set)
 	}
 	if set.entry != c.entry {
 		set.entry, set.number = c.entry, c.builder.AddSet(set.id, set.canonical)

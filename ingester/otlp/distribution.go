@@ -150,6 +150,8 @@ func (w *Walker) readExponentialBuckets(message []byte, d *schema.Distribution) 
 		return tooManyBuckets()
 	case d.Scale < minScale || d.Scale > maxScale:
 		return reject("a point's scale is %d, and must be from %d to %d", d.Scale, minScale, maxScale)
+	case d.Negative.Offset > math.MaxInt32-d.Negative.Width, d.Positive.Offset > math.MaxInt32-d.Positive.Width:
+		return reject("a point's bucket indexes do not fit in 32 bits")
 	case !(threshold >= 0):
 		return reject("a point's zero threshold is %v, and must be 0 or more", threshold)
 	}

@@ -30,13 +30,15 @@ func (w *Walker) readExemplars(raw []byte) error {
 		}
 		exemplar, err := w.readExemplar(f.bytes)
 		switch {
+		case len(w.exemplarSets) > MaxEntryBytes:
+			return errTooLarge
 		case err == nil:
 			// Senders repeat an exemplar until a newer one comes, so some outlive retention.
 			if exemplar.Time >= w.target.Earliest {
 				w.record.Exemplars = append(w.record.Exemplars, exemplar)
 			}
 		case isRejection(err):
-			w.faults.note(w.metric.name, reject("an exemplar was left out: %v", err))
+			w.faults.dropExemplar(w.metric.name, err)
 		default:
 			return err
 		}
@@ -72,7 +74,7 @@ func (w *Walker) readExemplar(message []byte) (e schema.Exemplar, err error) {
 	case f.err != nil:
 		return e, f.err
 	case !hasValue:
-		return e, reject("it has no value")
+		return e, errEmptyExemplar
 	case e.Time > w.target.Latest:
 		return e, reject("its time, %v, is too far ahead", printedTime(e.Time))
 	case len(traceID) != 0 && len(traceID) != len(e.TraceID), len(spanID) != 0 && len(spanID) != len(e.SpanID):

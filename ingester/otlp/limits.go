@@ -25,6 +25,15 @@ const (
 	MaxEntryBytes = 64 << 20
 )
 
+var errTooLarge = fmt.Errorf("its attributes and points come to more than %d MiB: send smaller batches", MaxEntryBytes>>20)
+
+// These are made once, because two bytes of a request can earn one.
+var (
+	errNoValue       = reject("a point has neither a value nor the NoRecordedValue flag")
+	errNoTime        = reject("a point has no time")
+	errEmptyExemplar = reject("it has no value")
+)
+
 // rejection is why a point is not stored. The rest of its request is. Any
 // other error of the walk means that the bytes are broken.
 type rejection struct {
@@ -40,6 +49,14 @@ func reject(format string, arguments ...any) error { return &rejection{format, a
 func isRejection(err error) bool {
 	_, is := errors.AsType[*rejection](err)
 	return is
+}
+
+// within says where a rejection arose, and passes on any other error.
+func within(format string, err error) error {
+	if isRejection(err) {
+		return reject(format, err)
+	}
+	return err
 }
 
 func checkText(what string, text []byte, limit int) error {

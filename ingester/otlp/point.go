@@ -59,7 +59,13 @@ func (w *Walker) readPoint(message []byte) (err error) {
 			return err
 		}
 	}
-	r.Attributes, err = w.cache.set(w.metric.scope, e.attributes.of(message))
+	if !w.metric.numbered {
+		w.metric.numbered, w.metric.fault = true, w.numberMetric()
+		if w.metric.fault != nil {
+			return w.metric.fault
+		}
+	}
+	r.Attributes, err = w.cache.set(&w.scope, e.attributes.of(message))
 	return err
 }
 
@@ -85,7 +91,7 @@ func (w *Walker) readNumber(message []byte, e *envelope) error {
 		}
 	}
 	if f.err == nil && !hasValue && !e.stale() {
-		return reject("a point has neither a value nor the NoRecordedValue flag")
+		return errNoValue
 	}
 	return f.err
 }
@@ -95,7 +101,7 @@ func clampTime(nanos uint64) schema.UnixNano { return schema.UnixNano(min(nanos,
 func (w *Walker) rejectTime(t schema.UnixNano) error {
 	switch {
 	case t == 0:
-		return reject("a point has no time")
+		return errNoTime
 	case t < w.target.Earliest:
 		return reject("a point's time, %v, is before %v, where retention begins (times are Unix nanoseconds)",
 			printedTime(t), printedTime(w.target.Earliest))

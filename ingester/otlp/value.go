@@ -21,6 +21,8 @@ const (
 	valueArray  = 5*field | asBytes
 	valueMap    = 6*field | asBytes
 	valueBytes  = 7*field | asBytes
+	// Only profiles have a table of strings. Elsewhere an index means no value.
+	valueIndex = 8*field | asVarint
 
 	listElement = 1*field | asBytes
 )
@@ -51,6 +53,8 @@ func readValue(anyValue []byte) (value fields, err error) {
 		switch f.tag {
 		case valueString, valueBool, valueInt, valueDouble, valueArray, valueMap, valueBytes:
 			value = f
+		case valueIndex:
+			value = fields{}
 		}
 	}
 	return value, f.err
@@ -116,6 +120,7 @@ func decodeList(into pcommon.Value, list *fields, depth int) error {
 	} else {
 		into.SetEmptyMap()
 	}
+	keys := 0
 	f := fields{message: list.bytes}
 	for f.next() {
 		if f.tag != listElement {
@@ -130,9 +135,13 @@ func decodeList(into pcommon.Value, list *fields, depth int) error {
 		if list.tag == valueArray {
 			element, err = readValue(f.bytes)
 			slot = into.Slice().AppendEmpty()
-		} else if key, element, err = readPair(f.bytes); into.Map().Len() == MaxAttributes {
-			return reject("its value is a map of more than %d keys", MaxAttributes)
 		} else {
+			if keys++; keys > MaxAttributes {
+				return reject("its value is a map of more than %d keys", MaxAttributes)
+			}
+			if key, element, err = readPair(f.bytes); !utf8.Valid(key) {
+				return reject("its value has a key that is not valid UTF-8")
+			}
 			slot = into.Map().PutEmpty(string(key))
 		}
 		if err == nil {

@@ -65,6 +65,8 @@ type Walker struct {
 	target  Target
 	faults  faults
 
+	resource     resource
+	scope        scope
 	metric       metric
 	record       entry.Record
 	descriptor   schema.Descriptor
@@ -73,13 +75,31 @@ type Walker struct {
 	signBuckets  [2][]int64
 }
 
+// deferred is the state of a resource or a metric, which is checked and gets
+// its number at its first good point. One without any costs no memory.
+type deferred struct {
+	numbered bool
+	// fault rejects all its points.
+	fault error
+}
+
+// resource is the resource whose points are being read.
+type resource struct {
+	deferred
+	attributes []byte
+}
+
 // metric is the metric whose points are being read.
 type metric struct {
-	name        []byte
-	kind        schema.MetricType
-	temporality schema.Flags
-	scope       scope
+	deferred
+	name, unit, description, metadata []byte
+	kind                              schema.MetricType
+	temporality                       schema.Flags
 }
+
+// keptBytes is the size of a request or entry past which its buffers are not
+// reused, so that one outlier does not hold their memory for good.
+const keptBytes = 4 << 20
 
 // NewWalker returns a walker with an empty cache.
 func NewWalker() *Walker {
@@ -89,17 +109,18 @@ func NewWalker() *Walker {
 }
 
 // Walk appends a request's entry to dst. An error means that its bytes are
-// broken or that it is too large; bad points are only counted.
+// broken or that it is too large; bad points are only counted. It keeps no
+// reference to the request.
 func (w *Walker) Walk(dst, request []byte, target Target) ([]byte, Result, error) {
 	w.target, w.faults = target, faults{}
 	w.builder.Reset(target.Project, target.Generation)
-	w.cache.beginEntry()
+	defer w.release(len(request))
 	f := fields{message: request}
 	for f.next() {
-		if f.tag == requestResourceMetrics {
-			if err := w.walkResource(f.bytes); err != nil {
-				return dst, Result{}, err
-			}
+		if f.tag != requestResourceMetrics {
+			f.refuseMistyped(requestResourceMetrics)
+		} else if err := w.walkResource(f.bytes); err != nil {
+			return dst, Result{}, err
 		}
 	}
 	if f.err != nil {
@@ -109,20 +130,32 @@ func (w *Walker) Walk(dst, request []byte, target Target) ([]byte, Result, error
 	return dst, Result{Header: header, Rejected: w.faults.points, Reason: w.faults.String()}, nil
 }
 
+func (w *Walker) release(requestBytes int) {
+	w.cache.endEntry()
+	w.resource, w.scope, w.metric = resource{}, scope{}, metric{}
+	w.cache.reader.release()
+	if max(requestBytes, w.builder.Size()) > keptBytes {
+		*w = Walker{cache: w.cache}
+		w.cache.reader, w.cache.scratch = setReader{}, nil
+	}
+}
+
 func (w *Walker) walkResource(message []byte) error {
-	var resource merged
+	var whole merged
 	scopesTag := resourceMetricsOldScopes
 	f := fields{message: message}
 	for f.next() {
 		switch f.tag {
 		case resourceMetricsResource:
-			resource.add(f.bytes)
+			whole.add(f.bytes)
 		case resourceMetricsScopes:
 			scopesTag = resourceMetricsScopes
+		default:
+			f.refuseMistyped(resourceMetricsResource, resourceMetricsScopes)
 		}
 	}
 	var attributes extent
-	r := fields{message: resource.message}
+	r := fields{message: whole.message}
 	for r.next() {
 		if r.tag == resourceAttribute {
 			attributes.cover(&r)
@@ -131,16 +164,10 @@ func (w *Walker) walkResource(message []byte) error {
 	if err := cmp.Or(f.err, r.err); err != nil {
 		return err
 	}
-	var fault error
-	if w.record.Resource, fault = w.cache.set(w.cache.scope(nil), attributes.of(resource.message)); fault != nil {
-		if !isRejection(fault) {
-			return fault
-		}
-		fault = reject("its resource: %v", fault)
-	}
+	w.resource = resource{attributes: attributes.of(whole.message)}
 	for f = (fields{message: message}); f.next(); {
 		if f.tag == scopesTag {
-			if err := w.walkScope(f.bytes, fault); err != nil {
+			if err := w.walkScope(f.bytes); err != nil {
 				return err
 			}
 		}
@@ -148,12 +175,12 @@ func (w *Walker) walkResource(message []byte) error {
 	return nil
 }
 
-// walkScope and those below it reject every point if they are given a fault.
-func (w *Walker) walkScope(message []byte, fault error) error {
+func (w *Walker) walkScope(message []byte) error {
 	var name []byte
 	f := fields{message: message}
 	for f.next() {
 		if f.tag != scopeMetricsScope {
+			f.refuseMistyped(scopeMetricsScope, scopeMetricsMetrics)
 			continue
 		}
 		s := fields{message: f.bytes}
@@ -169,9 +196,8 @@ func (w *Walker) walkScope(message []byte, fault error) error {
 	if f.err != nil {
 		return f.err
 	}
-	if fault = cmp.Or(fault, checkText("its scope's name", name, MaxNameBytes)); fault == nil {
-		w.metric.scope = w.cache.scope(name)
-	}
+	w.scope = w.cache.scope(name)
+	fault := checkText("its scope's name", name, MaxNameBytes)
 	for f = (fields{message: message}); f.next(); {
 		if f.tag == scopeMetricsMetrics {
 			if err := w.walkMetric(f.bytes, fault); err != nil {
@@ -182,45 +208,47 @@ func (w *Walker) walkScope(message []byte, fault error) error {
 	return nil
 }
 
+// walkMetric rejects every point if it is given a fault.
 func (w *Walker) walkMetric(message []byte, fault error) error {
 	var (
-		description, unit, data []byte
-		dataTag                 tag
-		metadata                extent
+		data     []byte
+		dataTag  tag
+		metadata extent
 	)
-	w.metric.name = nil
+	m := &w.metric
+	*m = metric{}
 	f := fields{message: message}
 	for f.next() {
 		switch f.tag {
 		case metricName:
-			w.metric.name = f.bytes
+			m.name = f.bytes
 		case metricDescription:
-			description = f.bytes
+			m.description = f.bytes
 		case metricUnit:
-			unit = f.bytes
+			m.unit = f.bytes
 		case metricGauge, metricSum, metricHistogram, metricExponentialHistogram, metricSummary:
 			dataTag, data = f.tag, f.bytes
 		case metricMetadata:
 			metadata.cover(&f)
+		default:
+			f.refuseMistyped(metricName, metricDescription, metricUnit, metricMetadata,
+				metricGauge, metricSum, metricHistogram, metricExponentialHistogram, metricSummary)
 		}
 	}
 	if f.err != nil || len(data) == 0 {
 		return f.err
 	}
 	err := w.readKind(dataTag, data)
-	if err == nil && fault == nil {
-		err = w.describe(unit, description, metadata.of(message))
-	}
 	if err != nil && !isRejection(err) {
 		return err
 	}
-	return w.walkPoints(data, cmp.Or(fault, err))
+	m.metadata, m.fault = metadata.of(message), cmp.Or(fault, err)
+	return w.walkPoints(data)
 }
 
 // readKind finds the metric's type and temporality, which follow its points on the wire.
 func (w *Walker) readKind(dataTag tag, data []byte) error {
 	m := &w.metric
-	m.temporality = 0
 	switch dataTag {
 	case metricGauge:
 		m.kind = schema.Gauge
@@ -258,31 +286,44 @@ func (w *Walker) readKind(dataTag tag, data []byte) error {
 	return f.err
 }
 
-func (w *Walker) describe(unit, description, metadata []byte) (err error) {
-	name := w.metric.name
-	if w.metadata = w.metadata[:0]; len(metadata) > 0 {
-		if w.metadata, err = w.cache.reader.appendSet(w.metadata, metadata, nil); err != nil {
-			return err
+func (w *Walker) numberResource() (err error) {
+	unnamed := w.cache.scope(nil)
+	w.record.Resource, err = w.cache.set(&unnamed, w.resource.attributes)
+	return within("its resource: %v", err)
+}
+
+// numberMetric puts the current metric and its resource in the entry.
+func (w *Walker) numberMetric() (err error) {
+	if !w.resource.numbered {
+		w.resource.numbered, w.resource.fault = true, w.numberResource()
+	}
+	if w.resource.fault != nil {
+		return w.resource.fault
+	}
+	m := &w.metric
+	if w.metadata = w.metadata[:0]; len(m.metadata) > 0 {
+		if w.metadata, err = w.cache.reader.appendSet(w.metadata, m.metadata, nil); err != nil {
+			return within("its metadata: %v", err)
 		}
 	}
-	w.descriptor = schema.AppendDescriptor(w.descriptor[:0], w.metric.kind, name, unit, description, w.metadata)
+	w.descriptor = schema.AppendDescriptor(w.descriptor[:0], m.kind, m.name, m.unit, m.description, w.metadata)
 	w.record.Metric, err = w.cache.metric(w.descriptor, func() error {
-		if len(name) == 0 {
+		if len(m.name) == 0 {
 			return reject("it has no name")
 		}
-		return cmp.Or(checkText("its name", name, MaxNameBytes), checkText("its unit", unit, MaxNameBytes),
-			checkText("its description", description, MaxValueBytes))
+		return cmp.Or(checkText("its name", m.name, MaxNameBytes), checkText("its unit", m.unit, MaxNameBytes),
+			checkText("its description", m.description, MaxValueBytes))
 	})
 	return err
 }
 
-func (w *Walker) walkPoints(data []byte, fault error) error {
+func (w *Walker) walkPoints(data []byte) error {
 	f := fields{message: data}
 	for f.next() {
 		if f.tag != dataPoint {
 			continue
 		}
-		err := fault
+		err := w.metric.fault
 		if err == nil {
 			err = w.readPoint(f.bytes)
 		}
@@ -295,7 +336,7 @@ func (w *Walker) walkPoints(data []byte, fault error) error {
 			return fmt.Errorf("a point of metric %.100q: %w", w.metric.name, err)
 		}
 		if w.builder.Size() > MaxEntryBytes {
-			return fmt.Errorf("its attributes and points come to more than %d MiB: send smaller batches", MaxEntryBytes>>20)
+			return errTooLarge
 		}
 	}
 	return f.err

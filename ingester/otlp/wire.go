@@ -9,8 +9,8 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
-// tag is a field's number and wire type as they lie on the wire. As in any
-// protobuf parser, a known number with another wire type is an unknown field.
+// tag is a field's number and wire type as they lie on the wire. A known number
+// with another wire type is an unknown field, unless refuseMistyped is called.
 type tag uint64
 
 const (
@@ -35,7 +35,7 @@ type fields struct {
 
 func (f *fields) float() float64 { return math.Float64frombits(f.number) }
 
-func (f *fields) signed() int32 { return int32(protowire.DecodeZigZag(f.number & math.MaxUint32)) }
+func (f *fields) signed() int32 { return int32(protowire.DecodeZigZag(f.number)) }
 
 func (f *fields) next() bool {
 	f.start = f.end
@@ -84,6 +84,19 @@ func (f *fields) nextOfAnyKind(rest []byte) bool {
 	}
 	f.end += tagLength + length
 	return true
+}
+
+// refuseMistyped ends the message with an error if the current field has the
+// number of a known one but another wire type. Traces and logs are nested just
+// as metrics are, and only this tells them apart.
+func (f *fields) refuseMistyped(known ...tag) {
+	for _, want := range known {
+		if f.tag != want && f.tag/field == want/field {
+			f.err = fmt.Errorf("field %d has wire type %d, not %d: the body is not OTLP metrics (is it traces or logs?)",
+				f.tag/field, f.tag%field, want%field)
+			f.end = len(f.message)
+		}
+	}
 }
 
 // extent is the part of a message from the first to the last of its attributes.

@@ -1,0 +1,145 @@
+package entry
+
+import (
+	"bytes"
+	"encoding/hex"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+var (
+	project = schema.Project{Tenant: "acme", Name: "shop"}
+	sets    = []schema.Set{{}, schema.Set("\x01k\x01v")}
+	metrics = []schema.Descriptor{
+		schema.AppendDescriptor(nil, schema.Counter, []byte("c"), nil, nil, nil),
+		schema.AppendDescriptor(nil, schema.Histogram, []byte("h"), []byte("s"), nil, nil),
+	}
+)
+
+func build(b *Builder, dst []byte, records []Record) ([]byte, Header) {
+	b.Reset(project, 7)
+	for i := range sets {
+		b.AddSet(sets[i].ID(), sets[i])
+		b.AddMetric(metrics[i])
+	}
+	for i := range records {
+		b.Add(&records[i])
+	}
+	return b.Finish(dst)
+}
+
+func randomRecord(random *rand.Rand) Record {
+	integer := func() int64 {
+		return [...]int64{0, 1, math.MinInt64, math.MaxInt64, int64(random.Uint64()) >> random.IntN(64)}[random.IntN(5)]
+	}
+	float := func() float64 { return math.Float64frombits(uint64(integer())) }
+	r := Record{
+		Resource: random.Uint32N(2), Metric: random.Uint32N(2), Attributes: random.Uint32() >> random.IntN(32),
+		Point: schema.Point{Time: schema.UnixNano(integer()), Start: schema.UnixNano(integer()), Flags: schema.Flags(random.Uint32()), Value: integer()},
+	}
+	for range random.IntN(3) {
+		r.Exemplars = append(r.Exemplars, schema.Exemplar{
+			Time: schema.UnixNano(integer()), Flags: r.Flags & schema.Float, Value: integer(),
+			TraceID: [16]byte{15: byte(integer())}, SpanID: [8]byte{byte(integer())}, Attributes: sets[random.IntN(2)],
+		})
+	}
+	d := &r.Distribution
+	for flag, f := range [...]*float64{&d.Sum, &d.Min, &d.Max} {
+		if r.Flags&(schema.HasSum<<flag) != 0 {
+			*f = float()
+		}
+	}
+	for range random.IntN(3) {
+		d.Bounds, d.Buckets, d.Quantiles = append(d.Bounds, float()), append(d.Buckets, integer()), append(d.Quantiles, float())
+	}
+	d.Scale = int32(integer())
+	d.Negative = schema.Span{Offset: int32(integer()), Width: random.Int32()}
+	d.Positive = schema.Span{Offset: int32(integer()), Width: random.Int32()}
+	return r
+}
+
+// printed tells 0 from -0, equates NaNs, and leaves out what the metric's type does not have.
+func printed(r Record) string {
+	if !metrics[r.Metric].Type().IsDistribution() {
+		r.Distribution = schema.Distribution{}
+	}
+	return fmt.Sprintf("%+v", r)
+}
+
+func TestRoundTrip(t *testing.T) {
+	var (
+		b Builder
+		r Reader
+	)
+	for seed := range uint64(500) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		records := make([]Record, random.IntN(20))
+		want := Header{Project: project, Generation: 7, Points: int64(len(records)), Earliest: math.MaxInt64, Latest: math.MinInt64}
+		for i := range records {
+			records[i] = randomRecord(random)
+			want.Earliest, want.Latest = min(want.Earliest, records[i].Time), max(want.Latest, records[i].Time)
+		}
+		out, header := build(&b, []byte("kept"), records)
+		require.Equal(t, want, header)
+		require.Equal(t, "kept", string(out[:4]))
+		require.NoError(t, r.Open(out[4:]))
+		require.Equal(t, want, r.Header)
+		require.Equal(t, []NamedSet{{sets[0].ID(), sets[0]}, {sets[1].ID(), sets[1]}}, r.Sets)
+		require.Equal(t, metrics, r.Metrics)
+		for _, record := range records {
+			require.True(t, r.Next())
+			require.Equal(t, printed(record), printed(r.Record), "seed %d", seed)
+		}
+		require.False(t, r.Next())
+		parsed, err := ParseHeader(want.Append(nil))
+		require.NoError(t, err)
+		require.Equal(t, want, parsed)
+	}
+}
+
+func sample() []byte {
+	out, _ := build(&Builder{}, nil, []Record{
+		{Attributes: 1, Point: schema.Point{Time: 2000, Start: 1000, Flags: schema.Delta, Value: 5}},
+		{
+			Resource: 1, Metric: 1, Point: schema.Point{Time: 3000, Flags: schema.HasSum, Value: 3},
+			Distribution: schema.Distribution{Sum: 2.5, Bounds: []float64{1}, Buckets: []int64{1, 2}},
+			Exemplars:    []schema.Exemplar{{Time: 2500, Value: 1, TraceID: [16]byte{1}, SpanID: [8]byte{2}, Attributes: sets[1]}},
+		},
+	})
+	return out
+}
+
+// A buffer outlives an upgrade, so other bytes need another version.
+func TestFormatIsPinned(t *testing.T) {
+	require.Equal(t, "8de2ed24c9251013", hex.EncodeToString(sample()[:ChecksumLength]))
+}
+
+func TestCorruptionIsFound(t *testing.T) {
+	var r Reader
+	good := sample()
+	for i := range good {
+		require.ErrorIs(t, r.Open(good[:i]), ErrCorrupt)
+		for bit := range 8 {
+			bad := bytes.Clone(good)
+			bad[i] ^= 1 << bit
+			require.ErrorIs(t, r.Open(bad), ErrCorrupt)
+		}
+	}
+	require.ErrorIs(t, r.Open(append(good, 0)), ErrCorrupt)
+	require.ErrorIs(t, r.Open(make([]byte, len(good))), ErrCorrupt)
+}
+
+func TestNewerVersionIsRefused(t *testing.T) {
+	newer := sample()
+	newer[ChecksumLength]++
+	Seal(newer)
+	require.ErrorIs(t, new(Reader).Open(newer), ErrNewer)
+	_, err := ParseHeader(newer[ChecksumLength:])
+	require.ErrorIs(t, err, ErrNewer)
+}
