@@ -4,7 +4,17 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 # No C compiler is needed: the embedded ClickHouse is loaded without cgo.
 export CGO_ENABLED ?= 0
 
-.PHONY: build run install test test-all lint bench
+FUZZTIME ?= 15s
+
+TOOLS := $(CURDIR)/.tools
+GOLANGCI_VERSION := v2.15.0
+GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
+MODULES := . bench e2e/stockcollector
+# `outside` marks tests that need outside programs. `remove_all_sd` leaves
+# service discovery, which is most of its build, out of Prometheus.
+TAGS := outside,remove_all_sd
+
+.PHONY: build run install bench test test-all test-outside test-fuzz test-race lint
 
 build:
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/gaugehouse ./cmd/gaugehouse
@@ -18,3 +28,40 @@ install: build
 
 bench: build
 	$(MAKE) -C bench ARGS='$(ARGS)'
+
+# Needs only what `make run` needs. No result is cached: e2e tests a binary that go test cannot see.
+test: build
+	go test -count=1 -timeout 20m ./...
+	$(MAKE) -C bench test
+
+test-all: test test-outside test-fuzz test-race
+
+test-outside: $(TOOLS)/prometheus-node-exporter
+	go build -C e2e/stockcollector -tags $(TAGS) -o '$(TOOLS)/stockcollector' .
+	PATH='$(TOOLS)':"$$PATH" go test -count=1 -tags $(TAGS) -run '^TestOutside' ./e2e
+
+test-fuzz:
+	grep -rEo --include='*_test.go' --exclude-dir='.?*' '^func Fuzz[A-Za-z0-9_]*' . | while IFS=': ' read -r file _ name; do \
+		go test -C "$${file%/*}" -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1s || exit; \
+	done
+
+# The race detector needs a C compiler. It would not see into the processes that e2e starts.
+test-race:
+	CGO_ENABLED=1 go test -race -timeout 20m $$(go list ./... | grep -v '/e2e$$')
+
+lint: $(GOLANGCI)
+	status=0; for module in $(MODULES); do \
+		go vet -C $$module -tags $(TAGS) ./... || status=1; \
+		(cd $$module && '$(GOLANGCI)' run --build-tags $(TAGS)) || status=1; \
+	done; exit $$status
+
+$(GOLANGCI):
+	GOBIN='$(@D)' go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
+
+# The one on PATH, or else Debian's. That is only unpacked: installing it starts a service on every interface.
+$(TOOLS)/prometheus-node-exporter:
+	mkdir -p '$(TOOLS)'
+	if found=$$(command -v prometheus-node-exporter || command -v node_exporter); then ln -sf "$$found" '$@'; else \
+		cd '$(TOOLS)' && apt-get download $(@F) && dpkg-deb --extract $(@F)_*.deb $(@F).files && \
+		mv $(@F).files/usr/bin/$(@F) . && rm -r $(@F).files $(@F)_*.deb; \
+	fi

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -17,21 +18,21 @@ const collectorKey = "collector"
 // configFile supplies flags from YAML, whose keys are the flags' names with
 // "_" or "-" between words.
 type configFile struct {
-	path      string
 	settings  []setting
 	collector map[string]any
 }
 
 type setting struct {
-	flag       string
-	key, value *yaml.Node
+	flag string
+	key  *yaml.Node
+	text string // empty leaves the flag alone
 }
 
 func readConfigFile(path string) (*configFile, error) {
-	f := &configFile{path: path}
+	f := &configFile{}
 	file, err := os.Open(path)
 	if err != nil {
-		return f, errors.Unwrap(err)
+		return nil, errors.Unwrap(err)
 	}
 	defer func() { _ = file.Close() }()
 	for decoder := yaml.NewDecoder(file); ; {
@@ -39,34 +40,34 @@ func readConfigFile(path string) (*configFile, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return f, nil
 		} else if err != nil {
-			return f, err
+			return nil, err
 		}
 		if err := f.add(document.Content[0]); err != nil {
-			return f, err
+			return nil, err
 		}
 	}
 }
 
 func (f *configFile) add(root *yaml.Node) error {
-	if root.Kind != yaml.MappingNode && !isNull(root) {
+	if root.Kind != yaml.MappingNode && root.ShortTag() != "!!null" {
 		return fmt.Errorf(`line %d: expected settings such as "retention: 30d"`, root.Line)
 	}
 	for pair := range slices.Chunk(root.Content, 2) {
-		s := setting{flag: strings.ReplaceAll(pair[0].Value, "_", "-"), key: pair[0], value: pair[1]}
+		s := setting{flag: strings.ReplaceAll(pair[0].Value, "_", "-"), key: pair[0]}
 		if earlier := f.find(s.flag); earlier != nil {
 			return fmt.Errorf("line %d: %s is already set on line %d", s.key.Line, s.key.Value, earlier.key.Line)
 		}
-		f.settings = append(f.settings, s)
 		if s.flag == collectorKey {
-			if err := s.value.Decode(&f.collector); err != nil {
-				return err
+			if err := pair[1].Decode(&f.collector); err != nil {
+				return fmt.Errorf("line %d: %s needs a map of processors and pipelines: %w", s.key.Line, collectorKey, err)
 			}
+		} else if pair[1].Decode(&s.text) != nil {
+			return fmt.Errorf("line %d: %s needs a single value", s.key.Line, s.key.Value)
 		}
+		f.settings = append(f.settings, s)
 	}
 	return nil
 }
-
-func isNull(node *yaml.Node) bool { return node.ShortTag() == "!!null" }
 
 func (f *configFile) find(flag string) *setting {
 	if i := slices.IndexFunc(f.settings, func(s setting) bool { return s.flag == flag }); i >= 0 {
@@ -75,34 +76,45 @@ func (f *configFile) find(flag string) *setting {
 	return nil
 }
 
-// Validate implements kong.Resolver: a misspelt key must not be ignored.
-func (f *configFile) Validate(application *kong.Application) error {
-	known := []string{collectorKey}
-	for _, command := range application.Children {
-		for _, flag := range command.Flags {
-			if flag.Name != "config" {
-				known = append(known, flag.Name)
-			}
+// check refuses a misspelt key or a bad value, even one that is overridden.
+func (f *configFile) check(command *kong.Node) error {
+	flags, keys := map[string]*kong.Flag{}, []string{collectorKey}
+	for _, flag := range command.Flags {
+		if flag.Name != "config" {
+			flags[flag.Name] = flag
+			keys = append(keys, strings.ReplaceAll(flag.Name, "-", "_"))
 		}
 	}
 	for _, s := range f.settings {
-		if !slices.Contains(known, s.flag) {
-			return fmt.Errorf("line %d: %q is not a setting; there are %s",
-				s.key.Line, s.key.Value, strings.ReplaceAll(strings.Join(known, ", "), "-", "_"))
+		if s.flag == collectorKey {
+			continue
+		}
+		if flags[s.flag] == nil {
+			return fmt.Errorf("line %d: %q is not a setting; there are %s", s.key.Line, s.key.Value, strings.Join(keys, ", "))
+		}
+		if err := checkValue(flags[s.flag], s.text); err != nil {
+			return fmt.Errorf("line %d: %s: %w", s.key.Line, s.key.Value, err)
 		}
 	}
 	return nil
 }
 
-// Resolve implements kong.Resolver.
-func (f *configFile) Resolve(_ *kong.Context, _ *kong.Path, flag *kong.Flag) (any, error) {
+func checkValue(flag *kong.Flag, text string) error {
+	switch {
+	case text == "":
+		return nil
+	case flag.Enum != "" && !flag.EnumMap()[text]:
+		return fmt.Errorf("%q is not one of %s", text, strings.Join(flag.EnumSlice(), ", "))
+	}
+	value := &kong.DecodeContext{Value: flag.Value, Scan: kong.Scan().PushTyped(text, kong.FlagValueToken)}
+	return flag.Mapper.Decode(value, reflect.New(flag.Target.Type()).Elem())
+}
+
+// resolve is a kong.ResolverFunc. It yields to the environment, as kong would not.
+func (f *configFile) resolve(_ *kong.Context, _ *kong.Path, flag *kong.Flag) (any, error) {
 	s := f.find(flag.Name)
-	if s == nil || isNull(s.value) || slices.ContainsFunc(flag.Envs, func(name string) bool { return os.Getenv(name) != "" }) {
+	if s == nil || s.text == "" || slices.ContainsFunc(flag.Envs, func(name string) bool { return os.Getenv(name) != "" }) {
 		return nil, nil
 	}
-	var text string
-	if err := s.value.Decode(&text); err != nil {
-		return nil, fmt.Errorf("line %d: %s needs a single value", s.key.Line, s.key.Value)
-	}
-	return text, nil
+	return s.text, nil
 }

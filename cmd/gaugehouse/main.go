@@ -38,8 +38,9 @@ func run(arguments []string) error {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
-	// A second signal ends the process at once. The buffer is on disk.
-	context.AfterFunc(ctx, stop)
+	// Another Ctrl-C ends the process at once: the buffer is on disk. SIGTERM does
+	// not, since one sent to a process group comes again from make or a wrapper.
+	context.AfterFunc(ctx, func() { signal.Reset(syscall.SIGINT) })
 	line.Serve.Version = version
 	return server.Run(ctx, line.Serve.Config, os.Stdout, os.Stderr)
 }

@@ -1,0 +1,139 @@
+package main
+
+import (
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/prometheus/common/model"
+	"github.com/stretchr/testify/require"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/server"
+)
+
+const day = model.Duration(24 * time.Hour)
+
+// TestMain hides the user's own settings.
+func TestMain(m *testing.M) {
+	for _, variable := range os.Environ() {
+		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "GAUGEHOUSE_") {
+			_ = os.Unsetenv(name)
+		}
+	}
+	m.Run()
+}
+
+func settings(t *testing.T, flags ...string) server.Config {
+	t.Helper()
+	command, line, err := parse(append([]string{"serve"}, flags...))
+	require.NoError(t, err)
+	require.Equal(t, "serve", command)
+	return line.Serve.Config
+}
+
+func writeFile(t *testing.T, text string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "gaugehouse.yaml")
+	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+	return path
+}
+
+func TestDefaults(t *testing.T) {
+	dataDir, err := filepath.Abs("data")
+	require.NoError(t, err)
+	require.Equal(t, server.Config{
+		DataDir: dataDir, HTTPListen: "127.0.0.1:9480", OTLPHTTPListen: "127.0.0.1:4318", OTLPGRPCListen: "127.0.0.1:4317",
+		Retention: 30 * day, HotWindow: model.Duration(2 * time.Hour), BufferLimit: 4 << 30, DrainTimeout: model.Duration(20 * time.Second),
+		LogLevel: slog.LevelInfo, LogFormat: "text",
+	}, settings(t))
+}
+
+func variableOf(flag string) string {
+	return "GAUGEHOUSE_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+}
+
+func TestEveryFlagHasItsVariable(t *testing.T) {
+	parsed, _, err := parseWith([]string{"serve"})
+	require.NoError(t, err)
+	require.NotEmpty(t, parsed.Selected().Flags)
+	for _, flag := range parsed.Selected().Flags {
+		require.Equal(t, []string{variableOf(flag.Name)}, flag.Envs)
+	}
+}
+
+func TestEachSourceSetsEverything(t *testing.T) {
+	values := map[string]string{
+		"data-dir": "/srv/data", "clickhouse": "clickhouse://u:p@localhost:9000/db", "clickhouse-library": "/srv/libchdb.so",
+		"http-listen": "localhost:1", "otlp-http-listen": "localhost:2", "otlp-grpc-listen": "localhost:3",
+		"retention": "1w", "hot-window": "0", "buffer-limit": "512 MiB", "drain-timeout": "1m30s",
+		"log-level": "debug", "log-format": "json",
+	}
+	want := server.Config{
+		DataDir: "/srv/data", ClickHouse: "clickhouse://u:p@localhost:9000/db", ClickHouseLibrary: "/srv/libchdb.so",
+		HTTPListen: "localhost:1", OTLPHTTPListen: "localhost:2", OTLPGRPCListen: "localhost:3",
+		Retention: 7 * day, HotWindow: 0, BufferLimit: 512 << 20, DrainTimeout: model.Duration(90 * time.Second),
+		LogLevel: slog.LevelDebug, LogFormat: "json",
+	}
+	var flags []string
+	var hyphens, underscores strings.Builder
+	for name, value := range values {
+		flags = append(flags, "--"+name, value)
+		hyphens.WriteString(name + ": " + value + "\n")
+		underscores.WriteString(strings.ReplaceAll(name, "-", "_") + ": " + value + "\n")
+	}
+	require.Equal(t, want, settings(t, flags...))
+	require.Equal(t, want, settings(t, "--config", writeFile(t, hyphens.String())))
+	require.Equal(t, want, settings(t, "--config", writeFile(t, underscores.String())))
+	for name, value := range values {
+		t.Setenv(variableOf(name), value)
+	}
+	require.Equal(t, want, settings(t))
+}
+
+func TestPrecedence(t *testing.T) {
+	t.Setenv("GAUGEHOUSE_CONFIG", writeFile(t, "retention: 1d\nhot_window: 1d"))
+	require.Equal(t, 1*day, settings(t).Retention)
+	require.Equal(t, 4*day, settings(t, "--config", writeFile(t, "retention: 4d")).Retention)
+	require.Zero(t, settings(t, "--hot-window", "0").HotWindow)
+
+	t.Setenv("GAUGEHOUSE_RETENTION", "2d")
+	require.Equal(t, 2*day, settings(t).Retention)
+	require.Equal(t, 3*day, settings(t, "--retention", "3d").Retention)
+	require.Equal(t, 30*day, settings(t, "--retention", "30d").Retention, "a flag that gives the default still wins")
+	require.Equal(t, 1*day, settings(t).HotWindow)
+}
+
+func TestEmptyVariableIsUnset(t *testing.T) {
+	defaults := settings(t)
+	for _, flag := range []string{"config", "data-dir", "clickhouse-library", "retention", "http-listen", "log-format"} {
+		t.Setenv(variableOf(flag), "")
+	}
+	require.Equal(t, defaults, settings(t))
+	require.Equal(t, day, settings(t, "--config", writeFile(t, "retention: 1d")).Retention)
+}
+
+func TestBadArguments(t *testing.T) {
+	for arguments, want := range map[string]string{
+		"serve --retension 1d":      `did you mean "--retention"`,
+		"serve --retention 30":      `--retention: not a valid duration string: "30"`,
+		"serve --buffer-limit lots": `--buffer-limit: "lots" is not a size`,
+		"serve --log-format xml":    `--log-format must be one of`,
+		"start":                     "unexpected argument start",
+	} {
+		_, _, err := parse(strings.Fields(arguments))
+		require.ErrorContains(t, err, want)
+	}
+	t.Setenv("GAUGEHOUSE_RETENTION", "soon")
+	_, _, err := parse([]string{"serve"})
+	require.ErrorContains(t, err, `GAUGEHOUSE_RETENTION="soon"`)
+}
+
+func TestVersionReadsNoFile(t *testing.T) {
+	t.Setenv("GAUGEHOUSE_CONFIG", filepath.Join(t.TempDir(), "missing.yaml"))
+	command, _, err := parse([]string{"version"})
+	require.NoError(t, err)
+	require.Equal(t, "version", command)
+}
