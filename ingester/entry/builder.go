@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/klauspost/compress/s2"
+
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -26,30 +28,29 @@ type position struct {
 
 // Builder writes one entry at a time, reusing its memory.
 type Builder struct {
-	header                Header
-	sets, metrics, points []byte
-	setCount              uint32
-	types                 []schema.MetricType
-	last                  position
-	lastBounds            []float64
+	header                     Header
+	ids, sets, metrics, points []byte
+	compressed                 []byte
+	types                      []schema.MetricType
+	last                       position
+	lastBounds                 []float64
 }
 
 // Reset begins an entry.
 func (b *Builder) Reset(project schema.Project, generation uint32) {
 	*b = Builder{
 		header: Header{Project: project, Generation: generation, Earliest: math.MaxInt64, Latest: math.MinInt64},
-		sets:   b.sets[:0], metrics: b.metrics[:0], points: b.points[:0],
+		ids:    b.ids[:0], compressed: b.compressed, sets: b.sets[:0], metrics: b.metrics[:0], points: b.points[:0],
 		types: b.types[:0], lastBounds: b.lastBounds[:0],
 	}
 }
 
 // AddSet returns the number by which records refer to the set.
 func (b *Builder) AddSet(id schema.SetID, set schema.Set) uint32 {
-	b.sets = binary.LittleEndian.AppendUint64(b.sets, id.High)
-	b.sets = binary.LittleEndian.AppendUint64(b.sets, id.Low)
+	b.ids = binary.LittleEndian.AppendUint64(b.ids, id.High)
+	b.ids = binary.LittleEndian.AppendUint64(b.ids, id.Low)
 	b.sets = appendBytes(b.sets, set)
-	b.setCount++
-	return b.setCount - 1
+	return uint32(len(b.ids)/idLength - 1)
 }
 
 // AddMetric returns the number by which records refer to the metric.
@@ -130,15 +131,15 @@ func appendExemplars(dst []byte, pointTime schema.UnixNano, exemplars []schema.E
 	return dst
 }
 
-// Size returns about the bytes of the entry so far.
-func (b *Builder) Size() int { return len(b.sets) + len(b.metrics) + len(b.points) }
+// Size returns about the bytes of the entry so far, before compression.
+func (b *Builder) Size() int { return len(b.ids) + len(b.sets) + len(b.metrics) + len(b.points) }
 
 // Finish appends the entry to dst.
 func (b *Builder) Finish(dst []byte) ([]byte, Header) {
 	out := b.header.Append(append(dst, make([]byte, ChecksumLength)...))
-	out = append(binary.AppendUvarint(out, uint64(b.setCount)), b.sets...)
-	out = append(binary.AppendUvarint(out, uint64(len(b.types))), b.metrics...)
-	out = append(out, b.points...)
+	texts := append(b.sets, b.metrics...)
+	b.sets, b.compressed = texts[:len(b.sets)], s2.Encode(b.compressed[:cap(b.compressed)], texts)
+	out = append(appendBytes(appendBytes(out, b.ids), b.compressed), b.points...)
 	Seal(out[len(dst):])
 	return out, b.header
 }

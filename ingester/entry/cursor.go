@@ -13,6 +13,8 @@ type cursor struct {
 	at   int
 }
 
+func (c *cursor) done() bool { return c.at == len(c.data) }
+
 func (c *cursor) byte() byte {
 	c.at++
 	return c.data[c.at-1]

@@ -6,8 +6,8 @@
 //
 //	checksum     8 bytes, XXH3 of all that follows
 //	header       format version, project, delete generation, points, earliest and latest time
-//	sets         a count, then each set's id and canonical bytes
-//	metrics      a count, then each descriptor
+//	ids          the id of each set
+//	texts        each set and then each metric's descriptor, compressed with S2
 //	points       to the end; each tells what differs from the point before
 package entry
 
@@ -21,7 +21,10 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
-const version = 1
+const (
+	version  = 1
+	idLength = 16
+)
 
 // ChecksumLength is the room that Seal needs.
 const ChecksumLength = 8

@@ -1,6 +1,12 @@
 package entry
 
-import "gitlab.com/gaugehouse/gaugehouse/schema"
+import (
+	"fmt"
+
+	"github.com/klauspost/compress/s2"
+
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
 
 // NamedSet is a set of attributes with its id.
 type NamedSet struct {
@@ -18,6 +24,7 @@ type Reader struct {
 	Record Record
 
 	cursor cursor
+	texts  []byte
 }
 
 // Open checks an entry and reads all but its points.
@@ -31,12 +38,17 @@ func (r *Reader) Open(entry []byte) error {
 	if r.Header, err = readHeader(c); err != nil {
 		return err
 	}
-	r.Sets, r.Metrics = r.Sets[:0], r.Metrics[:0]
-	for range c.uvarint() {
-		r.Sets = append(r.Sets, NamedSet{ID: schema.SetID{High: c.fixed(), Low: c.fixed()}, Set: c.bytes()})
+	ids := cursor{data: c.bytes()}
+	if r.texts, err = s2.Decode(r.texts[:cap(r.texts)], c.bytes()); err != nil {
+		return fmt.Errorf("%w: %w", ErrCorrupt, err)
 	}
-	for range c.uvarint() {
-		r.Metrics = append(r.Metrics, c.bytes())
+	texts := cursor{data: r.texts}
+	r.Sets, r.Metrics = r.Sets[:0], r.Metrics[:0]
+	for !ids.done() {
+		r.Sets = append(r.Sets, NamedSet{ID: schema.SetID{High: ids.fixed(), Low: ids.fixed()}, Set: texts.bytes()})
+	}
+	for !texts.done() {
+		r.Metrics = append(r.Metrics, texts.bytes())
 	}
 	record := &r.Record
 	record.Resource, record.Metric, record.Point = 0, 0, schema.Point{}
@@ -47,7 +59,7 @@ func (r *Reader) Open(entry []byte) error {
 // Next moves Record to the next point, if there is one.
 func (r *Reader) Next() bool {
 	c, record := &r.cursor, &r.Record
-	if c.at == len(c.data) {
+	if c.done() {
 		return false
 	}
 	fields := c.byte()
