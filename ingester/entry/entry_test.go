@@ -2,10 +2,10 @@ package entry
 
 import (
 	"bytes"
-	"encoding/hex"
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"os"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -115,9 +115,15 @@ func sample() []byte {
 	return out
 }
 
-// A buffer outlives an upgrade, so other bytes need another version.
-func TestFormatIsPinned(t *testing.T) {
-	require.Equal(t, "8de2ed24c9251013", hex.EncodeToString(sample()[:ChecksumLength]))
+// A buffer outlives an upgrade, so an entry that this version wrote must always read the same.
+func TestAStoredEntryStillOpens(t *testing.T) {
+	stored, err := os.ReadFile("testdata/version1.entry")
+	require.NoError(t, err)
+	var got, want Reader
+	require.NoError(t, got.Open(stored))
+	require.NoError(t, want.Open(sample()))
+	require.Equal(t, []any{want.Header, want.Sets, want.Metrics}, []any{got.Header, got.Sets, got.Metrics})
+	require.Equal(t, want.cursor.data[want.cursor.at:], got.cursor.data[got.cursor.at:])
 }
 
 func TestCorruptionIsFound(t *testing.T) {

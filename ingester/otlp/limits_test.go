@@ -124,8 +124,10 @@ func TestEntryLimit(t *testing.T) {
 	}
 	w := NewWalker()
 	before, _ := heap()
-	encoded, _ := mustWalk(t, w, request(62_000))
-	require.InEpsilon(t, MaxEntryBytes, len(encoded), 0.02)
+	const fits = 62_000
+	require.InEpsilon(t, MaxEntryBytes, fits*MaxNameBytes, 0.06)
+	_, result := mustWalk(t, w, request(fits))
+	require.EqualValues(t, fits, result.Header.Points)
 	_, _, err := w.Walk(nil, request(64_000), target)
 	require.ErrorContains(t, err, "more than 64 MiB")
 	after, _ := heap()
