@@ -117,11 +117,12 @@ func TestEmptyVariableIsUnset(t *testing.T) {
 
 func TestBadArguments(t *testing.T) {
 	for arguments, want := range map[string]string{
-		"serve --retension 1d":      `did you mean "--retention"`,
-		"serve --retention 30":      `--retention: not a valid duration string: "30"`,
-		"serve --buffer-limit lots": `--buffer-limit: "lots" is not a size`,
-		"serve --log-format xml":    `--log-format must be one of`,
-		"start":                     "unexpected argument start",
+		"serve --retension 1d":        `did you mean "--retention"`,
+		"serve --retention 30":        `--retention: not a valid duration string: "30"`,
+		"serve --buffer-limit lots":   `--buffer-limit: "lots" is not a size`,
+		"serve --buffer-limit 1,5GiB": `"1,5GiB" is not a size`,
+		"serve --log-format xml":      `--log-format must be one of`,
+		"start":                       "unexpected argument start",
 	} {
 		_, _, err := parse(strings.Fields(arguments))
 		require.ErrorContains(t, err, want)

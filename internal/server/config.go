@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -43,6 +44,9 @@ func (c *Config) check() error {
 	if retention := time.Duration(c.Retention); retention < time.Hour || retention > maxRetention {
 		return fmt.Errorf("--retention is %s, and must be from 1h to 100y", c.Retention)
 	}
+	if c.DataDir == "" {
+		return errors.New("--data-dir must name a folder")
+	}
 	if c.BufferLimit <= 0 {
 		return errors.New("--buffer-limit must be more than 0")
 	}
@@ -78,8 +82,9 @@ type ByteSize int64
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (b *ByteSize) UnmarshalText(text []byte) error {
 	size, err := humanize.ParseBytes(string(text))
-	if err != nil {
-		return fmt.Errorf("%q is not a size such as 512MiB", text)
+	// The library drops commas, and would read 1,5GiB as 15GiB.
+	if err != nil || bytes.ContainsRune(text, ',') {
+		return fmt.Errorf("%q is not a size such as 512MiB or 1.5GiB", text)
 	}
 	*b = ByteSize(min(size, math.MaxInt64))
 	return nil

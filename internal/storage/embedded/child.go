@@ -61,7 +61,8 @@ func runChild(library, config string) error {
 		// Unless it is interactive, one bad connection aborts the server.
 		"--interactive",
 		"--disable_suggestion",
-		"--history_file=/dev/null",
+		// In its own home, and not /dev/null: it makes this file private, which as root would succeed.
+		"--history_file=history",
 		"--query=SYSTEM START LISTEN TCP",
 	})
 	if err != nil {

@@ -323,3 +323,10 @@ func TestFailedStartNamesItsCause(t *testing.T) {
 		require.ErrorIs(t, err, context.Canceled)
 	})
 }
+
+// ClickHouse changes the mode of its history file, so that must be one of its own.
+func TestHistoryStaysInItsFolder(t *testing.T) {
+	cfg := testConfig(t)
+	require.NoError(t, mustStart(t, cfg).Close())
+	require.FileExists(t, filepath.Join(cfg.Dir, homeDir, "history"))
+}
