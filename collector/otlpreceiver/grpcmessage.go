@@ -52,10 +52,10 @@ type message struct {
 
 func (m *message) Read(p []byte) (int, error) {
 	if m.left == 0 {
-		switch err := m.stream.ReadMessageHeader(m.header[:]); err {
-		case io.EOF:
+		switch err := m.stream.ReadMessageHeader(m.header[:]); {
+		case errors.Is(err, io.EOF):
 			return 0, io.EOF
-		case nil:
+		case err == nil:
 			return 0, errors.New("the call has more than one message")
 		default:
 			return 0, interrupted(err)

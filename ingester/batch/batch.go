@@ -62,7 +62,7 @@ func (b *Batch) Rows() int { return len(b.rows) }
 func (b *Batch) Bytes() int {
 	const perPoint, perRow, perDetail, perExemplar = 28, 100, 16, 100
 	return len(b.points)*perPoint + len(b.rows)*perRow + len(b.details)*perDetail +
-		b.exemplars.time.Rows()*perExemplar + b.exemplars.attributes.bytes() + b.dictionary.bytes
+		b.exemplars.time.Rows()*perExemplar + b.exemplars.attributes.bytes() + b.dictionaryBytes
 }
 
 // Add copies an entry in. A corrupt one is an error and changes nothing.
@@ -123,7 +123,7 @@ func (b *Batch) boundsIndex(bounds []float64) uint32 {
 		index = uint32(len(b.bounds))
 		b.boundsOf[string(b.scratch)] = index
 		b.bounds = append(b.bounds, slices.Clone(bounds))
-		b.dictionary.bytes += 3 * len(b.scratch)
+		b.dictionaryBytes += 3 * len(b.scratch)
 	}
 	b.lastBoundsIndex = index
 	return index

@@ -35,15 +35,15 @@ type setKey struct {
 
 // dictionary numbers what the entries of a batch name.
 type dictionary struct {
-	owners   []owner
-	ownerOf  map[owner]uint32
-	sets     []entry.NamedSet
-	setOf    map[setKey]uint32
-	metrics  []metric
-	metricOf map[metricKey]uint32
-	bounds   [][]float64
-	boundsOf map[string]uint32
-	bytes    int
+	owners          []owner
+	ownerOf         map[owner]uint32
+	sets            []entry.NamedSet
+	setOf           map[setKey]uint32
+	metrics         []metric
+	metricOf        map[metricKey]uint32
+	bounds          [][]float64
+	boundsOf        map[string]uint32
+	dictionaryBytes int
 }
 
 const dictionaryOverhead = 128
@@ -73,7 +73,7 @@ func (d *dictionary) set(owner uint32, set entry.NamedSet) uint32 {
 		index = uint32(len(d.sets))
 		d.setOf[key] = index
 		d.sets = append(d.sets, entry.NamedSet{ID: set.ID, Set: bytes.Clone(set.Set)})
-		d.bytes += 2*len(set.Set) + dictionaryOverhead
+		d.dictionaryBytes += 2*len(set.Set) + dictionaryOverhead
 	}
 	return index
 }
@@ -85,7 +85,7 @@ func (d *dictionary) metric(owner uint32, descriptor schema.Descriptor, seen sch
 		index = uint32(len(d.metrics))
 		d.metricOf[key] = index
 		d.metrics = append(d.metrics, metric{owner: owner, id: key.id, kind: descriptor.Type()})
-		d.bytes += 2*len(descriptor) + dictionaryOverhead
+		d.dictionaryBytes += 2*len(descriptor) + dictionaryOverhead
 	}
 	if m := &d.metrics[index]; !found || seen >= m.seen {
 		m.descriptor, m.seen = append(m.descriptor[:0], descriptor...), seen

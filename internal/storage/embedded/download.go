@@ -37,19 +37,19 @@ func (f fetcher) download(ctx context.Context) (io.ReadCloser, error) {
 		}),
 	}
 	f.say(fmt.Sprintf("Downloading the ClickHouse library (%s, once only) from %s", f.release.id(), d.source))
-	resp, err := get(ctx, target, reg.token)
+	body, length, err := get(ctx, target, reg.token)
 	if err != nil {
 		defer d.stop()
 		return nil, d.explain(err)
 	}
-	d.body, d.bar = resp.Body, newBar(f.progress, resp.ContentLength)
+	d.body, d.bar = body, newBar(f.progress, length)
 	return d, nil
 }
 
-func get(ctx context.Context, target *url.URL, token string) (*http.Response, error) {
+func get(ctx context.Context, target *url.URL, token string) (body io.ReadCloser, length int64, err error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	// The checksum is of the gzipped bytes, so the transport must not decode them.
 	req.Header.Set("Accept-Encoding", "identity")
@@ -58,13 +58,13 @@ func get(ctx context.Context, target *url.URL, token string) (*http.Response, er
 	}
 	resp, err := http.DefaultClient.Do(req)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	if resp.StatusCode != http.StatusOK {
 		_ = resp.Body.Close()
-		return nil, fmt.Errorf("the registry answered %d %s", resp.StatusCode, http.StatusText(resp.StatusCode))
+		return nil, 0, fmt.Errorf("the registry answered %d %s", resp.StatusCode, http.StatusText(resp.StatusCode))
 	}
-	return resp, nil
+	return resp.Body, resp.ContentLength, nil
 }
 
 // A transfer is a response body that shows its progress and fails if it stalls.

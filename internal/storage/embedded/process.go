@@ -141,7 +141,7 @@ func (p *process) awaitReady(ctx context.Context, e endpoint) error {
 		case <-p.exited:
 			return fmt.Errorf("it ended before it was ready (%s)", p.cmd.ProcessState)
 		case <-ctx.Done():
-			return fmt.Errorf("%w while waiting for it to answer (%v)", ctx.Err(), err)
+			return fmt.Errorf("%w while waiting for it to answer (%w)", ctx.Err(), err)
 		case <-time.After(readyPoll):
 		}
 	}
