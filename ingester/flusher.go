@@ -20,6 +20,8 @@ const (
 	readerRetryDelay = 250 * time.Millisecond
 	// insertTimeout ends an insert into a server that has stopped answering.
 	insertTimeout = 2 * time.Minute
+	// tooLargePatience outlasts the queries that may be holding the memory.
+	tooLargePatience = 5 * time.Minute
 )
 
 // flusher moves entries from the buffer to ClickHouse, in order. It reads them
@@ -31,6 +33,8 @@ type flusher struct {
 	known      *batch.Known
 	// maxEntries shrinks to single out an entry that ClickHouse refuses.
 	maxEntries int
+	// tooLargeSince is when the oldest entry first ran ClickHouse out of memory by itself.
+	tooLargeSince time.Time
 
 	cancel  context.CancelFunc
 	stopped chan struct{}
@@ -133,10 +137,17 @@ func (f *flusher) flush(ctx context.Context) ([]buffer.Ticket, error) {
 			continue
 		case errors.Is(err, storage.ErrBadRows):
 			err = f.setAsideFirst(err)
+		case errors.Is(err, storage.ErrTooLarge):
+			if f.tooLargeSince.IsZero() {
+				f.tooLargeSince = time.Now()
+			} else if time.Since(f.tooLargeSince) > tooLargePatience {
+				err = f.setAsideFirst(err)
+			}
 		}
 		if err != nil {
 			return nil, err
 		}
+		f.tooLargeSince = time.Time{}
 		if err := f.buffer.Release(tickets[len(tickets)-1].Sequence); err != nil {
 			f.logger.Warn("flushed entries could not be dropped from the buffer yet", "error", err)
 		}

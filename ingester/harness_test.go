@@ -117,7 +117,10 @@ func (h *harness) flush() {
 }
 
 func (h *harness) sync(project schema.Project, at time.Time) error {
-	return h.Sync(h.t.Context(), project, schema.UnixMilli(at.UnixMilli()-1), schema.UnixMilli(at.UnixMilli()))
+	if err := h.Sync(h.t.Context(), project); err != nil {
+		return err
+	}
+	return h.CheckWhole(project, schema.UnixMilli(at.UnixMilli()-1), schema.UnixMilli(at.UnixMilli()))
 }
 
 func (h *harness) exec(sql string) {

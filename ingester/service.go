@@ -141,12 +141,15 @@ func (s *Service) requeue(ticket buffer.Ticket, entry []byte) error {
 	return s.append(ticket, entry)
 }
 
-// Sync returns once ClickHouse has every acknowledged point of a project, or
-// says why a read of (from, to] would miss some. Callers share flushes.
-func (s *Service) Sync(ctx context.Context, project schema.Project, from, to schema.UnixMilli) error {
-	if err := s.backlog.await(ctx, s.backlog.lastOf(project)); err != nil {
-		return err
-	}
+// Sync returns once all that was acknowledged to a project has left the
+// buffer. Callers share flushes.
+func (s *Service) Sync(ctx context.Context, project schema.Project) error {
+	return s.backlog.await(ctx, s.backlog.lastOf(project))
+}
+
+// CheckWhole fails if some of a project's points of (from, to] left the buffer
+// but could not be inserted.
+func (s *Service) CheckWhole(project schema.Project, from, to schema.UnixMilli) error {
 	return s.aside.check(project, from, to)
 }
 

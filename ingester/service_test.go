@@ -2,8 +2,10 @@ package ingester
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -185,4 +187,28 @@ func TestProjectsThatShareAnInsertKeepTheirOwnRows(t *testing.T) {
 	require.EqualValues(t, 0+2+4, h.number("SELECT sum(value) FROM exemplars WHERE project = 'shop/web'"))
 	require.EqualValues(t, 1+3+5, h.number("SELECT sum(value) FROM exemplars WHERE project = 'bank/web'"))
 	require.EqualValues(t, 2, h.number("SELECT count() FROM series WHERE project = 'bank/web'"))
+}
+
+func TestALargeSetSharedByManyMetricsMakesNoLargeBlock(t *testing.T) {
+	h := newHarness(t, roomy)
+	const requests, metricsEach, valueBytes = 4, 300, 60_000
+	for r := range requests {
+		metrics := pmetric.NewMetrics()
+		scope := metrics.ResourceMetrics().AppendEmpty().ScopeMetrics().AppendEmpty()
+		for m := range metricsEach {
+			metric := scope.Metrics().AppendEmpty()
+			metric.SetName(fmt.Sprint("m", r, "_", m))
+			point := metric.SetEmptyGauge().DataPoints().AppendEmpty()
+			point.Attributes().PutStr("k", strings.Repeat("v", valueBytes))
+			point.SetTimestamp(pcommon.NewTimestampFromTime(noon))
+			point.SetIntValue(1)
+		}
+		encoded, err := (&pmetric.ProtoMarshaler{}).MarshalMetrics(metrics)
+		require.NoError(t, err)
+		_, err = h.Write(t.Context(), shop, encoded)
+		require.NoError(t, err)
+	}
+	h.flush()
+	require.GreaterOrEqual(t, testutil.ToFloat64(h.meter.inserts.WithLabelValues(schema.SeriesTable)), 3.0)
+	require.EqualValues(t, requests*metricsEach, h.number("SELECT count() FROM plain_points"))
 }

@@ -100,7 +100,7 @@ func (s *setAside) current() map[string]entry.Header {
 func (s *setAside) check(project schema.Project, from, to schema.UnixMilli) error {
 	for path, header := range s.current() {
 		if header.Project == project && header.Latest.Milli() > from && header.Earliest.Milli() <= to {
-			return fmt.Errorf("%d acknowledged points from %s to %s could not be inserted into ClickHouse, so the answer would be short: "+
+			return fmt.Errorf("%d acknowledged points from %s to %s could not be inserted into ClickHouse: "+
 				"an operator can fix the cause in the log and restart, or delete set-aside/%s to give them up",
 				header.Points, formatTime(header.Earliest), formatTime(header.Latest), filepath.Base(path))
 		}

@@ -30,6 +30,8 @@ func (r *reply) write(w http.ResponseWriter, took time.Duration) {
 	out := bufio.NewWriterSize(w, 64<<10)
 	// A failed write means that the client has gone, and bufio then skips the rest.
 	put := func(b []byte) { _, _ = out.Write(b) }
+	// A client that stops reading must not hold the results, and its turn, for ever.
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(queryTimeout))
 	put([]byte(`{"results":[`))
 	var line []byte
 	for i, results := range r.results {

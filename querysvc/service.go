@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"runtime"
 	"time"
 
 	"github.com/go-chi/chi/v5"
@@ -26,29 +27,32 @@ const queryTimeout = 2 * time.Minute
 
 var errTimeout = fmt.Errorf("the query took more than %v", queryTimeout)
 
-// Syncer returns once ClickHouse has a project's acknowledged points of (from, to].
-type Syncer interface {
-	Sync(ctx context.Context, project schema.Project, from, to schema.UnixMilli) error
+// Ingester is the write path as reads need it.
+type Ingester interface {
+	// Sync returns once all that was acknowledged to a project has left the buffer.
+	Sync(ctx context.Context, project schema.Project) error
+	execute.Ledger
 }
 
 // Config is what a Service runs with.
 type Config struct {
 	ClickHouse execute.Runner
-	Ingester   Syncer
+	Ingester   Ingester
 	Retention  time.Duration
 	Logger     *slog.Logger
 	Registerer prometheus.Registerer
 }
 
-// Service answers queries. It keeps no state.
+// Service answers queries.
 type Service struct {
 	Config
-	duration *prometheus.HistogramVec
+	admission *admission
+	duration  *prometheus.HistogramVec
 }
 
 // New returns a service.
 func New(cfg Config) *Service {
-	return &Service{Config: cfg, duration: promauto.With(cfg.Registerer).NewHistogramVec(prometheus.HistogramOpts{
+	return &Service{Config: cfg, admission: newAdmission(max(4, runtime.GOMAXPROCS(0))), duration: promauto.With(cfg.Registerer).NewHistogramVec(prometheus.HistogramOpts{
 		Name: "gaugehouse_query_duration_seconds", Help: "Time to answer a JSON query, by HTTP status.",
 	}, []string{"code"})}
 }
@@ -70,11 +74,14 @@ func (s *Service) query(w http.ResponseWriter, r *http.Request) {
 	}
 	ctx, cancel := context.WithTimeoutCause(r.Context(), queryTimeout, errTimeout)
 	defer cancel()
-	for _, q := range request.Queries {
-		if err := s.Ingester.Sync(ctx, request.Project, q.Grid.From(), q.Grid.To()); err != nil {
-			writeError(w, http.StatusServiceUnavailable, err)
-			return
-		}
+	leave, err := s.admission.enter(ctx, request.Project.Tenant)
+	if err == nil {
+		defer leave()
+		err = s.Ingester.Sync(ctx, request.Project)
+	}
+	if err != nil {
+		writeError(w, http.StatusServiceUnavailable, err)
+		return
 	}
 	reply, err := s.answer(ctx, request, began)
 	switch {
@@ -82,7 +89,7 @@ func (s *Service) query(w http.ResponseWriter, r *http.Request) {
 		reply.write(w, time.Since(began))
 	case errors.Is(err, execute.ErrTooLarge), errors.Is(err, storage.ErrTooLarge):
 		writeError(w, http.StatusUnprocessableEntity, err)
-	case errors.Is(err, storage.ErrUnavailable), ctx.Err() != nil:
+	case errors.Is(err, storage.ErrUnavailable), errors.Is(err, execute.ErrIncomplete), ctx.Err() != nil:
 		writeError(w, http.StatusServiceUnavailable, err)
 	default:
 		s.Logger.Error("a query failed", "project", request.Project.String(), "error", err)
@@ -110,7 +117,7 @@ func (s *Service) answer(ctx context.Context, request *search.Context, now time.
 	}
 	for i := range request.Queries {
 		planner := &plan.Planner{Project: request.Project, Query: &request.Queries[i], Horizon: horizon}
-		results, err := execute.Run(ctx, logged{s.ClickHouse, s.Logger}, planner, &r.stats)
+		results, err := execute.Run(ctx, logged{s.ClickHouse, s.Logger}, s.Ingester, planner, &r.stats)
 		if err != nil {
 			return nil, fmt.Errorf("query %.100q: %w", planner.Query.Name, err)
 		}

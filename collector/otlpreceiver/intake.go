@@ -79,7 +79,7 @@ func (in *intake) export(ctx context.Context, req request, meter *meter) (*otlp.
 		return nil, err // malformed, or refused by a processor, which would refuse it again
 	}
 	response := &otlp.ExportMetricsServiceResponse{}
-	if d.Outcome.Rejected > 0 {
+	if d.Outcome.Rejected > 0 || d.Outcome.Reason != "" {
 		response.PartialSuccess = &otlp.ExportMetricsPartialSuccess{
 			RejectedDataPoints: d.Outcome.Rejected,
 			ErrorMessage:       validText(d.Outcome.Reason),

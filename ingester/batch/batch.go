@@ -25,6 +25,8 @@ type Batch struct {
 	points    []point
 	details   []int64
 	exemplars exemplarColumns
+	// rowBytes is what rows share here, and each may repeat in a block.
+	rowBytes int
 
 	// Blocks works in these.
 	ranked         []rankedRow
@@ -46,7 +48,7 @@ func (b *Batch) Reset(points int) {
 	b.reset()
 	b.dictionary, b.exemplars = newDictionary(), exemplarColumns{}
 	b.points, b.details = resized(b.points, points)[:0], b.details[:0]
-	b.lastBoundsIndex = 0
+	b.lastBoundsIndex, b.rowBytes = 0, 0
 	for _, block := range [...]storage.Block{b.series.block(), b.numbers.block(), b.distributions.block()} {
 		block.Columns.Reset()
 	}
@@ -58,11 +60,11 @@ func (b *Batch) Points() int { return len(b.points) }
 // Rows counts the rows of points so far.
 func (b *Batch) Rows() int { return len(b.rows) }
 
-// Bytes estimates the memory that the batch needs until it is inserted.
+// Bytes estimates the memory that the batch and its blocks need.
 func (b *Batch) Bytes() int {
 	const perPoint, perRow, perDetail, perExemplar = 28, 100, 16, 100
 	return len(b.points)*perPoint + len(b.rows)*perRow + len(b.details)*perDetail +
-		b.exemplars.time.Rows()*perExemplar + b.exemplars.attributes.bytes() + b.dictionaryBytes
+		b.exemplars.time.Rows()*perExemplar + b.exemplars.attributes.bytes() + b.dictionaryBytes + b.rowBytes
 }
 
 // Add copies an entry in. A corrupt one is an error and changes nothing.
@@ -106,7 +108,9 @@ func (b *Batch) addPoint(r *entry.Record) {
 		b.details = appendDetails(b.details, &r.Distribution)
 	}
 	p.row = b.find(&key)
-	b.rows[p.row].points++
+	if b.rows[p.row].points++; b.rows[p.row].points == 1 {
+		b.rowBytes += len(b.sets[key.attributes].Set) + 8*len(b.bounds[key.bounds])
+	}
 	b.points = append(b.points, p)
 	for i := range r.Exemplars {
 		b.exemplars.append(&b.dictionary, &key, &r.Exemplars[i])

@@ -9,9 +9,13 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
-// maxBlockRows bounds the memory of an insert, here and in ClickHouse. Each
-// block becomes a part, so it is set above the rows of most batches.
-const maxBlockRows = 256 << 10
+// These bound the memory of an insert, here and in ClickHouse. Each block
+// becomes a part, so they are set above what most batches have.
+const (
+	maxBlockRows = 256 << 10
+	// maxBlockText is for the attributes of series, which repeat a set for each metric and resource.
+	maxBlockText = 32 << 20
+)
 
 // Blocks yields the batch's rows, each block valid until the next. It notes
 // their metadata in known, so a caller that fails to insert one must call Forget.
@@ -30,13 +34,15 @@ func (b *Batch) Blocks(known *Known) iter.Seq[storage.Block] {
 		b.gather()
 		metadata := newMetadata(&b.dictionary, known, &b.series)
 		at := 0
-		for chunk := range slices.Chunk(b.ranked, maxBlockRows) {
-			for _, ranked := range chunk {
-				r := &b.rows[ranked.row]
-				b.appendRow(metadata, r, b.times[at:r.next], b.values[at:r.next])
-				at = int(r.next)
+		for i, ranked := range b.ranked {
+			r := &b.rows[ranked.row]
+			b.appendRow(metadata, r, b.times[at:r.next], b.values[at:r.next])
+			at = int(r.next)
+			full := i+1 == len(b.ranked) || (i+1)%maxBlockRows == 0
+			if (full || b.series.attributes.bytes() > maxBlockText) && !emit(metadata.blocks()...) {
+				return
 			}
-			if !emit(append(metadata.blocks(), b.numbers.block(), b.distributions.block())...) {
+			if full && !emit(b.numbers.block(), b.distributions.block()) {
 				return
 			}
 		}

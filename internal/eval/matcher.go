@@ -3,6 +3,7 @@ package eval
 import (
 	"fmt"
 	"regexp/syntax"
+	"strings"
 )
 
 // Operator compares an attribute's text. A missing attribute is the empty text.
@@ -31,12 +32,19 @@ func NewMatcher(operator Operator, operand string) (Matcher, error) {
 	if operator == Equal || operator == NotEqual {
 		return Matcher{operator, operand}, nil
 	}
-	// Parsing it alone first keeps a stray parenthesis from escaping the anchors.
-	parsed, err := syntax.Parse(operand, syntax.Perl|syntax.DotNL)
-	if err != nil {
+	// Parsing it alone keeps a stray parenthesis from escaping the anchors.
+	if _, err := syntax.Parse(operand, syntax.Perl); err != nil {
 		return Matcher{}, err
 	}
-	return Matcher{operator, `^(?:` + parsed.String() + `)$`}, nil
+	if strings.Contains(operand, `\Q`) {
+		// Only a quotation that is still open may be closed.
+		if _, err := syntax.Parse(operand+`\E`, syntax.Perl); err == nil {
+			operand += `\E`
+		}
+	}
+	// The last branch never matches. It keeps ClickHouse from first looking for
+	// a substring that it takes to be required, which it gets wrong for "café?".
+	return Matcher{operator, `^(?s:` + operand + `)$|^\b\B`}, nil
 }
 
 // Exactly returns the one text that the matcher accepts, if it is Equal.

@@ -21,7 +21,7 @@ func TestMain(m *testing.M) { chtest.Main(m) }
 // pieces are what the texts are made of, and atoms the patterns.
 var (
 	pieces = []string{"", "abc", "ABC", "xyz", "a", "é", "|", "\n", "\x01"}
-	atoms  = []string{"abc", "abc", "xyz", "a", "é", `\|`, `\n`, `\x01`, ".", ".*", "[a|]", "[^a]", `\w`, `\b`, "$", "()"}
+	atoms  = []string{"abc", "abc", "xyz", "a", "é", `\|`, `\n`, `\x01`, ".", ".*", "[a|]", "[^a]", `\w`, `\b`, "$", "()", "abcé?", "abcé*", `\Q|\E`}
 )
 
 func randomPattern(r *rand.Rand, depth int) string {

@@ -46,7 +46,13 @@ func (s *Server) startEmbedded(ctx context.Context, progress io.Writer) (dsn str
 	if err != nil {
 		return "", err
 	}
-	s.onStop(child.Close)
+	s.onStop(func() error {
+		// Killing it loses nothing that it had confirmed.
+		if err := child.Close(); err != nil {
+			s.logger.Warn("the embedded ClickHouse did not stop cleanly", "error", err)
+		}
+		return nil
+	})
 	s.registry.MustRegister(prometheus.NewCounterFunc(prometheus.CounterOpts{
 		Name: "gaugehouse_clickhouse_restarts_total", Help: "Times that the embedded ClickHouse died and was started again.",
 	}, func() float64 { return float64(child.Restarts()) }))

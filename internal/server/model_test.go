@@ -114,7 +114,9 @@ func (f filter) accepts(text string) bool {
 	if f.Operator == "eq" || f.Operator == "neq" {
 		return (text == f.Value) == (f.Operator == "eq")
 	}
-	return regexp.MustCompile(`^(?s:`+f.Value+`)$`).MatchString(text) == (f.Operator == "re")
+	pattern := regexp.MustCompile(`(?s)` + f.Value)
+	pattern.Longest()
+	return slices.Equal(pattern.FindStringIndex(text), []int{0, len(text)}) == (f.Operator == "re")
 }
 
 func (o oracle) overTime(points []point, field string, q query) map[int64]number {

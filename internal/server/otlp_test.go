@@ -179,3 +179,12 @@ func TestP4FullBuffer(t *testing.T) {
 	assert.Equal(t, []string{"x [{point}] 3600:1"}, h.lines(t, "calm/a", q))
 	assert.Empty(t, h.lines(t, "busy/b", q))
 }
+
+func TestTheSenderHearsOfAnExemplarLeftOut(t *testing.T) {
+	body := fmt.Appendf(nil, `{"resourceMetrics":[{"scopeMetrics":[{"metrics":[{"name":"x","gauge":{"dataPoints":[
+		{"timeUnixNano":"%d","asInt":1,"exemplars":[{}]}]}}]}]}]}`, epoch)
+	reply := start(t).export(t, "exemplar/a", body)
+	require.Equal(t, http.StatusOK, reply.status)
+	require.Contains(t, reply.body, "an exemplar was left out")
+	require.NotContains(t, reply.body, "rejectedDataPoints")
+}

@@ -50,6 +50,7 @@ func TestPatternsMatchAsInGo(t *testing.T) {
 		`two.lines`, `(?-s)two.lines`, `two\nlines`, `line`, `line$`, `(?m)two$\n^lines`, `(?m)line$\n`, `[^a]*`, `\w+`, `\bweb1\b`, `\pL+`, `\p{Han}{3}`, `[[:upper:]]+`,
 		`\x{1F600}`, `\x41BC`, `\101BC`, `nul\x00here`, `nul.here`, `\x00`, `tab\there`, `\x{2028}`, `.*\\`, `\\N`, `\Qa|b\E`, `\[x]`, `[]]`, `[]x[]+`, `[|(]|abc`, `a[|]b`,
 		`(?P<name>abc)`, `(?U)abc.*`, `(abc|abd|)(abc|)`, `(?:abc|web)(?:1|abc|-12)`, `[^\x00-\x{10FFFF}]`, `.*%.*`, `a_c`, `\{p0:String\}`, `(?:xyz|.*)abc`,
+		`größeß?`, `abcé*`, `\Qa|b`, `\\Q`,
 	}
 	for i, pattern := range patterns {
 		f := filter{"v", []string{"re", "re", "nre"}[i%3], pattern}

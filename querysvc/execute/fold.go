@@ -2,6 +2,7 @@ package execute
 
 import (
 	"context"
+	"math"
 	"slices"
 	"sync"
 
@@ -24,12 +25,21 @@ type group struct {
 	// cells holds buckets if ClickHouse folds the series together, and otherwise windows.
 	cells  []eval.Cell
 	points int64
+	// rounded says that ClickHouse added floats to a size where they skip integers.
+	rounded bool
 }
 
-func (g *group) add(cells []eval.Cell, fold eval.Fold, points int64) {
+func (g *group) clear() { g.cells, g.points, g.rounded = nil, 0, false }
+
+func (g *group) isIntegers() bool {
+	return g.traits&schema.HasFloats == 0 && g.metric.Reading.Field == eval.Value
+}
+
+func (g *group) add(cells []eval.Cell, fold eval.Fold, points int64, rounded bool) {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
-	if g.points += points; g.cells == nil {
+	g.points, g.rounded = g.points+points, g.rounded || rounded
+	if g.cells == nil {
 		g.cells = slices.Clone(cells)
 	} else {
 		fold.Merge(g.cells, cells)
@@ -85,11 +95,14 @@ func (e *execution) foldBatch(ctx context.Context, batch *plan.Batch) (open []pl
 	err = e.db.Run(ctx, e.Points(batch), results, func(rows int) error {
 		for i := range rows {
 			var read int64
+			var rounded bool
 			for j, at := 0, i*len(buckets); j < len(buckets); j, at = j+1, at+1 {
 				read += int64(points[at])
 				buckets[j] = eval.Cell{Value: eval.Number{Float: values[at]}, Weight: float64(points[at])}
 				if batch.Exact {
 					buckets[j].Value.Rest = rests[at]
+				} else if math.Abs(values[at]) >= schema.MaxExactInteger {
+					rounded = true
 				}
 				if batch.PerObservation {
 					buckets[j].Weight = weights[at]
@@ -98,10 +111,10 @@ func (e *execution) foldBatch(ctx context.Context, batch *plan.Batch) (open []pl
 			switch {
 			case read == 0:
 			case batch.ByGroup:
-				e.groups[target[i]].add(buckets, batch.Function.Fold(), read)
+				e.groups[target[i]].add(buckets, batch.Function.Fold(), read, rounded)
 			default:
 				windows = e.windows(windows[:0], buckets, batch.Function)
-				e.groups[batch.Series[target[i]].Group].add(windows, e.Query.GroupBy.Function.Fold(), read)
+				e.groups[batch.Series[target[i]].Group].add(windows, e.Query.GroupBy.Function.Fold(), read, rounded)
 			}
 			if batch.Increments {
 				starts := openStarts.Row(i)

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
-	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
 // Attribute is one of a result's keys, with its value.
@@ -53,7 +52,7 @@ func (e *execution) results() (results []Result) {
 		if e.stats.Points += g.points; hasData {
 			results = append(results, Result{
 				Name: g.metric.Name, Unit: e.Unit(g.metric), Attributes: g.attributes, Windows: g.cells,
-				Exact: g.metric.Exact && g.traits&schema.HasFloats == 0 && !isScaled && function != eval.Avg && across != eval.Avg,
+				Exact: g.isIntegers() && !isScaled && function != eval.Avg && across != eval.Avg,
 			})
 		}
 	}

@@ -3,7 +3,6 @@ package plan
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/prometheus/common/model"
@@ -59,26 +58,19 @@ type Found struct {
 	PrometheusName string
 }
 
-// Choose decides what the query reads. A name that is asked for exactly means
-// the metrics sent under it or, if there are none, those translated to it or,
-// failing that too, the count or sum of a distribution.
-func (p *Planner) Choose(found []Found) []*Metric {
-	var suffix string
+// suffix returns what a filter added to a distribution's name to reach one of its fields.
+func (p *Planner) suffix(f Found) string {
 	for _, filter := range p.Query.Filters {
-		name, exact := filter.Exactly()
-		if filter.Key != search.NameKey || !exact {
-			continue
-		}
-		sentSo := func(f Found) bool { return f.Name == name }
-		translatedSo := func(f Found) bool { return f.PrometheusName == name }
-		if slices.ContainsFunc(found, sentSo) {
-			found = slices.DeleteFunc(found, func(f Found) bool { return !sentSo(f) })
-		} else if slices.ContainsFunc(found, translatedSo) {
-			found = slices.DeleteFunc(found, func(f Found) bool { return !translatedSo(f) })
-		} else {
-			_, suffix = cutSuffix(name)
+		if name, exact := filter.Exactly(); exact && filter.Key == search.NameKey && name != f.Name && name != f.PrometheusName {
+			_, suffix := cutSuffix(name)
+			return suffix
 		}
 	}
+	return ""
+}
+
+// Choose decides what the query reads of each metric that was found.
+func (p *Planner) Choose(found []Found) []*Metric {
 	var metrics []*Metric
 	byID := map[schema.MetricID]*Metric{}
 	for _, f := range found {
@@ -88,7 +80,8 @@ func (p *Planner) Choose(found []Found) []*Metric {
 		}
 		m := &f.Metric
 		function := cmp.Or(p.Query.Function, eval.DefaultFunction(m.Type))
-		if m.Reading = eval.Read(m.Type, function); suffix != "" {
+		m.Reading = eval.Read(m.Type, function)
+		if suffix := p.suffix(f); suffix != "" {
 			m.Name, m.Reading = m.Name+suffix, eval.ReadField(fieldSuffixes[suffix], function)
 		}
 		byID[m.ID], metrics = m, append(metrics, m)

@@ -19,6 +19,8 @@ const (
 	// maxKeys applies to the filters of a query, and to its groupBy.
 	maxKeys    = 100
 	maxWindows = 100_000
+	// maxFilterBytes counts the values of all filters, once variables are filled in.
+	maxFilterBytes = 128 << 10
 )
 
 const (
@@ -90,13 +92,14 @@ func parseQueries(b *body) (queries []parsedQuery, err error) {
 	if shown != "" && !slices.Contains(names, shown) {
 		return nil, fieldError(prefix+"expression", "%.100q is not the name of a query, which are %.100q; formulas are not supported", shown, names)
 	}
+	values := &filterValues{variables: b.Variables}
 	for _, name := range names {
 		path := fmt.Sprintf("%squeries.%.100s", prefix, name)
 		var written queryBody
 		if err := decode(holder.Queries[name], path, &written); err != nil {
 			return nil, err
 		}
-		q, err := parseQuery(path, &written, b.Variables)
+		q, err := parseQuery(path, &written, values)
 		if err != nil {
 			return nil, err
 		}
@@ -107,11 +110,11 @@ func parseQueries(b *body) (queries []parsedQuery, err error) {
 	return queries, nil
 }
 
-func parseQuery(path string, written *queryBody, variables map[string]any) (q parsedQuery, err error) {
+func parseQuery(path string, written *queryBody, values *filterValues) (q parsedQuery, err error) {
 	if _, err := oneOf(path+".type", cmp.Or(written.Type, "metrics"), []string{"metrics"}); err != nil {
 		return q, err
 	}
-	if q.Filters, err = parseFilters(path+".filters", written, variables); err != nil {
+	if q.Filters, err = parseFilters(path+".filters", written, values); err != nil {
 		return q, err
 	}
 	if function := written.Aggregation.Function; function != "" {
@@ -141,7 +144,7 @@ func parseQuery(path string, written *queryBody, variables map[string]any) (q pa
 	return q, err
 }
 
-func parseFilters(path string, written *queryBody, variables map[string]any) (filters []Filter, err error) {
+func parseFilters(path string, written *queryBody, values *filterValues) (filters []Filter, err error) {
 	if len(written.Filters) == 0 || len(written.Filters) > maxKeys {
 		return nil, fieldError(path, `it needs 1 to %d filters, such as {"key":"__name__","operator":"eq","value":"jobs.done"}`, maxKeys)
 	}
@@ -154,7 +157,7 @@ func parseFilters(path string, written *queryBody, variables map[string]any) (fi
 		if err != nil {
 			return nil, err
 		}
-		value, err := filterValue(path+".value", filter.Value, variables)
+		value, err := values.read(path+".value", filter.Value)
 		if err != nil {
 			return nil, err
 		}

@@ -93,6 +93,7 @@ func TestErrorsNameTheField(t *testing.T) {
 		{withQuery(`FILTERS,"having":1`), `queries.A: unknown field "having"`},
 		{withQuery(`"filters":{}`), "queries.A.filters: expected a list"},
 		{withQuery(`"filters":[` + strings.Repeat(aFilter+",", 100) + aFilter + `]`), "queries.A.filters: it needs 1 to 100"},
+		{withFilter(`"key":"k","operator":"re","value":"` + strings.Repeat("a", 128<<10) + `"`), "queries.A.filters[1].value: with it the values"},
 		{withFilter(`"operator":"eq","value":1`), "queries.A.filters[1].key: it is missing"},
 		{withFilter(`"key":"k","operator":"like","value":1`), "queries.A.filters[1].operator: "},
 		{withFilter(`"key":"k","operator":"eq"`), "queries.A.filters[1].value: it is missing"},

@@ -79,12 +79,20 @@ func oneOf[T ~string](path, written string, allowed []T) (T, error) {
 
 var variableReference = regexp.MustCompile(`^\{\{\s*\.(\w+)\s*\}\}$`)
 
-// filterValue replaces a value of the form {{.name}} by that variable.
-func filterValue(path string, value any, variables map[string]any) (string, error) {
+// filterValues reads the values of one request's filters.
+type filterValues struct {
+	variables map[string]any
+	bytes     int
+}
+
+// read replaces a value of the form {{.name}} by that variable.
+func (f *filterValues) read(path string, value any) (string, error) {
 	written, err := text(path, value)
-	reference := variableReference.FindStringSubmatch(written)
-	if reference == nil {
-		return written, err
+	if reference := variableReference.FindStringSubmatch(written); reference != nil {
+		written, err = text("variables."+reference[1], f.variables[reference[1]])
 	}
-	return text("variables."+reference[1], variables[reference[1]])
+	if f.bytes += len(written); f.bytes > maxFilterBytes {
+		return "", fieldError(path, "with it the values of all filters are over the limit of %d bytes", maxFilterBytes)
+	}
+	return written, err
 }

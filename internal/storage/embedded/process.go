@@ -19,7 +19,7 @@ const (
 	// Loading many parts from a cold disk takes minutes.
 	startTimeout = 5 * time.Minute
 	readyPoll    = 20 * time.Millisecond
-	stopTimeout  = 15 * time.Second
+	stopTimeout  = 5 * time.Second
 	// Short, because the next parent waits for it. A kill loses no synced insert.
 	orphanTimeout = 3 * time.Second
 )
@@ -143,6 +143,26 @@ func (p *process) awaitReady(ctx context.Context, e endpoint) error {
 		case <-ctx.Done():
 			return fmt.Errorf("%w while waiting for it to answer (%w)", ctx.Err(), err)
 		case <-time.After(readyPoll):
+		}
+	}
+}
+
+// killWhenFrozen ends a child that answers no ping for as long as patience.
+// It returns when the child has exited or ctx is done.
+func (p *process) killWhenFrozen(ctx context.Context, e endpoint, patience time.Duration) (killed bool) {
+	for answered := time.Now(); ; {
+		select {
+		case <-ctx.Done():
+			return false
+		case <-p.exited:
+			return false
+		case <-time.After(patience / 4):
+		}
+		if e.ping(ctx) == nil {
+			answered = time.Now()
+		} else if ctx.Err() == nil && time.Since(answered) > patience {
+			p.kill()
+			return true
 		}
 	}
 }

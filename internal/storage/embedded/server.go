@@ -33,6 +33,9 @@ type Config struct {
 	Library string
 	// Logger hears of deaths and restarts. Nil means slog.Default.
 	Logger *slog.Logger
+
+	// patience is how long the child may be silent. Tests shorten it.
+	patience time.Duration
 }
 
 // A Server is a ClickHouse child process that is restarted whenever it dies.
@@ -42,6 +45,7 @@ type Server struct {
 	library  string
 	endpoint endpoint
 	logger   *slog.Logger
+	patience time.Duration
 
 	pid      atomic.Int64
 	restarts atomic.Int64
@@ -74,10 +78,11 @@ func start(ctx context.Context, cfg Config, nextPort func() int) (*Server, error
 		return nil, err
 	}
 	s := &Server{
-		folder:  f,
-		library: library,
-		logger:  cmp.Or(cfg.Logger, slog.Default()),
-		stopped: make(chan struct{}),
+		folder:   f,
+		library:  library,
+		logger:   cmp.Or(cfg.Logger, slog.Default()),
+		patience: cmp.Or(cfg.patience, time.Minute),
+		stopped:  make(chan struct{}),
 	}
 	var p *process
 	for range portAttempts {
@@ -122,10 +127,11 @@ func (s *Server) supervise(ctx context.Context, p *process) error {
 	delay := &backoff.ExponentialBackOff{InitialInterval: minRestartDelay, Multiplier: 2, MaxInterval: maxRestartDelay}
 	for p != nil {
 		since := time.Now()
-		select {
-		case <-ctx.Done():
+		if p.killWhenFrozen(ctx, s.endpoint, s.patience) {
+			s.logger.Error("embedded ClickHouse stopped answering and was killed", "pid", p.pid())
+		}
+		if ctx.Err() != nil {
 			return p.stop(stopTimeout)
-		case <-p.exited:
 		}
 		s.pid.Store(0)
 		s.logger.Error("embedded ClickHouse died", "pid", p.pid(), "cause", p.cmd.ProcessState.String()+p.lastWords())

@@ -330,3 +330,13 @@ func TestHistoryStaysInItsFolder(t *testing.T) {
 	require.NoError(t, mustStart(t, cfg).Close())
 	require.FileExists(t, filepath.Join(cfg.Dir, homeDir, "history"))
 }
+
+func TestFrozenChildIsReplaced(t *testing.T) {
+	cfg := testConfig(t)
+	cfg.patience = time.Second
+	s := mustStart(t, cfg)
+	storeRows(t, s.DSN())
+	require.NoError(t, syscall.Kill(s.PID(), syscall.SIGSTOP))
+	waitFor(t, "a restart", func() bool { return s.Restarts() > 0 })
+	requireRows(t, s.DSN())
+}
