@@ -12,7 +12,7 @@ const (
 	maxDelay      = 5 * time.Minute
 
 	// A batch is full at pointsPerRow for each row of the batch before, within bounds.
-	pointsPerRow   = 40
+	pointsPerRow   = 24
 	minBatchPoints = 2 << 20
 	maxBatchPoints = 8 << 20
 	// maxBatchEntryBytes is a full batch of large points, such as histograms.
