@@ -37,6 +37,7 @@ test: build
 test-all: test test-outside test-fuzz test-race
 
 test-outside: $(TOOLS)/prometheus-node-exporter
+	$(MAKE) -C bench '$(TOOLS)/prometheus'
 	go build -C e2e/stockcollector -tags $(TAGS) -o '$(TOOLS)/stockcollector' .
 	PATH='$(TOOLS)':"$$PATH" go test -count=1 -tags $(TAGS) -run '^TestOutside' ./e2e
 

@@ -19,6 +19,8 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/plan"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/promapi"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/promstore"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/search"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
@@ -47,19 +49,49 @@ type Config struct {
 type Service struct {
 	Config
 	admission *admission
+	sets      promstore.SetCache
 	duration  *prometheus.HistogramVec
 }
 
 // New returns a service.
 func New(cfg Config) *Service {
 	return &Service{Config: cfg, admission: newAdmission(max(4, runtime.GOMAXPROCS(0))), duration: promauto.With(cfg.Registerer).NewHistogramVec(prometheus.HistogramOpts{
-		Name: "gaugehouse_query_duration_seconds", Help: "Time to answer a JSON query, by HTTP status.",
+		Name: "gaugehouse_query_duration_seconds", Help: "Time to answer a query, by HTTP status.",
 	}, []string{"code"})}
 }
 
 // Route adds the service's routes.
 func (s *Service) Route(router chi.Router) {
-	router.Post("/query/{group}/{project}/metrics", promhttp.InstrumentHandlerDuration(s.duration, http.HandlerFunc(s.query)))
+	timed := func(next http.Handler) http.Handler { return promhttp.InstrumentHandlerDuration(s.duration, next) }
+	router.With(timed).Post("/query/{group}/{project}/metrics", s.query)
+	api := promapi.New(promapi.Config{Open: s.openStore, Timeout: queryTimeout, Logger: s.Logger})
+	// The second is where Mimir has it.
+	for _, prefix := range []string{"/api/v1", "/prometheus/api/v1"} {
+		router.With(timed).Route(prefix, api.Route)
+	}
+}
+
+// enter waits for a request's turn, and for its project's points to leave the buffer.
+func (s *Service) enter(ctx context.Context, project schema.Project) (leave func(), err error) {
+	if leave, err = s.admission.enter(ctx, project.Tenant); err != nil {
+		return nil, err
+	}
+	if err := s.Ingester.Sync(ctx, project); err != nil {
+		leave()
+		return nil, err
+	}
+	return leave, nil
+}
+
+func (s *Service) horizon(now time.Time) schema.UnixMilli {
+	return schema.UnixMilli(now.Add(-s.Retention).UnixMilli())
+}
+
+func (s *Service) openStore(ctx context.Context, project schema.Project) (*promstore.Store, func(), error) {
+	leave, err := s.enter(ctx, project)
+	return &promstore.Store{
+		Project: project, ClickHouse: logged{s.ClickHouse, s.Logger}, Ledger: s.Ingester, Sets: &s.sets, Horizon: s.horizon(time.Now()),
+	}, leave, err
 }
 
 func (s *Service) query(w http.ResponseWriter, r *http.Request) {
@@ -74,15 +106,12 @@ func (s *Service) query(w http.ResponseWriter, r *http.Request) {
 	}
 	ctx, cancel := context.WithTimeoutCause(r.Context(), queryTimeout, errTimeout)
 	defer cancel()
-	leave, err := s.admission.enter(ctx, request.Project.Tenant)
-	if err == nil {
-		defer leave()
-		err = s.Ingester.Sync(ctx, request.Project)
-	}
+	leave, err := s.enter(ctx, request.Project)
 	if err != nil {
 		writeError(w, http.StatusServiceUnavailable, err)
 		return
 	}
+	defer leave()
 	reply, err := s.answer(ctx, request, began)
 	switch {
 	case err == nil:
@@ -110,7 +139,7 @@ func parseRequest(w http.ResponseWriter, r *http.Request, now time.Time) (*searc
 }
 
 func (s *Service) answer(ctx context.Context, request *search.Context, now time.Time) (*reply, error) {
-	horizon := schema.UnixMilli(now.Add(-s.Retention).UnixMilli())
+	horizon := s.horizon(now)
 	r := &reply{request: request}
 	if request.Start < horizon {
 		r.warnings = append(r.warnings, "the range begins before "+now.Add(-s.Retention).UTC().Format(time.RFC3339)+", where retention begins")

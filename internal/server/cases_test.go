@@ -21,6 +21,8 @@ import (
 //
 //	write KIND NAME WORD...      one request; KIND may begin with "delta-"
 //	query FUNCTION NAME WORD...  by default ungrouped, over the first hour by minutes
+//	promql TIME EXPRESSION       an instant query
+//	get PATH NAME=VALUE...       a look-up in the Prometheus API
 //	select VIEW COLUMNS          where at and since are time and start_time in seconds
 //	flush, compact, restart
 //
@@ -70,6 +72,10 @@ func (h *house) run(t *testing.T, db *storage.Client, project, command string) [
 		h.write(t, project, parsePoints(t, words[1], words[2], words[3:])...)
 	case "query":
 		return h.lines(t, project, parseQuery(t, words[1], words[2], words[3:]))
+	case "promql":
+		return h.instant(t, project, words[1], strings.Join(words[2:], " "))
+	case "get":
+		return h.lookUp(t, project, words[1], words[2:])
 	case "select":
 		h.operate(t, "flush")
 		columns := strings.NewReplacer("at,", "toFloat64(time) - {epoch:Int64},", "since,", "toFloat64(start_time) - {epoch:Int64},").

@@ -42,3 +42,11 @@ func (s Statement) query() ch.Query {
 	}
 	return query
 }
+
+// Results returns what receives a statement's columns, in their order.
+func Results(columns ...proto.ColResult) (results proto.Results) {
+	for _, column := range columns {
+		results = append(results, proto.ResultColumn{Data: column})
+	}
+	return results
+}

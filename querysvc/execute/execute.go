@@ -18,7 +18,8 @@ import (
 
 // Limits on one request. Past them it fails: a result is never cut.
 const (
-	maxSeries = 2_000_000
+	// MaxSeries applies to each selection.
+	MaxSeries = 2_000_000
 	// maxCells bounds results times steps, which is what the request holds in memory.
 	maxCells = 20_000_000
 )
@@ -118,10 +119,3 @@ func (e *execution) widen() (widened bool) {
 
 // atOnce is how many statements of one query may run together.
 func atOnce() int { return min(runtime.GOMAXPROCS(0), 8) }
-
-func columns(each ...proto.ColResult) (results proto.Results) {
-	for _, column := range each {
-		results = append(results, proto.ResultColumn{Data: column})
-	}
-	return results
-}

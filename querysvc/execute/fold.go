@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/plan"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
@@ -80,15 +81,15 @@ func (e *execution) foldBatch(ctx context.Context, batch *plan.Batch) (open []pl
 		points                 proto.ColUInt64
 		openSeries, openStarts = new(proto.ColUInt32).Array(), new(proto.ColInt64).Array()
 	)
-	results := columns(&target, values.Array(), points.Array())
+	results := storage.Results(&target, values.Array(), points.Array())
 	if batch.Exact {
-		results = append(results, columns(rests.Array())...)
+		results = append(results, storage.Results(rests.Array())...)
 	}
 	if batch.PerObservation {
-		results = append(results, columns(weights.Array())...)
+		results = append(results, storage.Results(weights.Array())...)
 	}
 	if batch.Increments {
-		results = append(results, columns(openSeries, openStarts)...)
+		results = append(results, storage.Results(openSeries, openStarts)...)
 	}
 	buckets := make([]eval.Cell, e.Query.Grid.Buckets())
 	var windows []eval.Cell

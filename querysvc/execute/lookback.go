@@ -60,7 +60,7 @@ func (e *execution) findEarliest(ctx context.Context, chains []plan.Chain) (map[
 	var resource proto.ColUInt128
 	var first proto.ColInt64
 	earliest := map[schema.SetID]schema.UnixMilli{}
-	return earliest, e.db.Run(ctx, e.Earliest(chains), columns(&resource, &first), func(rows int) error {
+	return earliest, e.db.Run(ctx, e.Earliest(chains), storage.Results(&resource, &first), func(rows int) error {
 		for i := range rows {
 			earliest[storage.SetID(resource[i])] = schema.UnixMilli(first[i])
 		}
@@ -74,7 +74,7 @@ func (e *execution) appendPredecessors(ctx context.Context, dst []plan.Earlier, 
 	}
 	var place proto.ColUInt32
 	var hour proto.ColInt32
-	err := e.db.Run(ctx, e.Predecessors(shape, chains), columns(&place, &hour), func(rows int) error {
+	err := e.db.Run(ctx, e.Predecessors(shape, chains), storage.Results(&place, &hour), func(rows int) error {
 		for i := range rows {
 			dst = append(dst, plan.Earlier{Series: chains[place[i]].Series, Hour: schema.Hour(hour[i])})
 		}
@@ -91,7 +91,7 @@ func (e *execution) addEarlierTraits(ctx context.Context, earlier []plan.Earlier
 	}
 	var place proto.ColUInt32
 	var traits proto.ColUInt8
-	return e.db.Run(ctx, statement, columns(&place, &traits), func(rows int) error {
+	return e.db.Run(ctx, statement, storage.Results(&place, &traits), func(rows int) error {
 		for i := range rows {
 			e.addTraits(earlier[place[i]].Series, schema.Traits(traits[i]))
 		}

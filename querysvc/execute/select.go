@@ -25,7 +25,7 @@ func (e *execution) findMetrics(ctx context.Context) ([]*plan.Metric, error) {
 		keys                       = new(proto.ColStr).Array()
 		found                      []plan.Found
 	)
-	err := e.db.Run(ctx, e.Metrics(), columns(&id, &kind, &name, &prometheusName, &unit, keys), func(rows int) error {
+	err := e.db.Run(ctx, e.Metrics(), storage.Results(&id, &kind, &name, &prometheusName, &unit, keys), func(rows int) error {
 		for i := range rows {
 			found = append(found, plan.Found{PrometheusName: prometheusName.Row(i), Metric: plan.Metric{
 				ID: schema.MetricID(id[i]), Type: schema.MetricType(kind[i]), Name: name.Row(i), Unit: unit.Row(i), Keys: keys.Row(i),
@@ -43,7 +43,7 @@ func (e *execution) findResources(ctx context.Context, selector *plan.Selector) 
 		labels, passes = new(proto.ColStr).Array(), new(proto.ColUInt8).Array()
 		resources      = plan.Resources{}
 	)
-	return resources, e.db.Run(ctx, selector.Resources(), columns(&id, &earliest, labels, passes), func(rows int) error {
+	return resources, e.db.Run(ctx, selector.Resources(), storage.Results(&id, &earliest, labels, passes), func(rows int) error {
 		for i := range rows {
 			if r := resources[storage.SetID(id[i])]; r != nil {
 				r.Earliest = min(r.Earliest, schema.UnixMilli(earliest[i]))
@@ -51,8 +51,8 @@ func (e *execution) findResources(ctx context.Context, selector *plan.Selector) 
 			}
 			resources[storage.SetID(id[i])] = &plan.Resource{Earliest: schema.UnixMilli(earliest[i]), Labels: labels.Row(i), Passes: passes.Row(i)}
 		}
-		if len(resources) > maxSeries {
-			return fmt.Errorf("%w: it spans more than %d resources; filter by one of their attributes", ErrTooLarge, maxSeries)
+		if len(resources) > MaxSeries {
+			return fmt.Errorf("%w: it spans more than %d resources; filter by one of their attributes", ErrTooLarge, MaxSeries)
 		}
 		return nil
 	})
@@ -103,7 +103,7 @@ func (e *execution) readSeries(ctx context.Context, statement storage.Statement,
 		seriesOf                 = map[seriesKey]*plan.Series{}
 		own                      []string
 	)
-	return e.db.Run(ctx, statement, columns(&metric, &resourceID, &attributesID, &traits, labels), func(rows int) error {
+	return e.db.Run(ctx, statement, storage.Results(&metric, &resourceID, &attributesID, &traits, labels), func(rows int) error {
 		resources, err := awaitResources()
 		if err != nil {
 			return err
@@ -127,8 +127,8 @@ func (e *execution) readSeries(ctx context.Context, statement storage.Statement,
 			e.addTraits(s, schema.Traits(traits[i]))
 		}
 		switch {
-		case len(e.series) > maxSeries:
-			return fmt.Errorf("%w: it selects more than %d series; add filters", ErrTooLarge, maxSeries)
+		case len(e.series) > MaxSeries:
+			return fmt.Errorf("%w: it selects more than %d series; add filters", ErrTooLarge, MaxSeries)
 		case e.stats.cells > maxCells:
 			return fmt.Errorf("%w: its results times its steps come to more than %d; group the series, add filters or use a longer step",
 				ErrTooLarge, maxCells)

@@ -58,7 +58,7 @@ func (p *Planner) Earliest(chains []Chain) storage.Statement {
 	for _, chain := range chains {
 		selected.add(chain.Series)
 	}
-	b := p.newBuilder()
+	b := newBuilder(p.Project)
 	firstDay, _ := p.days()
 	return b.statement("SELECT resource_id, min(earliest) FROM resources PREWHERE "+
 		and(b.ofProject, between("day", p.Horizon.Hour().Day(), firstDay-1), inResources)+" GROUP BY resource_id",
@@ -85,7 +85,7 @@ func (p *Planner) Predecessors(shape Shape, chains []Chain) storage.Statement {
 		}
 		since = min(since, from)
 	}
-	b := p.newBuilder()
+	b := newBuilder(p.Project)
 	shape.traits = schema.HasFloats
 	sql := fmt.Sprintf("SELECT chain, max(hour) FROM %s JOIN chains USING (%s, start) PREWHERE %s GROUP BY chain", shape.table, seriesKey,
 		and(b.ofProject, b.metricIn(selected.metrics), between("hour", since, read-1), inResources, shape.flagsCondition()))
@@ -112,7 +112,7 @@ func (p *Planner) EarlierTraits(earlier []Earlier) (_ storage.Statement, needed 
 			since = min(since, e.Hour.Day())
 		}
 	}
-	b := p.newBuilder()
+	b := newBuilder(p.Project)
 	sql := fmt.Sprintf("SELECT place, traits FROM series JOIN earlier USING (%s, day) PREWHERE %s", seriesKey,
 		and(b.ofProject, b.metricIn(selected.metrics), between("day", since, known-1), inResources))
 	return b.statement(sql, selected.resourcesTable(),

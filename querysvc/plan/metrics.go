@@ -29,7 +29,7 @@ func cutSuffix(name string) (base, suffix string) {
 // accept, under either name. A metric may take several rows. The columns are
 // metric_id, type, name, prometheus_name, unit and keys.
 func (p *Planner) Metrics() storage.Statement {
-	b := p.newBuilder()
+	b := newBuilder(p.Project)
 	firstDay, lastDay := p.days()
 	conditions := []string{b.ofProject, between("day", firstDay, lastDay)}
 	for _, filter := range p.Query.Filters {

@@ -49,9 +49,9 @@ type builder struct {
 	ofProject string
 }
 
-func (p *Planner) newBuilder() *builder {
+func newBuilder(project schema.Project) *builder {
 	b := &builder{parameters: map[string]any{}}
-	b.ofProject = "project = " + b.text(p.Project.String())
+	b.ofProject = "project = " + b.text(project.String())
 	return b
 }
 

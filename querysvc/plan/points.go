@@ -29,7 +29,7 @@ type pointsSQL struct {
 // shape is Exact, and weights if it is PerObservation. With Increments,
 // open_series and open_starts list the chains that need a look-back.
 func (p *Planner) Points(batch *Batch) storage.Statement {
-	s := &pointsSQL{Planner: p, Batch: batch, b: p.newBuilder(), origin: p.Query.Grid.From() + 1}
+	s := &pointsSQL{Planner: p, Batch: batch, b: newBuilder(p.Project), origin: p.Query.Grid.From() + 1}
 	s.chooseLanes()
 	sql, tables := s.rows()
 	// The least and the greatest are the same with twins and in any order.

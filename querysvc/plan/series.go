@@ -78,7 +78,7 @@ func (s *Selector) labels(b *builder, mayHave func(key string) bool) string {
 // leave, each at least once. The columns are resource_id, earliest, labels, and
 // for each shared filter whether the resource passes it.
 func (s *Selector) Resources() storage.Statement {
-	b := s.newBuilder()
+	b := newBuilder(s.Project)
 	conditions := []string{s.inRange(b)}
 	for _, filter := range s.resourceFilters {
 		conditions = append(conditions, filter.SQL(b.attribute(filter.Key), b.text))
@@ -116,7 +116,7 @@ type Resource struct {
 // each at least once. The columns are metric_id, resource_id, attributes_id,
 // traits and labels. It may also yield series of resources that are newer than those given.
 func (s *Selector) Series(resources Resources) storage.Statement {
-	b := s.newBuilder()
+	b := newBuilder(s.Project)
 	conditions := []string{s.ofMetrics(b)}
 	var tables []storage.Block
 	among := func(keep func(*Resource) bool) string {

@@ -1,0 +1,110 @@
+package promapi
+
+import (
+	"errors"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/go-chi/chi/v5"
+	"github.com/prometheus/common/model"
+	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/promql/parser"
+
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/promstore"
+)
+
+// union joins what each selector of a look-up finds, in order and within the limit.
+func union[T any](c *call, compare func(a, b T) int, find func(*promstore.Range, []*labels.Matcher) ([]T, error)) (any, error) {
+	limit, err := c.limit()
+	if err != nil {
+		return nil, err
+	}
+	selectors, err := c.selectors()
+	if err != nil {
+		return nil, err
+	}
+	r, err := c.openSpan()
+	if err != nil {
+		return nil, err
+	}
+	var all []T
+	for _, matchers := range selectors {
+		found, err := find(r, matchers)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, found...)
+		slices.SortFunc(all, compare)
+		all = slices.CompactFunc(all, func(a, b T) bool { return compare(a, b) == 0 })
+	}
+	return cut(c, all, limit), nil
+}
+
+func (a *API) labelNames(c *call) (any, error) {
+	return union(c, strings.Compare, func(r *promstore.Range, matchers []*labels.Matcher) ([]string, error) {
+		names, _, err := r.LabelNames(c.ctx, nil, matchers...)
+		return names, err
+	})
+}
+
+func (a *API) labelValues(c *call) (any, error) {
+	name := chi.URLParam(c.request, "name")
+	if unescaped, err := url.PathUnescape(name); err == nil && c.request.URL.RawPath != "" {
+		name = unescaped
+	}
+	if name = model.UnescapeName(name, model.ValueEncodingEscaping); !model.UTF8Validation.IsValidLabelName(name) {
+		return nil, invalid("name", "%.100q is not a label name", name)
+	}
+	return union(c, strings.Compare, func(r *promstore.Range, matchers []*labels.Matcher) ([]string, error) {
+		values, _, err := r.LabelValues(c.ctx, name, nil, matchers...)
+		return values, err
+	})
+}
+
+func (a *API) series(c *call) (any, error) {
+	if len(c.request.Form["match[]"]) == 0 {
+		return nil, badData{errors.New("no match[] parameter provided")}
+	}
+	return union(c, labels.Compare, func(r *promstore.Range, matchers []*labels.Matcher) (all []labels.Labels, err error) {
+		found := r.Select(c.ctx, false, nil, matchers...)
+		for found.Next() {
+			all = append(all, found.At().Labels())
+		}
+		return all, found.Err()
+	})
+}
+
+func (a *API) metadata(c *call) (any, error) {
+	if strings.HasPrefix(c.request.Form.Get("limit"), "-") {
+		c.request.Form.Del("limit") // Here Prometheus takes a negative limit as none.
+	}
+	limit, err := c.limit()
+	if err != nil {
+		return nil, err
+	}
+	r, err := c.openSpan()
+	if err != nil {
+		return nil, err
+	}
+	byName, err := r.Metadata(c.ctx, c.request.Form.Get("metric"))
+	names := slices.Sorted(maps.Keys(byName))
+	for _, name := range names[len(cut(c, names, limit)):] {
+		delete(byName, name)
+	}
+	return byName, err
+}
+
+func (a *API) exemplars(c *call) (any, error) {
+	expression, err := c.expression()
+	if err != nil {
+		return nil, err
+	}
+	r, err := c.openSpan()
+	if err != nil {
+		return nil, err
+	}
+	found, err := r.Exemplars(c.ctx, parser.ExtractSelectors(expression))
+	return found, err
+}

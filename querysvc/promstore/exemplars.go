@@ -1,0 +1,106 @@
+package promstore
+
+import (
+	"cmp"
+	"context"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/ClickHouse/ch-go/proto"
+	"github.com/prometheus/prometheus/model/exemplar"
+	"github.com/prometheus/prometheus/model/labels"
+
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+const maxExemplars = 1_000_000
+
+// Exemplars returns those of the series that any selector accepts, ordered by
+// series and time. A histogram's are on the bucket that holds their value.
+func (r *Range) Exemplars(ctx context.Context, selectors [][]*labels.Matcher) ([]exemplar.QueryResult, error) {
+	found := exemplarSet{series: map[string]*exemplar.QueryResult{}}
+	for _, matchers := range selectors {
+		if err := r.addExemplars(ctx, &found, newSelector(matchers)); err != nil {
+			return nil, err
+		}
+	}
+	var results []exemplar.QueryResult
+	for _, key := range slices.Sorted(maps.Keys(found.series)) {
+		result := *found.series[key]
+		slices.SortFunc(result.Exemplars, compareExemplars)
+		result.Exemplars = slices.CompactFunc(result.Exemplars, func(a, b exemplar.Exemplar) bool { return compareExemplars(a, b) == 0 })
+		results = append(results, result)
+	}
+	return results, nil
+}
+
+func compareExemplars(a, b exemplar.Exemplar) int {
+	return cmp.Or(cmp.Compare(a.Ts, b.Ts), cmp.Compare(a.Value, b.Value), labels.Compare(a.Labels, b.Labels))
+}
+
+type exemplarSet struct {
+	series map[string]*exemplar.QueryResult
+	count  int
+}
+
+func (r *Range) addExemplars(ctx context.Context, found *exemplarSet, sel *selector) error {
+	streams, err := r.streams(ctx, sel)
+	var from reading
+	for i, s := range streams {
+		if s.part == wholeNumber || s.part == wholeHistogram || s.part == bucketPart {
+			from.add(sink{stream: &streams[i]})
+		}
+	}
+	if err != nil || len(from.sources) == 0 {
+		return err
+	}
+	var (
+		place        proto.ColUInt32
+		time, stored proto.ColInt64
+		form         proto.ColUInt8
+		traceID      proto.ColFixedStr16
+		spanID       proto.ColFixedStr8
+		keys, values = new(proto.ColStr).Array(), new(proto.ColStr).Array()
+		resultOf     = map[*stream]*exemplar.QueryResult{}
+	)
+	return r.each(ctx, r.Scan.Exemplars(seriesOf(from.sources)), func(i int) error {
+		e := exemplar.Exemplar{Ts: int64(schema.UnixNano(time[i]).Milli()), HasTs: true, Value: schema.Form(form[i]).Float(stored[i])}
+		sinks := from.sinks[from.sources[place[i]]]
+		at := slices.IndexFunc(sinks, func(to sink) bool { return to.holds(e.Value) })
+		if at < 0 {
+			return nil
+		}
+		if found.count++; found.count > maxExemplars {
+			return fmt.Errorf("%w: it has more than %d exemplars; use a shorter range", execute.ErrTooLarge, maxExemplars)
+		}
+		e.Labels = (&layers{idLabel("trace_id", traceID[i][:]), idLabel("span_id", spanID[i][:]), translate(keys.Row(i), values.Row(i))}).flatten()
+		s := sinks[at].stream
+		if resultOf[s] == nil {
+			set := s.layers().flatten()
+			key := set.String()
+			found.series[key] = cmp.Or(found.series[key], &exemplar.QueryResult{SeriesLabels: set})
+			resultOf[s] = found.series[key]
+		}
+		resultOf[s].Exemplars = append(resultOf[s].Exemplars, e)
+		return nil
+	}, &place, &time, &form, &stored, &traceID, &spanID, keys, values)
+}
+
+// holds reports whether an observation belongs on the stream.
+func (s *stream) holds(observed float64) bool {
+	if math.IsNaN(observed) {
+		observed = math.Inf(1)
+	}
+	return s.part != bucketPart || observed <= s.bound && (observed > s.below || math.IsInf(s.below, -1))
+}
+
+func idLabel(name string, id []byte) []labels.Label {
+	if slices.Max(id) == 0 {
+		return nil
+	}
+	return []labels.Label{{Name: name, Value: hex.EncodeToString(id)}}
+}

@@ -1,0 +1,129 @@
+package promstore
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/prometheus/prometheus/model/histogram"
+	"github.com/prometheus/prometheus/model/value"
+	"github.com/prometheus/prometheus/tsdb/chunkenc"
+
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+var staleNaN = math.Float64frombits(value.StaleNaN)
+
+type sample struct {
+	time  schema.UnixMilli
+	start schema.UnixNano
+	// value is a native histogram's count.
+	value float64
+	// histogram is an index of the histograms, plus one.
+	histogram uint32
+	// delta is 0 for any other sample. It tells a delta from others of the same time, start and value.
+	delta uint32
+}
+
+// samples are those of one series.
+type samples struct {
+	all        []sample
+	histograms []*histogram.FloatHistogram
+}
+
+// rank puts the sample that wins a time last: a delta, then any with a value,
+// then the latest start, then the greatest value.
+func rank(a, b sample) int {
+	weight := func(s sample) int {
+		switch {
+		case value.IsStaleNaN(s.value):
+			return 0
+		case s.delta == 0:
+			return 1
+		}
+		return 2
+	}
+	if a.time != b.time {
+		return cmp.Compare(a.time, b.time)
+	}
+	return cmp.Or(cmp.Compare(weight(a), weight(b)), cmp.Compare(a.start, b.start), cmp.Compare(a.value, b.value), cmp.Compare(a.delta, b.delta))
+}
+
+// settle leaves one sample for each time, in order. Twins count once, and other deltas add.
+func (s *samples) settle() error {
+	inOrder := true
+	for i := 1; inOrder && i < len(s.all); i++ {
+		inOrder = s.all[i-1].time < s.all[i].time
+	}
+	if inOrder {
+		return nil
+	}
+	slices.SortFunc(s.all, rank)
+	distinct := slices.CompactFunc(s.all, func(a, b sample) bool { return rank(a, b) == 0 })
+	s.all = distinct[:0]
+	for _, next := range distinct {
+		last := len(s.all) - 1
+		if last < 0 || s.all[last].time != next.time {
+			s.all = append(s.all, next)
+			continue
+		}
+		if earlier := s.all[last]; earlier.delta != 0 && (earlier.histogram == 0) == (next.histogram == 0) {
+			if next.value += earlier.value; next.histogram != 0 {
+				if _, _, _, err := s.histograms[next.histogram-1].Add(s.histograms[earlier.histogram-1]); err != nil {
+					return err
+				}
+			}
+		}
+		s.all[last] = next
+	}
+	return nil
+}
+
+// iterator implements chunkenc.Iterator.
+type iterator struct {
+	*samples
+	at  int
+	err error
+}
+
+func (it *iterator) kind() chunkenc.ValueType {
+	switch {
+	case it.at >= len(it.all):
+		return chunkenc.ValNone
+	case it.all[it.at].histogram != 0:
+		return chunkenc.ValFloatHistogram
+	}
+	return chunkenc.ValFloat
+}
+
+func (it *iterator) Next() chunkenc.ValueType {
+	it.at = min(it.at+1, len(it.all))
+	return it.kind()
+}
+
+// millis names the unit, which also tells go vet that Seek is not that of io.Seeker.
+type millis = int64
+
+func (it *iterator) Seek(t millis) chunkenc.ValueType {
+	for it.at = max(it.at, 0); it.at < len(it.all) && int64(it.all[it.at].time) < t; {
+		it.at++
+	}
+	return it.kind()
+}
+
+func (it *iterator) At() (int64, float64) { return it.AtT(), it.all[it.at].value }
+func (it *iterator) AtT() int64           { return int64(it.all[it.at].time) }
+func (it *iterator) AtST() int64          { return int64(it.all[it.at].start.Milli()) }
+func (it *iterator) Err() error           { return it.err }
+
+func (*iterator) AtHistogram(*histogram.Histogram) (int64, *histogram.Histogram) {
+	panic("the iterator yields only float histograms")
+}
+
+func (it *iterator) AtFloatHistogram(into *histogram.FloatHistogram) (int64, *histogram.FloatHistogram) {
+	if into == nil {
+		into = &histogram.FloatHistogram{}
+	}
+	it.histograms[it.all[it.at].histogram-1].CopyTo(into)
+	return it.AtT(), into
+}
