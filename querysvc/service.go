@@ -64,7 +64,12 @@ func New(cfg Config) *Service {
 func (s *Service) Route(router chi.Router) {
 	timed := func(next http.Handler) http.Handler { return promhttp.InstrumentHandlerDuration(s.duration, next) }
 	router.With(timed).Post("/query/{group}/{project}/metrics", s.query)
-	api := promapi.New(promapi.Config{Open: s.openStore, Timeout: queryTimeout, Logger: s.Logger})
+	api := promapi.New(promapi.Config{
+		Open: s.openStore, Timeout: queryTimeout, Logger: s.Logger,
+		Computed: promauto.With(s.Registerer).NewCounter(prometheus.CounterOpts{
+			Name: "gaugehouse_promql_aggregations_total", Help: "PromQL aggregations that our own evaluator computed.",
+		}),
+	})
 	// The second is where Mimir has it.
 	for _, prefix := range []string{"/api/v1", "/prometheus/api/v1"} {
 		router.With(timed).Route(prefix, api.Route)

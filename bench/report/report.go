@@ -107,10 +107,7 @@ func Figures(r *scenario.Results) string {
 	var rows [][]string
 	for _, v := range scenario.Variants {
 		for _, q := range query.Timed {
-			if figure := scenario.Merged(q.Name); v.QueriesMerged {
-				rows = appendRow(rows, string(figure), v, figure)
-			}
-			if figure := scenario.Ingesting(q.Name); v.QueriesIngesting {
+			for _, figure := range []scenario.Figure{scenario.Merged(q.Name), scenario.MergedPromQL(q.Name), scenario.Ingesting(q.Name)} {
 				rows = appendRow(rows, string(figure), v, figure)
 			}
 		}

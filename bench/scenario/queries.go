@@ -11,21 +11,33 @@ import (
 // ingestRounds is few enough that one round of queries ends before the next is due.
 const ingestRounds = 5
 
-// queryMerged moves the end on by a step for each try. Try 0 warms up, and is checked but not timed.
+// queryMerged times each query in a system's own language and in PromQL, which for a peer are the same.
 func (t *trial) queryMerged(ctx context.Context) error {
+	promQL := query.PromQL{URL: t.system.URL}
 	for _, q := range query.Timed {
-		for i := range t.Tries + 1 {
-			try, err := q.Time(ctx, t.api, t.fleet.End().Add(time.Duration(i-1)*query.Step))
-			if err != nil {
-				return err
-			}
-			t.tries = append(t.tries, try)
-			if i > 0 {
-				t.samples.add(Merged(q.Name), milliseconds(try.Took))
-			}
+		took, err := t.timeMerged(ctx, q, t.api)
+		t.samples.add(Merged(q.Name), took...)
+		if err == nil && t.api != query.API(promQL) {
+			took, err = t.timeMerged(ctx, q, promQL)
 		}
+		if err != nil {
+			return err
+		}
+		t.samples.add(MergedPromQL(q.Name), took...)
 	}
 	return nil
+}
+
+// timeMerged moves the end on by a step for each try. Try 0 warms up, and is checked but not timed.
+func (t *trial) timeMerged(ctx context.Context, q query.Query, api query.API) (took []float64, err error) {
+	for i := range t.Tries + 1 {
+		try, err := q.Time(ctx, api, t.fleet.End().Add(time.Duration(i-1)*query.Step))
+		if err != nil {
+			return nil, err
+		}
+		t.tries, took = append(t.tries, try), append(took, milliseconds(try.Took))
+	}
+	return took[1:], nil
 }
 
 // queryIngesting asks at fixed shares of the load, up to the newest acknowledged

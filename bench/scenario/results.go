@@ -22,6 +22,9 @@ const (
 // Merged is the time that a query takes once the data is merged.
 func Merged(query string) Figure { return Figure(query + " once merged, ms") }
 
+// MergedPromQL is the same, with Gaugehouse asked in PromQL too.
+func MergedPromQL(query string) Figure { return Merged(query + " in PromQL") }
+
 // Ingesting is the time that a query takes during ingest.
 func Ingesting(query string) Figure { return Figure(query + " during ingest, ms") }
 

@@ -56,3 +56,23 @@ func (f Fold) Merge(into, later []Cell) {
 func (f Fold) SQL() string {
 	return [...]string{Total: "sum", Least: "min", Greatest: "max", Latest: "anyLast"}[f]
 }
+
+// of folds some values, of which there is at least one.
+func (f Fold) of(values []float64) Cell {
+	result := Number{Float: values[0]}
+	switch f {
+	case Total:
+		for _, v := range values[1:] {
+			result = result.add(Number{Float: v})
+		}
+	case Latest:
+		result.Float = values[len(values)-1]
+	default:
+		for _, v := range values[1:] {
+			if f == Least && v < result.Float || f == Greatest && v > result.Float || result.isNaN() {
+				result.Float = v
+			}
+		}
+	}
+	return Cell{Value: result, Weight: float64(len(values))}
+}

@@ -19,7 +19,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
-var seed = flag.Uint64("seed", 1, "decides the history and the queries of TestAgainstModel")
+var seed = flag.Uint64("seed", 1, "decides the histories and the queries of the differential tests")
 
 // TestAgainstModel replays one history in several ways, none of which may change an answer.
 func TestAgainstModel(t *testing.T) {

@@ -67,6 +67,7 @@ Send OpenTelemetry metrics to
 
 Look at the last hour of every metric with
   curl http://%[5]s/query/default/default/metrics -d '{"queries":{"A":{"filters":[{"key":"__name__","operator":"re","value":".+"}]}}}'
+or give Grafana a Prometheus data source at http://%[5]s
 
 Its own metrics are at http://%[5]s/metrics
 `, s.cfg.Version, s.cfg.DataDir, at.OTLPHTTP, at.OTLPGRPC, at.HTTP)

@@ -20,8 +20,8 @@ import (
 const (
 	// MaxSeries applies to each selection.
 	MaxSeries = 2_000_000
-	// maxCells bounds results times steps, which is what the request holds in memory.
-	maxCells = 20_000_000
+	// MaxCells bounds results times steps, which is what the request holds in memory.
+	MaxCells = 20_000_000
 )
 
 var (
@@ -117,5 +117,5 @@ func (e *execution) widen() (widened bool) {
 	return widened
 }
 
-// atOnce is how many statements of one query may run together.
-func atOnce() int { return min(runtime.GOMAXPROCS(0), 8) }
+// AtOnce is how many statements of one query may run together.
+func AtOnce() int { return min(runtime.GOMAXPROCS(0), 8) }

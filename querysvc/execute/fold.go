@@ -52,10 +52,10 @@ type openChains map[plan.Shape][]plan.Chain
 
 // fold adds the points of some series to their groups.
 func (e *execution) fold(ctx context.Context, series []*plan.Series, earlier []plan.Earlier) (openChains, error) {
-	batches := e.Batches(series, earlier, atOnce())
+	batches := e.Batches(series, earlier, AtOnce())
 	found := make([][]plan.Chain, len(batches))
 	running, ctx := errgroup.WithContext(ctx)
-	running.SetLimit(atOnce())
+	running.SetLimit(AtOnce())
 	for i := range batches {
 		running.Go(func() (err error) {
 			found[i], err = e.foldBatch(ctx, &batches[i])

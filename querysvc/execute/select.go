@@ -129,9 +129,9 @@ func (e *execution) readSeries(ctx context.Context, statement storage.Statement,
 		switch {
 		case len(e.series) > MaxSeries:
 			return fmt.Errorf("%w: it selects more than %d series; add filters", ErrTooLarge, MaxSeries)
-		case e.stats.cells > maxCells:
+		case e.stats.cells > MaxCells:
 			return fmt.Errorf("%w: its results times its steps come to more than %d; group the series, add filters or use a longer step",
-				ErrTooLarge, maxCells)
+				ErrTooLarge, MaxCells)
 		}
 		return nil
 	})

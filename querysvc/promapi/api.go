@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/go-chi/chi/v5"
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/promql/parser"
 
@@ -36,6 +37,8 @@ type Config struct {
 	Open    func(ctx context.Context, project schema.Project) (store *promstore.Store, leave func(), err error)
 	Timeout time.Duration
 	Logger  *slog.Logger
+	// Computed counts the aggregations that did not need the engine.
+	Computed prometheus.Counter
 }
 
 // API answers Prometheus's calls for every project.

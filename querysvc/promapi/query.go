@@ -5,6 +5,9 @@ import (
 
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/promql/parser"
+	"github.com/prometheus/prometheus/storage"
+
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/promeval"
 )
 
 const maxAnnotations = 10
@@ -59,11 +62,11 @@ func (a *API) evaluate(c *call, start, end time.Time, step time.Duration) (any, 
 		return nil, err
 	}
 	text, options := c.request.Form.Get("query"), promql.NewPrometheusQueryOpts(false, looksBack, nil)
-	prepare := func() (query promql.Query, err error) {
+	prepare := func(from storage.Queryable) (query promql.Query, err error) {
 		if step == 0 {
-			query, err = a.engine.NewInstantQuery(c.ctx, store, options, text, start)
+			query, err = a.engine.NewInstantQuery(c.ctx, from, options, text, start)
 		} else {
-			query, err = a.engine.NewRangeQuery(c.ctx, store, options, text, start, end, step)
+			query, err = a.engine.NewRangeQuery(c.ctx, from, options, text, start, end, step)
 		}
 		if err != nil {
 			return nil, invalid("query", "%w", err)
@@ -71,20 +74,27 @@ func (a *API) evaluate(c *call, start, end time.Time, step time.Duration) (any, 
 		c.cleanUps = append(c.cleanUps, query.Close)
 		return query, nil
 	}
-	query, err := prepare()
+	query, err := prepare(store)
 	if err != nil {
 		return nil, err
 	}
 	// Only the engine's own statement has its durations and @ resolved.
-	read, err := store.Range(promql.FindMinMaxTime(query.Statement().(*parser.EvalStmt)))
+	statement := query.Statement().(*parser.EvalStmt)
+	read, err := store.Range(promql.FindMinMaxTime(statement))
 	if err != nil {
 		return nil, err
 	}
-	if changed, err := read.SumDeltas(c.ctx, &expression); err != nil {
+	hasDeltas, err := read.SumDeltas(c.ctx, &expression)
+	if err != nil {
 		return nil, err
-	} else if changed {
+	}
+	ahead := promeval.New(store, statement)
+	if err := ahead.Compute(c.ctx, &expression); err != nil {
+		return nil, err
+	}
+	if a.Computed.Add(float64(ahead.Computed())); hasDeltas || ahead.Computed() > 0 {
 		text = expression.String()
-		if query, err = prepare(); err != nil {
+		if query, err = prepare(ahead); err != nil {
 			return nil, err
 		}
 	}

@@ -20,47 +20,18 @@ const deltaLabel = "__gaugehouse_delta__"
 func (r *Range) SumDeltas(ctx context.Context, root *parser.Expr) (changed bool, err error) {
 	var visit func(e *parser.Expr)
 	visit = func(e *parser.Expr) {
-		for _, child := range children(*e) {
-			visit(child)
+		for _, operand := range Operands(*e) {
+			visit(operand)
 		}
-		call, isCall := (*e).(*parser.Call)
-		if !isCall || err != nil || call.Func.Name != "rate" && call.Func.Name != "increase" {
-			return
-		}
-		argument := call.Args[0]
-		for paren, is := argument.(*parser.ParenExpr); is; paren, is = argument.(*parser.ParenExpr) {
-			argument = paren.Expr
-		}
-		if window, is := argument.(*parser.MatrixSelector); is {
+		if name, window := RangeCall(*e); err == nil && (name == "rate" || name == "increase") {
 			var has bool
 			if has, err = r.hasDeltas(ctx, window.VectorSelector.(*parser.VectorSelector).LabelMatchers); has {
-				*e, changed = overBoth(call.Func, window), true
+				*e, changed = overBoth(parser.Functions[name], window), true
 			}
 		}
 	}
 	visit(root)
 	return changed, err
-}
-
-// children returns where the operands of an expression are kept.
-func children(e parser.Expr) (all []*parser.Expr) {
-	switch e := e.(type) {
-	case *parser.AggregateExpr:
-		return []*parser.Expr{&e.Expr, &e.Param}
-	case *parser.BinaryExpr:
-		return []*parser.Expr{&e.LHS, &e.RHS}
-	case *parser.ParenExpr:
-		return []*parser.Expr{&e.Expr}
-	case *parser.SubqueryExpr:
-		return []*parser.Expr{&e.Expr}
-	case *parser.UnaryExpr:
-		return []*parser.Expr{&e.Expr}
-	case *parser.Call:
-		for i := range e.Args {
-			all = append(all, &e.Args[i])
-		}
-	}
-	return all
 }
 
 func (r *Range) hasDeltas(ctx context.Context, matchers []*labels.Matcher) (has bool, err error) {

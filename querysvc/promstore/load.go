@@ -51,11 +51,15 @@ func (r *reading) add(to sink) {
 	r.sinks[to.source] = append(r.sinks[to.source], to)
 }
 
-func (l *loader) load(batch []*series) error {
+func (l *loader) unload() {
 	for _, s := range l.loaded {
 		s.samples = nil
 	}
 	l.loaded, l.numbers = nil, 0
+}
+
+func (l *loader) load(batch []*series) error {
+	l.unload()
 	var numbers, distributions reading
 	targets := map[schema.SetID]*samples{}
 	filled := make([]samples, len(batch))

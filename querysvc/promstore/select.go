@@ -8,10 +8,32 @@ import (
 	promstorage "github.com/prometheus/prometheus/storage"
 	"github.com/prometheus/prometheus/tsdb/chunkenc"
 	"github.com/prometheus/prometheus/util/annotations"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
 )
 
-// batchSeriesHours is how much is loaded at once: about two million samples at 15 s.
-const batchSeriesHours = 8 << 10
+const (
+	// batchSeriesHours is how much is loaded at once: about a million samples at 15 s.
+	batchSeriesHours = 8 << 10
+	// Below minParallelSeries a second statement costs more than a second core gains.
+	minParallelSeries = 256
+)
+
+// selection is the series that a selector accepts, before their points are loaded.
+type selection struct {
+	*Range
+	selector *selector
+	all      []*series
+}
+
+func (r *Range) selectSeries(ctx context.Context, sel *selector) (selection, error) {
+	streams, err := r.streams(ctx, sel)
+	return selection{r, sel, merge(streams)}, err
+}
+
+func (s selection) batchSize() int {
+	return max(batchSeriesHours/max(int(s.To.Hour()-s.From.Hour())+1, 1), 1)
+}
 
 // Select implements storage.Querier. Points are loaded a batch of series at a
 // time, as they are iterated, so memory does not grow with the selection.
@@ -19,23 +41,20 @@ func (r *Range) Select(ctx context.Context, sorted bool, hints *promstorage.Sele
 	if hints != nil {
 		r = r.store.between(max(hints.Start, int64(r.From)), min(hints.End, int64(r.To)))
 	}
-	sel := newSelector(matchers)
-	streams, err := r.streams(ctx, sel)
+	selected, err := r.selectSeries(ctx, newSelector(matchers))
 	if err != nil {
 		return promstorage.ErrSeriesSet(err)
 	}
-	all := merge(streams)
 	if sorted {
-		slices.SortFunc(all, func(a, b *series) int { return labels.Compare(a.labels, b.labels) })
+		slices.SortFunc(selected.all, func(a, b *series) int { return labels.Compare(a.labels, b.labels) })
 	}
-	l := &loader{Range: r, ctx: ctx, selector: sel}
-	hours := max(int(r.To.Hour()-r.From.Hour())+1, 1)
-	for batch := range slices.Chunk(all, max(batchSeriesHours/hours, 1)) {
+	l := &loader{Range: r, ctx: ctx, selector: selected.selector}
+	for batch := range slices.Chunk(selected.all, selected.batchSize()) {
 		for _, s := range batch {
 			s.loader, s.batch = l, batch
 		}
 	}
-	return &seriesSet{rest: all}
+	return NewSeriesSet(selected.all)
 }
 
 // series is the streams that have one label set.
@@ -77,12 +96,28 @@ func (s *series) Iterator(chunkenc.Iterator) chunkenc.Iterator {
 	return &iterator{samples: s.samples, at: -1}
 }
 
-type seriesSet struct {
-	current *series
-	rest    []*series
+// Computed returns a series with a value at each time of a grid.
+func Computed(set labels.Labels, grid eval.Grid, valueAt func(step int) float64) promstorage.Series {
+	return &promstorage.SeriesEntry{Lset: set, SampleIteratorFn: func(chunkenc.Iterator) chunkenc.Iterator {
+		all := make([]sample, grid.Windows)
+		for step := range all {
+			all[step] = sample{time: grid.Time(step), value: valueAt(step)}
+		}
+		return &iterator{samples: &samples{all: all}, at: -1}
+	}}
 }
 
-func (s *seriesSet) Next() bool {
+// NewSeriesSet returns some series as a set.
+func NewSeriesSet[S promstorage.Series](all []S) promstorage.SeriesSet {
+	return &seriesSet[S]{rest: all}
+}
+
+type seriesSet[S promstorage.Series] struct {
+	current S
+	rest    []S
+}
+
+func (s *seriesSet[S]) Next() bool {
 	if len(s.rest) == 0 {
 		return false
 	}
@@ -90,6 +125,6 @@ func (s *seriesSet) Next() bool {
 	return true
 }
 
-func (s *seriesSet) At() promstorage.Series          { return s.current }
-func (*seriesSet) Err() error                        { return nil }
-func (*seriesSet) Warnings() annotations.Annotations { return nil }
+func (s *seriesSet[S]) At() promstorage.Series          { return s.current }
+func (*seriesSet[S]) Err() error                        { return nil }
+func (*seriesSet[S]) Warnings() annotations.Annotations { return nil }

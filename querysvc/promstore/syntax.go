@@ -1,0 +1,41 @@
+package promstore
+
+import "github.com/prometheus/prometheus/promql/parser"
+
+// Operands returns where the operands of an expression are kept.
+func Operands(e parser.Expr) (all []*parser.Expr) {
+	switch e := e.(type) {
+	case *parser.AggregateExpr:
+		return []*parser.Expr{&e.Expr, &e.Param}
+	case *parser.BinaryExpr:
+		return []*parser.Expr{&e.LHS, &e.RHS}
+	case *parser.ParenExpr:
+		return []*parser.Expr{&e.Expr}
+	case *parser.SubqueryExpr:
+		return []*parser.Expr{&e.Expr}
+	case *parser.UnaryExpr:
+		return []*parser.Expr{&e.Expr}
+	case *parser.Call:
+		for i := range e.Args {
+			all = append(all, &e.Args[i])
+		}
+	}
+	return all
+}
+
+// RangeCall returns the name and the argument of a function of one range selector, or "".
+func RangeCall(e parser.Expr) (string, *parser.MatrixSelector) {
+	if call, is := withoutParentheses(e).(*parser.Call); is && len(call.Args) == 1 {
+		if window, is := withoutParentheses(call.Args[0]).(*parser.MatrixSelector); is {
+			return call.Func.Name, window
+		}
+	}
+	return "", nil
+}
+
+func withoutParentheses(e parser.Expr) parser.Expr {
+	if paren, is := e.(*parser.ParenExpr); is {
+		return withoutParentheses(paren.Expr)
+	}
+	return e
+}
