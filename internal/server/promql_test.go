@@ -118,6 +118,8 @@ func TestPrometheusErrorsNameTheirCause(t *testing.T) {
 		{"query_range?query=1&end=2&step=1", 400, "bad_data", `"start"`},
 		{"query_range?query=1&start=0&end=11001&step=1", 400, "bad_data", "11000 points"},
 		{"query_range?query=a[5m]&start=1&end=2&step=1", 400, "bad_data", "range vector"},
+		{"query?query=" + strings.Repeat("-", 5001) + "x", 400, "bad_data", "more than 5000"},
+		{"series?match[]=" + strings.Repeat("x", 128<<10+1), 400, "bad_data", "over the limit"},
 		{"series", 400, "bad_data", "match[]"},
 		{`labels?match[]={a=""}`, 400, "bad_data", "non-empty"},
 		{`query?query=abs({__name__=~"a|b"})` + at, 422, "execution", "same labelset"},

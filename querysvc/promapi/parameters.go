@@ -99,6 +99,9 @@ func cut[S ~[]E, E any](c *call, all S, limit int) S {
 
 // selectors returns those of match[]. With none, it returns one that accepts all.
 func (c *call) selectors() ([][]*labels.Matcher, error) {
+	if err := c.checkSize("match[]"); err != nil {
+		return nil, err
+	}
 	selectors, err := c.api.parser.ParseMetricSelectors(c.request.Form["match[]"])
 	if err != nil {
 		return nil, invalid("match[]", "%w", err)

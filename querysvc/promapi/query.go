@@ -35,14 +35,6 @@ func (a *API) queryRange(c *call) (any, error) {
 	return a.evaluate(c, start, end, step)
 }
 
-func (c *call) expression() (parser.Expr, error) {
-	expression, err := c.api.parser.ParseExpr(c.request.Form.Get("query"))
-	if err != nil {
-		return nil, invalid("query", "%w", err)
-	}
-	return expression, nil
-}
-
 // evaluate runs an instant query if the step is 0.
 func (a *API) evaluate(c *call, start, end time.Time, step time.Duration) (any, error) {
 	limit, err := c.limit()
@@ -78,12 +70,12 @@ func (a *API) evaluate(c *call, start, end time.Time, step time.Duration) (any, 
 	if err != nil {
 		return nil, err
 	}
-	// Only the engine's own statement has its durations and @ resolved.
 	statement := query.Statement().(*parser.EvalStmt)
 	read, err := store.Range(promql.FindMinMaxTime(statement))
 	if err != nil {
 		return nil, err
 	}
+	translated := normalise(expression, statement.Expr)
 	hasDeltas, err := read.SumDeltas(c.ctx, &expression)
 	if err != nil {
 		return nil, err
@@ -92,7 +84,7 @@ func (a *API) evaluate(c *call, start, end time.Time, step time.Duration) (any, 
 	if err := ahead.Compute(c.ctx, &expression); err != nil {
 		return nil, err
 	}
-	if a.Computed.Add(float64(ahead.Computed())); hasDeltas || ahead.Computed() > 0 {
+	if a.Computed.Add(float64(ahead.Computed())); translated || hasDeltas || ahead.Computed() > 0 {
 		text = expression.String()
 		if query, err = prepare(ahead); err != nil {
 			return nil, err

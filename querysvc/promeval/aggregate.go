@@ -37,7 +37,7 @@ func recognise(e parser.Expr) *aggregation {
 	}
 	name, window := promstore.RangeCall(outer.Expr)
 	over, known := eval.RangeFunctions[name]
-	if !known || window.RangeExpr != nil {
+	if !known {
 		return nil
 	}
 	selector := window.VectorSelector.(*parser.VectorSelector)

@@ -48,7 +48,8 @@ type exemplarSet struct {
 }
 
 func (r *Range) addExemplars(ctx context.Context, found *exemplarSet, sel *selector) error {
-	streams, err := r.streams(ctx, sel)
+	// An exemplar comes with a later point, which is what tells of its series.
+	streams, err := r.store.between(int64(r.From), int64(r.To)+schema.MillisPerHour).streams(ctx, sel)
 	var from reading
 	for i, s := range streams {
 		if s.part == wholeNumber || s.part == wholeHistogram || s.part == bucketPart {

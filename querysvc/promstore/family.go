@@ -74,16 +74,20 @@ func newSelector(matchers []*labels.Matcher) *selector {
 	return s
 }
 
-// accepts also takes the name as it was sent, if that is asked for exactly.
-func (s *selector) accepts(translated, sent string) bool {
+// accepts also takes another name of the family, if that is asked for exactly.
+func (s *selector) accepts(translated, other string) bool {
 	return !slices.ContainsFunc(s.name, func(m *labels.Matcher) bool {
-		return !m.Matches(translated) && (m.Type != labels.MatchEqual || m.Value != sent)
+		return !m.Matches(translated) && (m.Type != labels.MatchEqual || m.Value != other)
 	})
 }
 
-func (s *selector) families(m *metric) (families []*family) {
+func (s *selector) families(m *metric, bySentName bool) (families []*family) {
+	other := m.prometheusName
+	if bySentName {
+		other = m.Name
+	}
 	for _, p := range partsOf[m.Type] {
-		if name := m.prometheusName + suffixOf[p]; s.accepts(name, m.Name+suffixOf[p]) {
+		if name := m.prometheusName + suffixOf[p]; s.accepts(name, other+suffixOf[p]) {
 			families = append(families, newFamily(p, name))
 		}
 	}

@@ -16,6 +16,8 @@ import (
 const (
 	// maxBatchNumbers bounds the memory of a batch whose series report very often.
 	maxBatchNumbers = 32 << 20
+	// samplesPerHistogram is the size of a native histogram without its buckets.
+	samplesPerHistogram = 7
 	// targetInfoEvery is half of PromQL's look-back, as in Prometheus.
 	targetInfoEvery = 150_000
 )
@@ -27,6 +29,8 @@ type loader struct {
 	selector *selector
 	loaded   []*series
 	numbers  int
+	// pinned says that the engine keeps every iterator, and so every batch.
+	pinned bool
 }
 
 // sink is a stream with the samples that it adds to.
@@ -55,7 +59,9 @@ func (l *loader) unload() {
 	for _, s := range l.loaded {
 		s.samples = nil
 	}
-	l.loaded, l.numbers = nil, 0
+	if l.loaded = nil; !l.pinned {
+		l.numbers = 0
+	}
 }
 
 func (l *loader) load(batch []*series) error {
@@ -109,6 +115,9 @@ func (l *loader) read(table string, from reading) error {
 	return l.each(l.ctx, l.Rows(table, columns, seriesOf(from.sources), l.selector.mask, l.selector.wanted), func(i int) error {
 		src := from.sources[place[i]]
 		r := block.row(i, src)
+		if src.Metric.Type == schema.ExponentialHistogram {
+			l.numbers += len(r.times) * samplesPerHistogram
+		}
 		if l.numbers += len(r.times)*len(from.sinks[src]) + len(r.buckets)/4; l.numbers > maxBatchNumbers {
 			return fmt.Errorf("%w: it needs more than %d samples at once; use a shorter range", execute.ErrTooLarge, maxBatchNumbers)
 		}

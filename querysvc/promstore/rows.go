@@ -2,6 +2,7 @@ package promstore
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 
@@ -173,6 +174,12 @@ func (r *row) native(point int, counts []int64) (*histogram.FloatHistogram, erro
 	}
 	if flags&schema.Delta != 0 {
 		h.CounterResetHint = histogram.GaugeType
+	}
+	// A float64 is within 2^±1075, and an index beyond that could overflow below.
+	for _, offset := range [...]int32{r.negativeOffsets.at(i)[point], r.positiveOffsets.at(i)[point]} {
+		if len(counts) > 1 && math.Abs(float64(offset)) > math.Ldexp(1100, int(h.Schema))+1 {
+			return nil, fmt.Errorf("a point of %.100q has buckets beyond the range of a float64", r.source.Metric.Name)
+		}
 	}
 	// Prometheus has no scale below -4. Each bucket there goes to the topmost of those that it covers.
 	finer := max(histogram.ExponentialSchemaMin-h.Schema, 0)

@@ -36,7 +36,7 @@ func (s selection) batchSize() int {
 }
 
 // Select implements storage.Querier. Points are loaded a batch of series at a
-// time, as they are iterated, so memory does not grow with the selection.
+// time, as they are iterated, so that the engine seldom holds them all.
 func (r *Range) Select(ctx context.Context, sorted bool, hints *promstorage.SelectHints, matchers ...*labels.Matcher) promstorage.SeriesSet {
 	if hints != nil {
 		r = r.store.between(max(hints.Start, int64(r.From)), min(hints.End, int64(r.To)))
@@ -48,7 +48,7 @@ func (r *Range) Select(ctx context.Context, sorted bool, hints *promstorage.Sele
 	if sorted {
 		slices.SortFunc(selected.all, func(a, b *series) int { return labels.Compare(a.labels, b.labels) })
 	}
-	l := &loader{Range: r, ctx: ctx, selector: selected.selector}
+	l := &loader{Range: r, ctx: ctx, selector: selected.selector, pinned: hints != nil && hints.Func == "timestamp"}
 	for batch := range slices.Chunk(selected.all, selected.batchSize()) {
 		for _, s := range batch {
 			s.loader, s.batch = l, batch

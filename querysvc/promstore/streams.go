@@ -75,13 +75,19 @@ func (r *Range) streams(ctx context.Context, sel *selector) ([]stream, error) {
 	return all, nil
 }
 
-// families returns those of each metric that a selector names.
+// families returns those of each metric that a selector names. Names as they
+// were sent count only if it finds nothing else, or sums would take in both.
 func (r *Range) families(ctx context.Context, sel *selector) (map[schema.MetricID]source, error) {
 	metrics, err := r.metrics(ctx)
 	named := map[schema.MetricID]source{}
-	for _, m := range metrics {
-		if families := sel.families(m); len(families) > 0 {
-			named[m.ID] = source{Series: plan.Series{Metric: &m.Metric}, families: families}
+	for _, bySentName := range []bool{false, true} {
+		for _, m := range metrics {
+			if families := sel.families(m, bySentName); len(families) > 0 {
+				named[m.ID] = source{Series: plan.Series{Metric: &m.Metric}, families: families}
+			}
+		}
+		if len(named) > 0 {
+			break
 		}
 	}
 	return named, err
