@@ -58,11 +58,6 @@ func (e *execution) findResources(ctx context.Context, selector *plan.Selector) 
 	})
 }
 
-type seriesKey struct {
-	metric               uint64
-	resource, attributes proto.UInt128
-}
-
 // selectSeries fills in the series and their groups.
 func (e *execution) selectSeries(ctx context.Context, metrics []*plan.Metric) error {
 	selector := e.Selector(metrics)
@@ -91,16 +86,16 @@ func (e *execution) selectSeries(ctx context.Context, metrics []*plan.Metric) er
 func (e *execution) readSeries(ctx context.Context, statement storage.Statement, metrics []*plan.Metric,
 	awaitResources func() (plan.Resources, error),
 ) error {
-	metricOf := map[uint64]*plan.Metric{}
+	metricOf := map[schema.MetricID]*plan.Metric{}
 	for _, m := range metrics {
-		metricOf[uint64(m.ID)] = m
+		metricOf[m.ID] = m
 	}
 	var (
 		metric                   proto.ColUInt64
 		resourceID, attributesID proto.ColUInt128
 		traits                   proto.ColUInt8
 		labels                   = new(proto.ColStr).Array()
-		seriesOf                 = map[seriesKey]*plan.Series{}
+		seen                     seriesIndex
 		own                      []string
 	)
 	return e.db.Run(ctx, statement, storage.Results(&metric, &resourceID, &attributesID, &traits, labels), func(rows int) error {
@@ -109,20 +104,20 @@ func (e *execution) readSeries(ctx context.Context, statement storage.Statement,
 			return err
 		}
 		for i := range rows {
-			key := seriesKey{metric[i], resourceID[i], attributesID[i]}
-			s := seriesOf[key]
+			key := seriesKey{schema.MetricID(metric[i]), storage.SetID(resourceID[i]), storage.SetID(attributesID[i])}
+			s := seen.find(key, e.series)
 			if s == nil {
-				resource := resources[storage.SetID(key.resource)]
+				resource := resources[key.resource]
 				if resource == nil {
 					continue // It first reported after the query began.
 				}
 				s = &plan.Series{
-					Metric: metricOf[key.metric], Resource: storage.SetID(key.resource), Attributes: storage.SetID(key.attributes),
+					Metric: metricOf[key.metric], Resource: key.resource, Attributes: key.attributes,
 					Earliest: resource.Earliest,
 				}
 				own = labels.RowAppend(i, own[:0])
 				s.Group = e.groupOf(s, resource.Labels, own)
-				seriesOf[key], e.series = s, append(e.series, s)
+				e.series = append(e.series, s)
 			}
 			e.addTraits(s, schema.Traits(traits[i]))
 		}

@@ -32,8 +32,7 @@ func (p *Planner) Points(batch *Batch) storage.Statement {
 	s := &pointsSQL{Planner: p, Batch: batch, b: newBuilder(p.Project), origin: p.Query.Grid.From() + 1}
 	s.chooseLanes()
 	sql, tables := s.rows()
-	// The least and the greatest are the same with twins and in any order.
-	if fold := s.Function.Fold(); fold != eval.Least && fold != eval.Greatest {
+	if !s.picksOne() {
 		sql = s.chains(sql)
 	}
 	if s.Increments {
@@ -70,6 +69,11 @@ func (s *pointsSQL) buckets(points string) string {
 	if s.Exact {
 		columns[1] = "arrayMap(toFloat64, " + values + ")"
 		columns = append(columns, "arrayMap(x -> toFloat64(x - toInt128(toFloat64(x))), "+values+")")
+	} else if s.Function.Fold() == eval.Total {
+		// One pass over the points does for both.
+		columns[1], columns[2] = "("+fold("sumCount", source)+" AS totals).1", "totals.2"
+	} else if s.picksOne() {
+		columns[1] = "CAST(" + values + " AS Array(Float64))"
 	}
 	if s.PerObservation {
 		columns = append(columns, fold("sum", "observations"))

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/ClickHouse/ch-go/proto"
 
@@ -14,12 +15,23 @@ import (
 // are listed, the lanes sort a series' points and tell twins from others.
 type lane struct{ name, source string }
 
+// picksOne reports whether the function takes the least or the greatest, which
+// is the same with twins and in any order.
+func (s Shape) picksOne() bool {
+	return s.Function.Fold() == eval.Least || s.Function.Fold() == eval.Greatest
+}
+
 func (s *pointsSQL) chooseLanes() {
 	add := func(name, source string) { s.lanes = append(s.lanes, lane{name, source}) }
 	// Only the rows of deltas fill these columns.
 	ofDeltas := func(column string) string { return "arrayResize(" + column + ", length(times))" }
-	add("t", "arrayMap(ms -> ms + hour_offset, times)")
-	if s.Function.Fold() == eval.Least || s.Function.Fold() == eval.Greatest {
+	// Narrow times are quicker to move, and reach 24 days.
+	if _, last := s.hours(s.Increments); len(s.Earlier) == 0 && (last+1).Start()-s.origin < math.MaxInt32 {
+		add("t", "arrayMap(ms -> toInt32(ms + hour_offset), times)")
+	} else {
+		add("t", "arrayMap(ms -> ms + hour_offset, times)")
+	}
+	if s.picksOne() {
 		add("v", s.numbers(s.Field))
 		return
 	}
@@ -48,6 +60,8 @@ func (s *pointsSQL) numbers(field eval.Field) string {
 		return [...]string{eval.ObservedSum: "sums", eval.ObservedMin: "mins", eval.ObservedMax: "maxes"}[field]
 	case s.Exact:
 		return "CAST(values AS Array(Int128))"
+	case s.traits&schema.HasFloats == 0 && s.picksOne():
+		return "values" // Only the one that is picked need be converted.
 	case s.traits&schema.HasFloats == 0:
 		return "CAST(values AS Array(Float64))"
 	}

@@ -26,6 +26,7 @@ type set struct {
 
 // LabelName returns the label that an attribute key becomes, or "" if there is none.
 func LabelName(key string) string {
+	//nolint:staticcheck // Deprecated, but still what Prometheus does by default.
 	namer := otlptranslator.LabelNamer{UnderscoreLabelSanitization: true, PreserveMultipleUnderscores: true}
 	name, _ := namer.Build(key)
 	return name
