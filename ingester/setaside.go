@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/zeebo/xxh3"
 
@@ -102,10 +101,8 @@ func (s *setAside) check(project schema.Project, from, to schema.UnixMilli) erro
 		if header.Project == project && header.Latest.Milli() > from && header.Earliest.Milli() <= to {
 			return fmt.Errorf("%d acknowledged points from %s to %s could not be inserted into ClickHouse: "+
 				"an operator can fix the cause in the log and restart, or delete set-aside/%s to give them up",
-				header.Points, formatTime(header.Earliest), formatTime(header.Latest), filepath.Base(path))
+				header.Points, header.Earliest.RFC3339(), header.Latest.RFC3339(), filepath.Base(path))
 		}
 	}
 	return nil
 }
-
-func formatTime(t schema.UnixNano) string { return time.Unix(0, int64(t)).UTC().Format(time.RFC3339) }

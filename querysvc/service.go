@@ -147,7 +147,7 @@ func (s *Service) answer(ctx context.Context, request *search.Context, now time.
 	horizon := s.horizon(now)
 	r := &reply{request: request}
 	if request.Start < horizon {
-		r.warnings = append(r.warnings, "the range begins before "+now.Add(-s.Retention).UTC().Format(time.RFC3339)+", where retention begins")
+		r.warnings = append(r.warnings, "the range begins before "+horizon.Nano().RFC3339()+", where retention begins")
 	}
 	for i := range request.Queries {
 		planner := &plan.Planner{Project: request.Project, Query: &request.Queries[i], Horizon: horizon}

@@ -1,5 +1,7 @@
 package schema
 
+import "time"
+
 // UnixNano is a time as OTLP sends it.
 type UnixNano int64
 
@@ -18,6 +20,12 @@ const (
 	MillisPerHour = 3_600_000
 	HoursPerDay   = 24
 )
+
+// QueryLimit is the start of 2200. Queries stay before it, so that nanoseconds never overflow.
+const QueryLimit UnixMilli = 7_258_118_400_000
+
+// RFC3339 returns t to the second, for a message.
+func (t UnixNano) RFC3339() string { return time.Unix(0, int64(t)).UTC().Format(time.RFC3339) }
 
 // Milli rounds down, as Prometheus does.
 func (t UnixNano) Milli() UnixMilli { return UnixMilli(FloorDiv(int64(t), NanosPerMilli)) }

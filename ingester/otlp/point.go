@@ -2,7 +2,6 @@ package otlp
 
 import (
 	"math"
-	"time"
 
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
@@ -111,6 +110,7 @@ func (w *Walker) rejectTime(t schema.UnixNano) error {
 	}
 }
 
+// printedTime is formatted only if its rejection is read.
 type printedTime schema.UnixNano
 
-func (t printedTime) String() string { return time.Unix(0, int64(t)).UTC().Format(time.RFC3339) }
+func (t printedTime) String() string { return schema.UnixNano(t).RFC3339() }

@@ -39,7 +39,7 @@ func Expire(ctx context.Context, db *storage.Client, horizon schema.UnixMilli) e
 			SQL: `SELECT DISTINCT partition_id FROM system.parts
 				WHERE database = currentDatabase() AND table = {table:String} AND active AND toInt32OrNull(partition_id) < {day:Int32}`,
 			Parameters: map[string]any{"table": table, "day": horizon.Hour().Day()},
-		}, proto.Results{{Data: &day}}, func(rows int) error {
+		}, storage.Results(&day), func(rows int) error {
 			for i := range rows {
 				days = append(days, day.Row(i))
 			}

@@ -98,7 +98,8 @@ var insertSettings = []ch.Setting{
 // Insert returns once ClickHouse has the block on disk.
 func (c *Client) Insert(ctx context.Context, block Block) error {
 	settings := append([]ch.Setting{{Key: "optimize_on_insert", Value: strconv.FormatBool(block.HasRepeats)}}, insertSettings...)
-	err := c.do(ctx, c.writes, ch.Query{Body: block.Columns.Into(block.Table), Input: block.Columns, Settings: settings})
+	query := ch.Query{Body: block.Columns.Into(block.Table), Input: block.Columns, Settings: settings}
+	err := c.withConnection(ctx, c.writes, func(connection *chpool.Client) error { return connection.Do(ctx, query) })
 	if err != nil {
 		return fmt.Errorf("insert into %s: %w", block.Table, err)
 	}
@@ -110,16 +111,23 @@ func (c *Client) Insert(ctx context.Context, block Block) error {
 func (c *Client) Run(ctx context.Context, s Statement, columns proto.Results, onBlock func(rows int) error) error {
 	query := s.query()
 	var callerErr error
+	answered := false
 	if columns != nil {
 		query.Result = columns
 		query.OnResult = func(_ context.Context, block proto.Block) error {
 			if block.Rows > 0 {
-				callerErr = onBlock(block.Rows)
+				answered, callerErr = true, onBlock(block.Rows)
 			}
 			return callerErr
 		}
 	}
-	err := c.do(ctx, c.reads, query)
+	err := c.withConnection(ctx, c.reads, func(connection *chpool.Client) error {
+		err := connection.Do(ctx, query)
+		if err != nil && answered {
+			return finalError{err}
+		}
+		return err
+	})
 	return cmp.Or(callerErr, err)
 }
 
@@ -128,23 +136,6 @@ func (c *Client) Ping(ctx context.Context) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, pingTimeout, fmt.Errorf("%w: no answer in %v", ErrUnavailable, pingTimeout))
 	defer cancel()
 	return c.withConnection(ctx, c.writes, func(connection *chpool.Client) error { return connection.Ping(ctx) })
-}
-
-func (c *Client) do(ctx context.Context, pool *chpool.Pool, query ch.Query) error {
-	return c.withConnection(ctx, pool, func(connection *chpool.Client) error {
-		answered := false
-		if onResult := query.OnResult; onResult != nil {
-			query.OnResult = func(ctx context.Context, block proto.Block) error {
-				answered = answered || block.Rows > 0
-				return onResult(ctx, block)
-			}
-		}
-		err := connection.Do(ctx, query)
-		if err != nil && answered {
-			return finalError{err}
-		}
-		return err
-	})
 }
 
 // finalError is one after which a statement may not run again, as its caller has seen rows.

@@ -40,7 +40,7 @@ func (c *Client) Collect(out chan<- prometheus.Metric) {
 		SELECT name, assumeNotNull(active_parts) AS parts, assumeNotNull(total_bytes) AS bytes,
 			assumeNotNull((SELECT count() FROM system.merges WHERE database = currentDatabase())) AS merges
 		FROM system.tables WHERE database = currentDatabase() AND endsWith(engine, 'MergeTree')`},
-		proto.Results{{Data: &table}, {Data: &parts}, {Data: &bytes}, {Data: &merges}},
+		Results(&table, &parts, &bytes, &merges),
 		func(rows int) error {
 			for i := range rows {
 				gauge(partsDesc, parts[i], table.Row(i))

@@ -46,7 +46,7 @@ func (s Shape) hasDeltas() bool { return s.traits&schema.HasDeltas != 0 }
 // hasCounts reports whether a distribution's count is needed beside its sum, to find resets.
 func (s *pointsSQL) hasCounts() bool { return s.Increments && s.Field != eval.Value }
 
-func (s *pointsSQL) buckets(points string) string {
+func (s *pointsSQL) buckets(inner string) string {
 	grid := s.Query.Grid
 	// Resample divides by the width itself, and passes over what lies outside.
 	place, end, width := "t", int64(grid.Buckets())*grid.Step, grid.Step
@@ -65,15 +65,18 @@ func (s *pointsSQL) buckets(points string) string {
 		source = "rises"
 	}
 	values := fold(s.Function.Fold().SQL(), source)
-	columns := []string{"target", values, fmt.Sprintf("count%s(%s)", resample, place)}
-	if s.Exact {
-		columns[1] = "arrayMap(toFloat64, " + values + ")"
-		columns = append(columns, "arrayMap(x -> toFloat64(x - toInt128(toFloat64(x))), "+values+")")
-	} else if s.Function.Fold() == eval.Total {
+	points := fmt.Sprintf("count%s(%s)", resample, place)
+	var columns []string
+	switch {
+	case s.Exact:
+		columns = []string{"arrayMap(toFloat64, " + values + ")", points, "arrayMap(x -> toFloat64(x - toInt128(toFloat64(x))), " + values + ")"}
+	case s.Function.Fold() == eval.Total:
 		// One pass over the points does for both.
-		columns[1], columns[2] = "("+fold("sumCount", source)+" AS totals).1", "totals.2"
-	} else if s.picksOne() {
-		columns[1] = "CAST(" + values + " AS Array(Float64))"
+		columns = []string{"(" + fold("sumCount", source) + " AS totals).1", "totals.2"}
+	case s.picksOne():
+		columns = []string{"CAST(" + values + " AS Array(Float64))", points}
+	default:
+		columns = []string{values, points}
 	}
 	if s.PerObservation {
 		columns = append(columns, fold("sum", "observations"))
@@ -81,5 +84,5 @@ func (s *pointsSQL) buckets(points string) string {
 	if s.Increments {
 		columns = append(columns, "groupArrayIf(series, is_open), groupArrayIf(start, is_open)")
 	}
-	return fmt.Sprintf("SELECT %s FROM (\n%s\n) GROUP BY target", list(columns...), points)
+	return fmt.Sprintf("SELECT target, %s FROM (\n%s\n) GROUP BY target", list(columns...), inner)
 }

@@ -15,9 +15,6 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
-// latest keeps "no end" within what hours and nanoseconds can express. It is the start of 2200.
-const latest schema.UnixMilli = 7_258_118_400_000
-
 // Store is one project for the length of one request, which uses it from one goroutine.
 type Store struct {
 	Project    schema.Project
@@ -44,7 +41,7 @@ func (s *Store) Range(from, to int64) (*Range, error) {
 
 func (s *Store) between(from, to int64) *Range {
 	clamp := func(t int64, least schema.UnixMilli) schema.UnixMilli {
-		return min(max(schema.UnixMilli(t), least), latest)
+		return min(max(schema.UnixMilli(t), least), schema.QueryLimit)
 	}
 	return &Range{store: s, Scan: plan.Scan{Project: s.Project, From: clamp(from, s.Horizon), To: clamp(to, s.Horizon-1)}}
 }

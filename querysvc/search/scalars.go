@@ -15,8 +15,7 @@ import (
 )
 
 const (
-	// maxSeconds is the start of 2200, so that nanoseconds never overflow.
-	maxSeconds  = 7_258_118_400
+	maxSeconds  = float64(schema.QueryLimit / 1000)
 	maxDuration = 10 * 365 * 24 * time.Hour
 )
 
