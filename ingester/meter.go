@@ -55,6 +55,11 @@ func newMeter(registerer prometheus.Registerer, b *backlog, aside *setAside) *me
 	}
 }
 
+func (m *meter) observeWrite(accepted, rejected int64) {
+	m.accepted.Add(float64(accepted))
+	m.rejected.Add(float64(rejected))
+}
+
 func (m *meter) observeFlush(took time.Duration, known int, err error) {
 	m.known.Set(float64(known))
 	if err != nil {

@@ -4,7 +4,7 @@ import "errors"
 
 // ErrMalformed marks a request that can never be accepted. Every other error
 // of a write is worth a retry.
-var ErrMalformed = errors.New("malformed OTLP request")
+var ErrMalformed = errors.New("malformed request")
 
 // Outcome tells what became of the points of a request that was stored.
 type Outcome struct {

@@ -1,4 +1,4 @@
-// Package ingester takes OTLP requests, has them on disk before it answers,
+// Package ingester takes writes, has them on disk before it answers,
 // and moves them to ClickHouse in large batches. Each tenant has its own
 // ingester; those of one process share the buffer and the inserts.
 package ingester
@@ -15,7 +15,9 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"gitlab.com/gaugehouse/gaugehouse/ingester/accept"
 	"gitlab.com/gaugehouse/gaugehouse/ingester/buffer"
+	"gitlab.com/gaugehouse/gaugehouse/ingester/entry"
 	"gitlab.com/gaugehouse/gaugehouse/ingester/otlp"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
@@ -82,46 +84,58 @@ func Open(cfg Config) (*Service, error) {
 // reference to the request. After an error nothing is promised, and sending
 // the request again is harmless.
 func (s *Service) Write(ctx context.Context, project schema.Project, request []byte) (Outcome, error) {
+	scratch := entryBuffers.Get().(*[]byte)
+	defer entryBuffers.Put(scratch)
+	var result accept.Result
+	err := decode(ctx, s.walkers, func(walker *otlp.Walker) (err error) {
+		*scratch, result, err = walker.Walk((*scratch)[:0], request, s.target(project))
+		return err
+	})
+	if err == nil {
+		err = s.store(result.Header, *scratch)
+	}
+	if err != nil {
+		return Outcome{}, err
+	}
+	s.meter.observeWrite(result.Header.Points, result.Rejected)
+	return Outcome{Accepted: result.Header.Points, Rejected: result.Rejected, Reason: result.Reason}, nil
+}
+
+func (s *Service) target(project schema.Project) accept.Target {
 	now := time.Now()
-	target := otlp.Target{
+	return accept.Target{
 		Project:  project,
 		Earliest: schema.UnixNano(now.Add(-s.retention).UnixNano()),
 		Latest:   schema.UnixNano(now.Add(MaxAhead).UnixNano()),
 	}
-	scratch := entryBuffers.Get().(*[]byte)
-	defer entryBuffers.Put(scratch)
-	result, err := s.walk(ctx, scratch, request, target)
-	if err != nil {
-		return Outcome{}, err
-	}
-	if result.Header.Points > 0 {
-		ticket := buffer.Ticket{Header: result.Header, Size: int64(len(*scratch))}
-		if err := s.backlog.reserve(ticket); err != nil {
-			return Outcome{}, err
-		}
-		if err := s.append(ticket, *scratch); err != nil {
-			return Outcome{}, err
-		}
-	}
-	s.meter.accepted.Add(float64(result.Header.Points))
-	s.meter.rejected.Add(float64(result.Rejected))
-	return Outcome{Accepted: result.Header.Points, Rejected: result.Rejected, Reason: result.Reason}, nil
 }
 
 var entryBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
-// walk holds a walker only while it computes, so there need be just one a core.
-func (s *Service) walk(ctx context.Context, entry *[]byte, request []byte, target otlp.Target) (result otlp.Result, err error) {
+// decode holds a decoder only while it computes, so there need be just one a core.
+func decode[D any](ctx context.Context, idle chan D, run func(D) error) error {
 	select {
-	case walker := <-s.walkers:
-		defer func() { s.walkers <- walker }()
-		if *entry, result, err = walker.Walk((*entry)[:0], request, target); err != nil {
-			err = fmt.Errorf("%w: %w", ErrMalformed, err)
+	case decoder := <-idle:
+		defer func() { idle <- decoder }()
+		if err := run(decoder); err != nil {
+			return fmt.Errorf("%w: %w", ErrMalformed, err)
 		}
-		return result, err
+		return nil
 	case <-ctx.Done():
-		return result, ctx.Err()
+		return ctx.Err()
 	}
+}
+
+// store puts a new entry on disk, unless it is empty. Every write goes through it.
+func (s *Service) store(header entry.Header, encoded []byte) error {
+	if header.Points == 0 {
+		return nil
+	}
+	ticket := buffer.Ticket{Header: header, Size: int64(len(encoded))}
+	if err := s.backlog.reserve(ticket); err != nil {
+		return err
+	}
+	return s.append(ticket, encoded)
 }
 
 // append stores an entry that the backlog already counts.

@@ -11,6 +11,8 @@ CREATE TABLE IF NOT EXISTS metrics (
     metric_id       UInt64,
     generation      UInt32,
     type            UInt8,
+    -- 1 if it came in Prometheus's own model, and so is not translated.
+    verbatim        UInt8,
     name            String,
     prometheus_name String,
     unit            String,
@@ -25,6 +27,25 @@ ENGINE = ReplacingMergeTree(seen)
 PARTITION BY day
 PRIMARY KEY (project, name)
 ORDER BY (project, name, metric_id, generation, keys)
+SETTINGS index_granularity = 1024,
+    fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1;
+
+-- What Prometheus senders said about each family of metrics, once a day.
+CREATE TABLE IF NOT EXISTS families (
+    project    LowCardinality(String),
+    day        Int32,
+    generation UInt32,
+    name       String,
+    type       String,
+    unit       String,
+    help       String,
+    -- When it was said, in ms.
+    seen       Int64
+)
+ENGINE = ReplacingMergeTree(seen)
+PARTITION BY day
+PRIMARY KEY (project, name)
+ORDER BY (project, name, generation, type, unit, help)
 SETTINGS index_granularity = 1024,
     fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1;
 
@@ -71,7 +92,7 @@ CREATE TABLE IF NOT EXISTS points (
     hour          Int32 CODEC(ZSTD(1)),
     resource_id   UInt128 CODEC(ZSTD(1)),
     attributes_id UInt128 CODEC(ZSTD(1)),
-    -- The start of cumulative points, in ns. 0 if unset, and for gauges and deltas.
+    -- The start of cumulative points, in ns. 0 if unset, and for deltas and OTLP gauges.
     start         Int64 CODEC(ZSTD(1)),
     -- Bits: 1 delta, 2 no recorded value, 4 start not before time, 64 double.
     flags         UInt8 CODEC(ZSTD(1)),
@@ -100,7 +121,8 @@ CREATE TABLE IF NOT EXISTS distributions (
     resource_id      UInt128 CODEC(ZSTD(1)),
     attributes_id    UInt128 CODEC(ZSTD(1)),
     start            Int64 CODEC(ZSTD(1)),
-    -- As in points, and 8 has sums, 16 has mins, 32 has maxes.
+    -- As in points, and 8 has sums, 16 has mins, 32 has maxes, 128 gauge histogram.
+    -- With 64 the counts are doubles: values go by the form, and buckets are a Float64's bits.
     flags            UInt8 CODEC(ZSTD(1)),
     form             UInt8 CODEC(ZSTD(1)),
     generation       UInt32 CODEC(ZSTD(1)),
@@ -119,7 +141,7 @@ CREATE TABLE IF NOT EXISTS distributions (
     -- An exponential point has its zero count, its negative buckets, then its positive ones.
     buckets          SimpleAggregateFunction(groupArrayArray, Array(Int64)) CODEC(ZSTD(1)),
     widths           SimpleAggregateFunction(groupArrayArray, Array(Int32)) CODEC(ZSTD(1)),
-    -- Only for exponential histograms.
+    -- Only for exponential histograms. At scale -53, bounds are the upper bounds of the positive buckets.
     scales           SimpleAggregateFunction(groupArrayArray, Array(Int32)) CODEC(ZSTD(1)),
     negative_offsets SimpleAggregateFunction(groupArrayArray, Array(Int32)) CODEC(ZSTD(1)),
     negative_widths  SimpleAggregateFunction(groupArrayArray, Array(Int32)) CODEC(ZSTD(1)),

@@ -36,11 +36,14 @@ func AppendSet(dst Set, attributes []Attribute) Set {
 	for i, a := range attributes {
 		overridden := i+1 < len(attributes) && bytes.Equal(a.Key, attributes[i+1].Key)
 		if !overridden && len(a.Value) > 0 {
-			dst = appendText(appendText(dst, a.Key), a.Value)
+			dst = dst.With(a)
 		}
 	}
 	return dst
 }
+
+// With appends an attribute that has a value, and whose key sorts after all in the set.
+func (s Set) With(a Attribute) Set { return appendText(appendText(s, a.Key), a.Value) }
 
 // serviceBits is the part of an id that depends only on the service's name.
 const serviceBits uint64 = 0xffff << 48

@@ -42,8 +42,11 @@ func (t MetricType) Monotonic() bool { return t == Counter || t.IsDistribution()
 // MetricID identifies a metric within its project.
 type MetricID uint64
 
-// Metric is what a sender says about a metric. Its type, name and unit identify it.
+// Metric is what a sender says about a metric. All but its description and metadata identify it.
 type Metric struct {
+	// Verbatim marks a metric that came in Prometheus's own model. Its name and
+	// its attributes' keys are not translated, and its resource has no target_info.
+	Verbatim    bool
 	Type        MetricType
 	Name        string
 	Unit        string
@@ -54,6 +57,9 @@ type Metric struct {
 // PrometheusName returns the name in Prometheus's default translation, or the
 // name as sent where that has none.
 func (m Metric) PrometheusName() string {
+	if m.Verbatim {
+		return m.Name
+	}
 	namer := otlptranslator.NewMetricNamer("", otlptranslator.UnderscoreEscapingWithSuffixes)
 	name, err := namer.Build(otlptranslator.Metric{Name: m.Name, Unit: m.Unit, Type: metricTypes[m.Type].prometheus})
 	if err != nil {
@@ -71,10 +77,21 @@ func AppendDescriptor(dst Descriptor, t MetricType, name, unit, description []by
 	return append(appendText(appendText(appendText(dst, name), unit), description), metadata...)
 }
 
-// Type returns the metric's type.
-func (d Descriptor) Type() MetricType { return MetricType(d[0]) }
+// verbatimBit shares the first byte of a descriptor with the type.
+const verbatimBit = 0x80
 
-// ID is a pure function of the metric's type, name and unit.
+// AppendVerbatimDescriptor appends the descriptor of a verbatim metric, which has only a type and a name.
+func AppendVerbatimDescriptor(dst Descriptor, t MetricType, name []byte) Descriptor {
+	return AppendDescriptor(dst, t|verbatimBit, name, nil, nil, nil)
+}
+
+// Type returns the metric's type.
+func (d Descriptor) Type() MetricType { return MetricType(d[0] &^ verbatimBit) }
+
+// Verbatim reports whether the metric came in Prometheus's own model.
+func (d Descriptor) Verbatim() bool { return d[0]&verbatimBit != 0 }
+
+// ID is a pure function of the metric's type, name and unit, and of whether it is verbatim.
 func (d Descriptor) ID() MetricID {
 	_, rest := cutText(d[1:])
 	_, rest = cutText(rest)
@@ -86,5 +103,7 @@ func (d Descriptor) Metric() Metric {
 	name, rest := cutText(d[1:])
 	unit, rest := cutText(rest)
 	description, rest := cutText(rest)
-	return Metric{Type: d.Type(), Name: string(name), Unit: string(unit), Description: string(description), Metadata: rest}
+	return Metric{
+		Verbatim: d.Verbatim(), Type: d.Type(), Name: string(name), Unit: string(unit), Description: string(description), Metadata: rest,
+	}
 }

@@ -16,14 +16,16 @@ const (
 	HasSum
 	HasMin
 	HasMax
-	// Float marks a Value that holds the bits of a float64.
+	// Float marks a Value that holds the bits of a float64. So then do a distribution's Buckets.
 	Float
+	// GaugeHistogram marks a verbatim histogram whose counts may fall with no reset.
+	GaugeHistogram
 )
 
 // Point is one measurement of a series.
 type Point struct {
 	Time UnixNano
-	// Start is 0 if unset, and always for a gauge, where OTLP ignores it.
+	// Start is 0 if unset, and always for an OTLP gauge.
 	Start UnixNano
 	Flags Flags
 	// Value is the number or, for a distribution, the count of observations.
@@ -46,6 +48,11 @@ type Distribution struct {
 	Scale              int32
 	Negative, Positive Span
 }
+
+// CustomBuckets is the Scale of a verbatim exponential histogram whose Bounds
+// are upper bounds. After a zero count of 0 it has a positive bucket for each
+// and one for +Inf, at an offset of -1.
+const CustomBuckets = -53
 
 // Span is a run of exponential buckets.
 type Span struct{ Offset, Width int32 }

@@ -2,6 +2,7 @@ package schema
 
 // The tables, whose columns the migrations describe.
 const (
+	FamiliesTable      = "families"
 	MetricsTable       = "metrics"
 	ResourcesTable     = "resources"
 	SeriesTable        = "series"
@@ -11,4 +12,4 @@ const (
 )
 
 // Tables lists points before the metadata that must outlive them.
-var Tables = [...]string{PointsTable, DistributionsTable, ExemplarsTable, SeriesTable, ResourcesTable, MetricsTable}
+var Tables = [...]string{PointsTable, DistributionsTable, ExemplarsTable, SeriesTable, ResourcesTable, MetricsTable, FamiliesTable}

@@ -25,6 +25,7 @@ type Batch struct {
 	points    []point
 	details   []int64
 	exemplars exemplarColumns
+	families  familySet
 	// rowBytes is what rows share here, and each may repeat in a block.
 	rowBytes int
 
@@ -46,7 +47,7 @@ type Batch struct {
 // large arrays: touching fresh memory costs more than filling it.
 func (b *Batch) Reset(points int) {
 	b.reset()
-	b.dictionary, b.exemplars = newDictionary(), exemplarColumns{}
+	b.dictionary, b.exemplars, b.families = newDictionary(), exemplarColumns{}, familySet{}
 	b.points, b.details = resized(b.points, points)[:0], b.details[:0]
 	b.lastBoundsIndex, b.rowBytes = 0, 0
 	for _, block := range [...]storage.Block{b.series.block(), b.numbers.block(), b.distributions.block()} {
@@ -64,7 +65,7 @@ func (b *Batch) Rows() int { return len(b.rows) }
 func (b *Batch) Bytes() int {
 	const perPoint, perRow, perDetail, perExemplar = 28, 100, 16, 100
 	return len(b.points)*perPoint + len(b.rows)*perRow + len(b.details)*perDetail +
-		b.exemplars.time.Rows()*perExemplar + b.exemplars.attributes.bytes() + b.dictionaryBytes + b.rowBytes
+		b.exemplars.time.Rows()*perExemplar + b.exemplars.attributes.bytes() + b.dictionaryBytes + b.rowBytes + b.families.bytes
 }
 
 // Add copies an entry in. A corrupt one is an error and changes nothing.
@@ -83,6 +84,13 @@ func (b *Batch) Add(bytes []byte) error {
 	}
 	for b.reader.Next() {
 		b.addPoint(&b.reader.Record)
+	}
+	for _, s := range b.reader.Strays {
+		key := rowKey{metric: b.entryMetrics[s.Metric], resource: b.entrySets[s.Resource], attributes: b.entrySets[s.Attributes]}
+		b.exemplars.append(&b.dictionary, &key, &s.Exemplar)
+	}
+	for i := range b.reader.Families {
+		b.families.add(owner, &b.reader.Families[i])
 	}
 	return nil
 }

@@ -46,7 +46,7 @@ func (b *Batch) Blocks(known *Known) iter.Seq[storage.Block] {
 				return
 			}
 		}
-		emit(b.exemplars.block())
+		emit(b.exemplars.block(), b.families.block(metadata))
 	}
 }
 

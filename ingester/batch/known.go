@@ -31,7 +31,7 @@ type knownDay struct {
 	facts map[xxh3.Uint128]fact
 }
 
-// fact is what was written for a metric, a resource or a series.
+// fact is what was written for a metric, a family, a resource or a series.
 type fact struct {
 	// earliest is a resource's first millisecond of the day.
 	earliest int32
@@ -82,6 +82,7 @@ const (
 	metricFact = iota
 	resourceFact
 	seriesFact
+	familyFact
 )
 
 func (k *Known) key(what byte, o *owner, text []byte, ids ...uint64) xxh3.Uint128 {

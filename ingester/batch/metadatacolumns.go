@@ -12,6 +12,7 @@ type metricColumns struct {
 	day                                     proto.ColInt32
 	id                                      proto.ColUInt64
 	kind                                    proto.ColUInt8
+	verbatim                                proto.ColUInt8
 	name, prometheusName, unit, description proto.ColStr
 	metadata                                setColumn
 	seen                                    proto.ColInt64
@@ -24,6 +25,11 @@ func (c *metricColumns) append(o *owner, day schema.Day, m *metric, keys []strin
 	c.day.Append(int32(day))
 	c.id.Append(uint64(m.id))
 	c.kind.Append(uint8(m.kind))
+	var verbatim uint8
+	if described.Verbatim {
+		verbatim = 1
+	}
+	c.verbatim.Append(verbatim)
 	c.name.Append(described.Name)
 	c.prometheusName.Append(described.PrometheusName())
 	c.unit.Append(described.Unit)
@@ -38,6 +44,7 @@ func (c *metricColumns) block() storage.Block {
 		proto.InputColumn{Name: "day", Data: &c.day},
 		proto.InputColumn{Name: "metric_id", Data: &c.id},
 		proto.InputColumn{Name: "type", Data: &c.kind},
+		proto.InputColumn{Name: "verbatim", Data: &c.verbatim},
 		proto.InputColumn{Name: "name", Data: &c.name},
 		proto.InputColumn{Name: "prometheus_name", Data: &c.prometheusName},
 		proto.InputColumn{Name: "unit", Data: &c.unit},

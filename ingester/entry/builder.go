@@ -32,8 +32,11 @@ type Builder struct {
 	ids, sets, metrics, points []byte
 	compressed                 []byte
 	types                      []schema.MetricType
-	last                       position
-	lastBounds                 []float64
+	// asideTime is that of the last family or stray, if hasAsides.
+	asideTime  schema.UnixNano
+	hasAsides  bool
+	last       position
+	lastBounds []float64
 }
 
 // Reset begins an entry.
@@ -123,12 +126,15 @@ func appendDistribution(dst []byte, flags schema.Flags, d *schema.Distribution) 
 func appendExemplars(dst []byte, pointTime schema.UnixNano, exemplars []schema.Exemplar) []byte {
 	dst = binary.AppendUvarint(dst, uint64(len(exemplars)))
 	for i := range exemplars {
-		e := &exemplars[i]
-		dst = binary.AppendVarint(append(dst, byte(e.Flags)), int64(pointTime-e.Time))
-		dst = append(append(appendValue(dst, e.Flags, e.Value), e.TraceID[:]...), e.SpanID[:]...)
-		dst = appendBytes(dst, e.Attributes)
+		dst = appendExemplar(dst, pointTime, &exemplars[i])
 	}
 	return dst
+}
+
+func appendExemplar(dst []byte, pointTime schema.UnixNano, e *schema.Exemplar) []byte {
+	dst = binary.AppendVarint(append(dst, byte(e.Flags)), int64(pointTime-e.Time))
+	dst = append(append(appendValue(dst, e.Flags, e.Value), e.TraceID[:]...), e.SpanID[:]...)
+	return appendBytes(dst, e.Attributes)
 }
 
 // Size returns about the bytes of the entry so far, before compression.
@@ -136,6 +142,9 @@ func (b *Builder) Size() int { return len(b.ids) + len(b.sets) + len(b.metrics) 
 
 // Finish appends the entry to dst.
 func (b *Builder) Finish(dst []byte) ([]byte, Header) {
+	if b.header.Points == 0 && b.hasAsides {
+		b.header.Points, b.header.Earliest, b.header.Latest = 1, b.asideTime, b.asideTime
+	}
 	out := b.header.Append(append(dst, make([]byte, ChecksumLength)...))
 	texts := append(b.sets, b.metrics...)
 	b.sets, b.compressed = texts[:len(b.sets)], s2.Encode(b.compressed[:cap(b.compressed)], texts)

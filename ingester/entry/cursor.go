@@ -20,6 +20,15 @@ func (c *cursor) byte() byte {
 	return c.data[c.at-1]
 }
 
+// skip passes the next byte if it is the one given.
+func (c *cursor) skip(b byte) bool {
+	if c.data[c.at] != b {
+		return false
+	}
+	c.at++
+	return true
+}
+
 func (c *cursor) uvarint() uint64 {
 	if b := c.data[c.at]; b < 0x80 {
 		c.at++

@@ -7,8 +7,8 @@
 //	checksum     8 bytes, XXH3 of all that follows
 //	header       format version, project, delete generation, points, earliest and latest time
 //	ids          the id of each set
-//	texts        each set and then each metric's descriptor, compressed with S2
-//	points       to the end; each tells what differs from the point before
+//	texts        each set and then each metric's descriptor or family, compressed with S2
+//	points       to the end; each tells what differs from the point before. Strays lie among them
 package entry
 
 import (
@@ -37,6 +37,8 @@ const (
 	newStart
 	newBounds
 	hasExemplars
+	// isStray stands alone, before a stray.
+	isStray
 )
 
 var (
@@ -50,7 +52,8 @@ var (
 type Header struct {
 	Project schema.Project
 	// Generation is the project's delete generation when the request came.
-	Generation       uint32
+	Generation uint32
+	// An entry of only families and strays counts as one point, so that it is flushed as any other.
 	Points           int64
 	Earliest, Latest schema.UnixNano
 }

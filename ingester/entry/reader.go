@@ -17,9 +17,13 @@ type NamedSet struct {
 // Reader decodes one entry at a time, reusing its memory. All that it exposes
 // points into the entry or is overwritten by the next call.
 type Reader struct {
-	Header  Header
-	Sets    []NamedSet
-	Metrics []schema.Descriptor
+	Header Header
+	Sets   []NamedSet
+	// Metrics may include some that no point has.
+	Metrics  []schema.Descriptor
+	Families []schema.Family
+	// Strays holds those that Next has passed.
+	Strays []Stray
 	// Record is the current point.
 	Record Record
 
@@ -43,12 +47,16 @@ func (r *Reader) Open(entry []byte) error {
 		return fmt.Errorf("%w: %w", ErrCorrupt, err)
 	}
 	texts := cursor{data: r.texts}
-	r.Sets, r.Metrics = r.Sets[:0], r.Metrics[:0]
+	r.Sets, r.Metrics, r.Families, r.Strays = r.Sets[:0], r.Metrics[:0], r.Families[:0], r.Strays[:0]
 	for !ids.done() {
 		r.Sets = append(r.Sets, NamedSet{ID: schema.SetID{High: ids.fixed(), Low: ids.fixed()}, Set: texts.bytes()})
 	}
 	for !texts.done() {
-		r.Metrics = append(r.Metrics, texts.bytes())
+		if texts.skip(familyMark) {
+			r.Families = append(r.Families, texts.family())
+		} else {
+			r.Metrics = append(r.Metrics, texts.bytes())
+		}
 	}
 	record := &r.Record
 	record.Resource, record.Metric, record.Point = 0, 0, schema.Point{}
@@ -59,6 +67,9 @@ func (r *Reader) Open(entry []byte) error {
 // Next moves Record to the next point, if there is one.
 func (r *Reader) Next() bool {
 	c, record := &r.cursor, &r.Record
+	for !c.done() && c.skip(isStray) {
+		r.Strays = append(r.Strays, c.stray())
+	}
 	if c.done() {
 		return false
 	}
@@ -112,10 +123,14 @@ func (r *Reader) readDistribution() {
 func (r *Reader) readExemplars() {
 	c := &r.cursor
 	for range c.uvarint() {
-		e := schema.Exemplar{Flags: schema.Flags(c.byte()), Time: r.Record.Time - schema.UnixNano(c.varint())}
-		e.Value = c.value(e.Flags)
-		e.TraceID, e.SpanID = [16]byte(c.take(16)), [8]byte(c.take(8))
-		e.Attributes = c.bytes()
-		r.Record.Exemplars = append(r.Record.Exemplars, e)
+		r.Record.Exemplars = append(r.Record.Exemplars, c.exemplar(r.Record.Time))
 	}
+}
+
+func (c *cursor) exemplar(pointTime schema.UnixNano) schema.Exemplar {
+	e := schema.Exemplar{Flags: schema.Flags(c.byte()), Time: pointTime - schema.UnixNano(c.varint())}
+	e.Value = c.value(e.Flags)
+	e.TraceID, e.SpanID = [16]byte(c.take(16)), [8]byte(c.take(8))
+	e.Attributes = c.bytes()
+	return e
 }

@@ -3,6 +3,7 @@ package otlp
 import (
 	"cmp"
 
+	"gitlab.com/gaugehouse/gaugehouse/ingester/accept"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -24,8 +25,8 @@ func (r *setReader) appendSet(dst schema.Set, raw, scope []byte) (schema.Set, er
 		if attributeTag = cmp.Or(attributeTag, f.tag); f.tag != attributeTag {
 			continue
 		}
-		if len(r.attributes) == MaxAttributes {
-			return dst, reject("it has more than %d attributes", MaxAttributes)
+		if len(r.attributes) == accept.MaxAttributes {
+			return dst, accept.Reject("it has more than %d attributes", accept.MaxAttributes)
 		}
 		if err := r.read(f.bytes); err != nil {
 			return dst, err
@@ -45,15 +46,15 @@ func (r *setReader) read(pair []byte) error {
 	if err != nil {
 		return err
 	}
-	if err := checkText("an attribute key", key, MaxNameBytes); err != nil {
+	if err := accept.CheckText("an attribute key", key, accept.MaxNameBytes); err != nil {
 		return err
 	}
 	var text []byte
 	if text, r.texts, err = valueText(&value, r.texts); err == nil {
-		err = checkText("its value", text, MaxValueBytes)
+		err = accept.CheckText("its value", text, accept.MaxValueBytes)
 	}
-	if err != nil && isRejection(err) {
-		return reject("attribute %.100q: %v", key, err)
+	if err != nil && accept.IsRejection(err) {
+		return accept.Reject("attribute %.100q: %v", key, err)
 	}
 	r.attributes = append(r.attributes, schema.Attribute{Key: key, Value: text})
 	return err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"gitlab.com/gaugehouse/gaugehouse/ingester/accept"
 	"gitlab.com/gaugehouse/gaugehouse/ingester/entry"
 )
 
@@ -41,7 +42,7 @@ func TestKnownSeriesAllocateNothing(t *testing.T) {
 	require.Zero(t, testing.AllocsPerRun(10, func() { out, _, _ = w.Walk(out[:0], request, target) }))
 }
 
-func reportPerPoint(b *testing.B, result Result) {
+func reportPerPoint(b *testing.B, result accept.Result) {
 	b.ReportAllocs()
 	b.ReportMetric(float64(b.Elapsed())/float64(b.N)/float64(result.Header.Points), "ns/point")
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 
+	"gitlab.com/gaugehouse/gaugehouse/ingester/accept"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -88,13 +89,13 @@ func (w *Walker) readDistribution(message []byte, e *envelope) error {
 		signs |= count
 	}
 	if signs < 0 {
-		return reject("a point has a count of 2^63 or more")
+		return accept.Reject("a point has a count of 2^63 or more")
 	}
 	return nil
 }
 
 func tooManyBuckets() error {
-	return reject("a point has more than %d buckets or quantiles", MaxBuckets)
+	return accept.Reject("a point has more than %d buckets or quantiles", accept.MaxBuckets)
 }
 
 func readExplicitBuckets(message []byte, d *schema.Distribution) (err error) {
@@ -108,16 +109,16 @@ func readExplicitBuckets(message []byte, d *schema.Distribution) (err error) {
 		if err != nil {
 			return err
 		}
-		if max(len(d.Buckets), len(d.Bounds)) > MaxBuckets {
+		if max(len(d.Buckets), len(d.Bounds)) > accept.MaxBuckets {
 			return tooManyBuckets()
 		}
 	}
 	if len(d.Buckets) != len(d.Bounds)+1 && len(d.Buckets)+len(d.Bounds) > 0 {
-		return reject("a point has %d bucket counts for %d bounds, and needs one more count than bounds", len(d.Buckets), len(d.Bounds))
+		return accept.Reject("a point has %d bucket counts for %d bounds, and needs one more count than bounds", len(d.Buckets), len(d.Bounds))
 	}
 	for i, bound := range d.Bounds {
 		if math.IsNaN(bound) || i > 0 && bound <= d.Bounds[i-1] {
-			return reject("a point's bounds do not rise: bound %d is %v", i, bound)
+			return accept.Reject("a point's bounds do not rise: bound %d is %v", i, bound)
 		}
 	}
 	return nil
@@ -146,14 +147,14 @@ func (w *Walker) readExponentialBuckets(message []byte, d *schema.Distribution) 
 		}
 	}
 	switch {
-	case len(*negative)+len(*positive) > MaxBuckets:
+	case len(*negative)+len(*positive) > accept.MaxBuckets:
 		return tooManyBuckets()
 	case d.Scale < minScale || d.Scale > maxScale:
-		return reject("a point's scale is %d, and must be from %d to %d", d.Scale, minScale, maxScale)
+		return accept.Reject("a point's scale is %d, and must be from %d to %d", d.Scale, minScale, maxScale)
 	case d.Negative.Offset > math.MaxInt32-d.Negative.Width, d.Positive.Offset > math.MaxInt32-d.Positive.Width:
-		return reject("a point's bucket indexes do not fit in 32 bits")
+		return accept.Reject("a point's bucket indexes do not fit in 32 bits")
 	case !(threshold >= 0):
-		return reject("a point's zero threshold is %v, and must be 0 or more", threshold)
+		return accept.Reject("a point's zero threshold is %v, and must be 0 or more", threshold)
 	}
 	d.Bounds = append(d.Bounds, threshold)
 	d.Buckets = append(append(append(d.Buckets, zeroCount), *negative...), *positive...)
@@ -169,7 +170,7 @@ func readSpan(message []byte, span *schema.Span, counts *[]int64) (err error) {
 		case bucketsCounts | asBytes, bucketsCounts | asVarint:
 			*counts, err = appendVarints(*counts, &f)
 		}
-		if len(*counts) > MaxBuckets {
+		if len(*counts) > accept.MaxBuckets {
 			return tooManyBuckets()
 		}
 	}
@@ -195,10 +196,10 @@ func readQuantiles(message []byte, d *schema.Distribution) error {
 		switch {
 		case q.err != nil:
 			return q.err
-		case len(d.Bounds) == MaxBuckets:
+		case len(d.Bounds) == accept.MaxBuckets:
 			return tooManyBuckets()
 		case !(level >= 0 && level <= 1):
-			return reject("a point has quantile %v, which must be from 0 to 1", level)
+			return accept.Reject("a point has quantile %v, which must be from 0 to 1", level)
 		}
 		d.Bounds, d.Quantiles = append(d.Bounds, level), append(d.Quantiles, value)
 	}

@@ -3,6 +3,7 @@ package otlp
 import (
 	"cmp"
 
+	"gitlab.com/gaugehouse/gaugehouse/ingester/accept"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -25,20 +26,20 @@ func (w *Walker) readExemplars(raw []byte) error {
 		if exemplarTag = cmp.Or(exemplarTag, f.tag); f.tag != exemplarTag {
 			continue
 		}
-		if len(w.record.Exemplars) == MaxExemplars {
-			return reject("a point has more than %d exemplars", MaxExemplars)
+		if len(w.record.Exemplars) == accept.MaxExemplars {
+			return accept.Reject("a point has more than %d exemplars", accept.MaxExemplars)
 		}
 		exemplar, err := w.readExemplar(f.bytes)
 		switch {
-		case len(w.exemplarSets) > MaxEntryBytes:
-			return errTooLarge
+		case len(w.exemplarSets) > accept.MaxEntryBytes:
+			return accept.ErrTooLarge
 		case err == nil:
 			// Senders repeat an exemplar until a newer one comes, so some outlive retention.
 			if exemplar.Time >= w.target.Earliest {
 				w.record.Exemplars = append(w.record.Exemplars, exemplar)
 			}
-		case isRejection(err):
-			w.faults.dropExemplar(w.metric.name, err)
+		case accept.IsRejection(err):
+			w.faults.DropExemplar(w.metric.name, err)
 		default:
 			return err
 		}
@@ -76,9 +77,9 @@ func (w *Walker) readExemplar(message []byte) (e schema.Exemplar, err error) {
 	case !hasValue:
 		return e, errEmptyExemplar
 	case e.Time > w.target.Latest:
-		return e, reject("its time, %v, is too far ahead", printedTime(e.Time))
+		return e, accept.RejectExemplarTime(e.Time)
 	case len(traceID) != 0 && len(traceID) != len(e.TraceID), len(spanID) != 0 && len(spanID) != len(e.SpanID):
-		return e, reject("its trace and span ids have %d and %d bytes, not 16 and 8", len(traceID), len(spanID))
+		return e, accept.Reject("its trace and span ids have %d and %d bytes, not 16 and 8", len(traceID), len(spanID))
 	}
 	copy(e.TraceID[:], traceID)
 	copy(e.SpanID[:], spanID)

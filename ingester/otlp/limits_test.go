@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"gitlab.com/gaugehouse/gaugehouse/ingester/accept"
 )
 
 func labels(t tag, n int) []byte {
@@ -31,41 +33,41 @@ func TestLimits(t *testing.T) {
 		cause   string
 		request func(n int) []byte
 	}{
-		"point attributes": {MaxAttributes, "attributes", func(n int) []byte { return gaugeWith(labels(numberAttribute, n)) }},
-		"resource attributes": {MaxAttributes, "its resource", func(n int) []byte {
+		"point attributes": {accept.MaxAttributes, "attributes", func(n int) []byte { return gaugeWith(labels(numberAttribute, n)) }},
+		"resource attributes": {accept.MaxAttributes, "its resource", func(n int) []byte {
 			return resourceOf(labels(resourceAttribute, n), scopeOf("", good))
 		}},
-		"metadata":    {MaxAttributes, "its metadata", func(n int) []byte { return described(labels(metricMetadata, n)) }},
-		"map keys":    {MaxAttributes, "a map", func(n int) []byte { return gaugeValued(nested(valueMap, labels(listElement, n))) }},
-		"key":         {MaxNameBytes, "key", func(n int) []byte { return gaugeWith(label(numberAttribute, long(n), "v")) }},
-		"name":        {MaxNameBytes, "its name", func(n int) []byte { return requestOf(metricOf(long(n), metricGauge, numberOf())) }},
-		"unit":        {MaxNameBytes, "its unit", func(n int) []byte { return described(text(metricUnit, long(n))) }},
-		"scope":       {MaxNameBytes, "scope", func(n int) []byte { return resourceOf(nil, scopeOf(long(n), good)) }},
-		"description": {MaxValueBytes, "description", func(n int) []byte { return described(text(metricDescription, long(n))) }},
-		"value":       {MaxValueBytes, `attribute "k"`, func(n int) []byte { return gaugeValued(text(valueString, long(n))) }},
-		"bytes, as base64": {MaxValueBytes, `attribute "k"`, func(n int) []byte {
-			return gaugeValued(text(valueBytes, long(n-MaxValueBytes/4)))
+		"metadata":    {accept.MaxAttributes, "its metadata", func(n int) []byte { return described(labels(metricMetadata, n)) }},
+		"map keys":    {accept.MaxAttributes, "a map", func(n int) []byte { return gaugeValued(nested(valueMap, labels(listElement, n))) }},
+		"key":         {accept.MaxNameBytes, "key", func(n int) []byte { return gaugeWith(label(numberAttribute, long(n), "v")) }},
+		"name":        {accept.MaxNameBytes, "its name", func(n int) []byte { return requestOf(metricOf(long(n), metricGauge, numberOf())) }},
+		"unit":        {accept.MaxNameBytes, "its unit", func(n int) []byte { return described(text(metricUnit, long(n))) }},
+		"scope":       {accept.MaxNameBytes, "scope", func(n int) []byte { return resourceOf(nil, scopeOf(long(n), good)) }},
+		"description": {accept.MaxValueBytes, "description", func(n int) []byte { return described(text(metricDescription, long(n))) }},
+		"value":       {accept.MaxValueBytes, `attribute "k"`, func(n int) []byte { return gaugeValued(text(valueString, long(n))) }},
+		"bytes, as base64": {accept.MaxValueBytes, `attribute "k"`, func(n int) []byte {
+			return gaugeValued(text(valueBytes, long(n-accept.MaxValueBytes/4)))
 		}},
-		"nesting": {MaxNesting, "nested", func(n int) []byte {
+		"nesting": {accept.MaxNesting, "nested", func(n int) []byte {
 			value := text(valueString, "v")
 			for range n {
 				value = nested(valueArray, nested(listElement, value))
 			}
 			return gaugeValued(value)
 		}},
-		"buckets": {MaxBuckets, "buckets", func(n int) []byte {
+		"buckets": {accept.MaxBuckets, "buckets", func(n int) []byte {
 			return requestOf(metricOf("m", metricHistogram, pointOf(nested(histogramCounts|asBytes, make([]byte, 8*n)),
 				times(n-1, func(i int) []byte { return double(histogramBounds|asFixed64, float64(i)) }))))
 		}},
-		"exponential buckets": {MaxBuckets, "buckets", func(n int) []byte {
+		"exponential buckets": {accept.MaxBuckets, "buckets", func(n int) []byte {
 			return requestOf(metricOf("m", metricExponentialHistogram, pointOf(
 				nested(exponentialNegative, nested(bucketsCounts|asBytes, make([]byte, 9))),
 				nested(exponentialPositive, nested(bucketsCounts|asBytes, make([]byte, n-9))))))
 		}},
-		"quantiles": {MaxBuckets, "quantiles", func(n int) []byte {
+		"quantiles": {accept.MaxBuckets, "quantiles", func(n int) []byte {
 			return requestOf(metricOf("m", metricSummary, pointOf(bytes.Repeat(nested(summaryQuantile), n))))
 		}},
-		"exemplars": {MaxExemplars, "exemplars", func(n int) []byte {
+		"exemplars": {accept.MaxExemplars, "exemplars", func(n int) []byte {
 			return gaugeWith(bytes.Repeat(nested(numberExemplar, fixed(exemplarInt, 1)), n))
 		}},
 	} {
@@ -87,7 +89,7 @@ func TestLimits(t *testing.T) {
 
 func TestBadExemplarCostsOnlyItself(t *testing.T) {
 	exemplar := func(n int) []byte { return nested(numberExemplar, fixed(exemplarInt, 1), labels(exemplarAttribute, n)) }
-	encoded, result := mustWalk(t, NewWalker(), gaugeWith(exemplar(MaxAttributes+1), exemplar(MaxAttributes)))
+	encoded, result := mustWalk(t, NewWalker(), gaugeWith(exemplar(accept.MaxAttributes+1), exemplar(accept.MaxAttributes)))
 	require.Len(t, readBack(t, encoded)[0].Exemplars, 1)
 	require.Zero(t, result.Rejected)
 	require.Contains(t, result.Reason, "an exemplar was left out: it has more than 256 attributes")
@@ -120,12 +122,12 @@ func heap() (live, allocated int) {
 func TestEntryLimit(t *testing.T) {
 	// Each set holds the scope's name, so a small request makes a large entry.
 	request := func(n int) []byte {
-		return resourceOf(nil, scopeOf(strings.Repeat("s", MaxNameBytes), metricOf("m", metricGauge, distinctPoints(n))))
+		return resourceOf(nil, scopeOf(strings.Repeat("s", accept.MaxNameBytes), metricOf("m", metricGauge, distinctPoints(n))))
 	}
 	w := NewWalker()
 	before, _ := heap()
 	const fits = 62_000
-	require.InEpsilon(t, MaxEntryBytes, fits*MaxNameBytes, 0.06)
+	require.InEpsilon(t, accept.MaxEntryBytes, fits*accept.MaxNameBytes, 0.06)
 	_, result := mustWalk(t, w, request(fits))
 	require.EqualValues(t, fits, result.Header.Points)
 	_, _, err := w.Walk(nil, request(64_000), target)
@@ -142,7 +144,7 @@ func TestHostileShapesCostInProportion(t *testing.T) {
 		return times(size/len(part("000000")), func(i int) []byte { return part(fmt.Sprintf("%06d", i)) })
 	}
 	good := metricOf("m", metricGauge, numberOf())
-	large := strings.Repeat("\xff", MaxValueBytes)
+	large := strings.Repeat("\xff", accept.MaxValueBytes)
 	// perByte bounds all allocation, garbage included, for each byte of the request.
 	for name, c := range map[string]struct {
 		perByte int
@@ -165,7 +167,7 @@ func TestHostileShapesCostInProportion(t *testing.T) {
 		"distinct sets":       {30, requestOf(metricOf("m", metricGauge, distinctPoints(size/36)))},
 		"distinct scopes":     {30, resourceOf(nil, distinct(func(s string) []byte { return scopeOf(s, good) }))},
 		"large arrays": {150, requestOf(metricOf("m", metricGauge,
-			fill(numberOf(pair(numberAttribute, "k", nested(valueArray, bytes.Repeat(nested(listElement), MaxValueBytes/2)))))))},
+			fill(numberOf(pair(numberAttribute, "k", nested(valueArray, bytes.Repeat(nested(listElement), accept.MaxValueBytes/2)))))))},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := NewWalker()

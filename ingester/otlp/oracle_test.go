@@ -9,6 +9,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
+	"gitlab.com/gaugehouse/gaugehouse/ingester/accept"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -65,11 +66,11 @@ func (c *candidate) text(s string, limit int) string {
 }
 
 func (c *candidate) set(attributes pcommon.Map) map[string]string {
-	c.require(attributes.Len() <= MaxAttributes)
+	c.require(attributes.Len() <= accept.MaxAttributes)
 	set := map[string]string{}
 	for key, value := range attributes.All() {
 		c.prepare(value, 0)
-		if set[c.text(key, MaxNameBytes)] = c.text(value.AsString(), MaxValueBytes); set[key] == "" {
+		if set[c.text(key, accept.MaxNameBytes)] = c.text(value.AsString(), accept.MaxValueBytes); set[key] == "" {
 			delete(set, key)
 		}
 	}
@@ -84,20 +85,20 @@ func (c *candidate) set(attributes pcommon.Map) map[string]string {
 func (c *candidate) prepare(v pcommon.Value, depth int) {
 	switch v.Type() {
 	case pcommon.ValueTypeStr:
-		c.text(v.Str(), MaxValueBytes)
+		c.text(v.Str(), accept.MaxValueBytes)
 	case pcommon.ValueTypeDouble:
 		if math.IsNaN(v.Double()) || math.IsInf(v.Double(), 0) {
 			v.SetStr(v.AsString())
 		}
 	case pcommon.ValueTypeSlice:
-		c.require(depth < MaxNesting)
+		c.require(depth < accept.MaxNesting)
 		for _, element := range v.Slice().All() {
 			c.prepare(element, depth+1)
 		}
 	case pcommon.ValueTypeMap:
-		c.require(depth < MaxNesting && v.Map().Len() <= MaxAttributes)
+		c.require(depth < accept.MaxNesting && v.Map().Len() <= accept.MaxAttributes)
 		for key, element := range v.Map().All() {
-			c.text(key, MaxValueBytes)
+			c.text(key, accept.MaxValueBytes)
 			c.prepare(element, depth+1)
 		}
 	}
@@ -109,10 +110,10 @@ func (o *oracle) request(metrics pmetric.Metrics) {
 			for _, m := range scope.Metrics().All() {
 				var c candidate
 				c.Resource, c.Metadata = c.set(resource.Resource().Attributes()), c.set(m.Metadata())
-				c.Name, c.Unit = c.text(m.Name(), MaxNameBytes), c.text(m.Unit(), MaxNameBytes)
-				c.Description = c.text(m.Description(), MaxValueBytes)
+				c.Name, c.Unit = c.text(m.Name(), accept.MaxNameBytes), c.text(m.Unit(), accept.MaxNameBytes)
+				c.Description = c.text(m.Description(), accept.MaxValueBytes)
 				c.require(c.Name != "")
-				o.metric(c, c.text(scope.Scope().Name(), MaxNameBytes), m)
+				o.metric(c, c.text(scope.Scope().Name(), accept.MaxNameBytes), m)
 			}
 		}
 	}
@@ -127,7 +128,7 @@ func (c *candidate) temporality(kind schema.MetricType, t pmetric.AggregationTem
 }
 
 func (o *oracle) metric(c candidate, scope string, m pmetric.Metric) {
-	c.text(scope, MaxNameBytes)
+	c.text(scope, accept.MaxNameBytes)
 	switch m.Type() {
 	case pmetric.MetricTypeGauge:
 		c.Type = schema.Gauge

@@ -3,6 +3,7 @@ package otlp
 import (
 	"math"
 
+	"gitlab.com/gaugehouse/gaugehouse/ingester/accept"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -18,6 +19,13 @@ const (
 	numberFlags     = 8*field | asVarint
 
 	flagNoRecordedValue = 1
+)
+
+// These are made once, because two bytes of a request can earn one.
+var (
+	errNoValue       = accept.Reject("a point has neither a value nor the NoRecordedValue flag")
+	errNoTime        = accept.Reject("a point has no time")
+	errEmptyExemplar = accept.Reject("it has no value")
 )
 
 // envelope is what every kind of point has, though under its own field numbers.
@@ -41,8 +49,10 @@ func (w *Walker) readPoint(message []byte) (err error) {
 	if err != nil {
 		return err
 	}
-	if r.Time = clampTime(e.time); r.Time < w.target.Earliest || r.Time > w.target.Latest || r.Time == 0 {
-		return w.rejectTime(r.Time)
+	if r.Time = clampTime(e.time); r.Time == 0 {
+		return errNoTime
+	} else if !w.target.Holds(r.Time) {
+		return w.target.RejectTime(r.Time, "nanoseconds")
 	}
 	if r.Start = clampTime(e.start); w.metric.kind == schema.Gauge {
 		r.Start = 0
@@ -96,21 +106,3 @@ func (w *Walker) readNumber(message []byte, e *envelope) error {
 }
 
 func clampTime(nanos uint64) schema.UnixNano { return schema.UnixNano(min(nanos, math.MaxInt64)) }
-
-func (w *Walker) rejectTime(t schema.UnixNano) error {
-	switch {
-	case t == 0:
-		return errNoTime
-	case t < w.target.Earliest:
-		return reject("a point's time, %v, is before %v, where retention begins (times are Unix nanoseconds)",
-			printedTime(t), printedTime(w.target.Earliest))
-	default:
-		return reject("a point's time, %v, is too far ahead: the latest accepted now is %v",
-			printedTime(t), printedTime(w.target.Latest))
-	}
-}
-
-// printedTime is formatted only if its rejection is read.
-type printedTime schema.UnixNano
-
-func (t printedTime) String() string { return schema.UnixNano(t).RFC3339() }

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"gitlab.com/gaugehouse/gaugehouse/ingester/accept"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -18,7 +19,7 @@ const (
 	now    = 1_800_000_000 * second
 )
 
-var target = Target{Project: schema.DefaultProject, Generation: 3, Earliest: now - 86400*second, Latest: now + 600*second}
+var target = accept.Target{Project: schema.DefaultProject, Generation: 3, Earliest: now - 86400*second, Latest: now + 600*second}
 
 func nested(t tag, parts ...[]byte) []byte {
 	return protowire.AppendBytes(protowire.AppendVarint(nil, uint64(t)), slices.Concat(parts...))
@@ -70,7 +71,7 @@ func resourceOf(attributes []byte, scopes ...[]byte) []byte {
 
 func requestOf(metrics ...[]byte) []byte { return resourceOf(nil, scopeOf("", metrics...)) }
 
-func mustWalk(t testing.TB, w *Walker, request []byte) ([]byte, Result) {
+func mustWalk(t testing.TB, w *Walker, request []byte) ([]byte, accept.Result) {
 	t.Helper()
 	out, result, err := w.Walk(nil, request, target)
 	require.NoError(t, err)

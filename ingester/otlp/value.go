@@ -7,6 +7,8 @@ import (
 	"unicode/utf8"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
+
+	"gitlab.com/gaugehouse/gaugehouse/ingester/accept"
 )
 
 // Fields of KeyValue, AnyValue, and its two kinds of list.
@@ -72,8 +74,8 @@ func valueText(value *fields, scratch []byte) (text, grown []byte, err error) {
 		scratch = strconv.AppendInt(scratch, int64(value.number), 10)
 	case value.tag == valueBool:
 		scratch = strconv.AppendBool(scratch, value.number != 0)
-	case value.tag != valueDouble && len(value.bytes) > MaxValueBytes:
-		return nil, scratch, reject("its value has %d bytes, over the limit of %d", len(value.bytes), MaxValueBytes)
+	case value.tag != valueDouble && len(value.bytes) > accept.MaxValueBytes:
+		return nil, scratch, accept.Reject("its value has %d bytes, over the limit of %d", len(value.bytes), accept.MaxValueBytes)
 	case value.tag == valueBytes:
 		scratch = base64.StdEncoding.AppendEncode(scratch, value.bytes)
 	default:
@@ -90,7 +92,7 @@ func decodeValue(into pcommon.Value, value *fields, depth int) error {
 	switch value.tag {
 	case valueString:
 		if !utf8.Valid(value.bytes) {
-			return reject("its value is not valid UTF-8")
+			return accept.Reject("its value is not valid UTF-8")
 		}
 		into.SetStr(string(value.bytes))
 	case valueBool:
@@ -106,8 +108,8 @@ func decodeValue(into pcommon.Value, value *fields, depth int) error {
 	case valueBytes:
 		into.SetEmptyBytes().FromRaw(value.bytes)
 	case valueArray, valueMap:
-		if depth == MaxNesting {
-			return reject("its value is nested more than %d deep", MaxNesting)
+		if depth == accept.MaxNesting {
+			return accept.Reject("its value is nested more than %d deep", accept.MaxNesting)
 		}
 		return decodeList(into, value, depth+1)
 	}
@@ -136,11 +138,11 @@ func decodeList(into pcommon.Value, list *fields, depth int) error {
 			element, err = readValue(f.bytes)
 			slot = into.Slice().AppendEmpty()
 		} else {
-			if keys++; keys > MaxAttributes {
-				return reject("its value is a map of more than %d keys", MaxAttributes)
+			if keys++; keys > accept.MaxAttributes {
+				return accept.Reject("its value is a map of more than %d keys", accept.MaxAttributes)
 			}
 			if key, element, err = readPair(f.bytes); !utf8.Valid(key) {
-				return reject("its value has a key that is not valid UTF-8")
+				return accept.Reject("its value has a key that is not valid UTF-8")
 			}
 			slot = into.Map().PutEmpty(string(key))
 		}

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"gitlab.com/gaugehouse/gaugehouse/ingester/accept"
 	"gitlab.com/gaugehouse/gaugehouse/ingester/entry"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
@@ -42,28 +43,12 @@ const (
 	temporalityCumulative = 2
 )
 
-// Target says whose a request is, and what times its points may have.
-type Target struct {
-	Project          schema.Project
-	Generation       uint32
-	Earliest, Latest schema.UnixNano
-}
-
-// Result is what a request came to.
-type Result struct {
-	Header entry.Header
-	// Rejected counts the points that are not in the entry.
-	Rejected int64
-	// Reason tells why, and of any exemplars that were left out.
-	Reason string
-}
-
 // Walker converts one request at a time, and gets faster as it sees more.
 type Walker struct {
 	builder entry.Builder
 	cache   *cache
-	target  Target
-	faults  faults
+	target  accept.Target
+	faults  accept.Faults
 
 	resource     resource
 	scope        scope
@@ -97,10 +82,6 @@ type metric struct {
 	temporality                       schema.Flags
 }
 
-// keptBytes is the size of a request or entry past which its buffers are not
-// reused, so that one outlier does not hold their memory for good.
-const keptBytes = 4 << 20
-
 // NewWalker returns a walker with an empty cache.
 func NewWalker() *Walker {
 	w := &Walker{}
@@ -111,8 +92,8 @@ func NewWalker() *Walker {
 // Walk appends a request's entry to dst. An error means that its bytes are
 // broken or that it is too large; bad points are only counted. It keeps no
 // reference to the request.
-func (w *Walker) Walk(dst, request []byte, target Target) ([]byte, Result, error) {
-	w.target, w.faults = target, faults{}
+func (w *Walker) Walk(dst, request []byte, target accept.Target) ([]byte, accept.Result, error) {
+	w.target, w.faults = target, accept.Faults{}
 	w.builder.Reset(target.Project, target.Generation)
 	defer w.release(len(request))
 	f := fields{message: request}
@@ -120,21 +101,21 @@ func (w *Walker) Walk(dst, request []byte, target Target) ([]byte, Result, error
 		if f.tag != requestResourceMetrics {
 			f.refuseMistyped(requestResourceMetrics)
 		} else if err := w.walkResource(f.bytes); err != nil {
-			return dst, Result{}, err
+			return dst, accept.Result{}, err
 		}
 	}
 	if f.err != nil {
-		return dst, Result{}, f.err
+		return dst, accept.Result{}, f.err
 	}
 	dst, header := w.builder.Finish(dst)
-	return dst, Result{Header: header, Rejected: w.faults.points, Reason: w.faults.String()}, nil
+	return dst, accept.Result{Header: header, Rejected: w.faults.Points, Reason: w.faults.String()}, nil
 }
 
 func (w *Walker) release(requestBytes int) {
 	w.cache.endEntry()
 	w.resource, w.scope, w.metric = resource{}, scope{}, metric{}
 	w.cache.reader.release()
-	if max(requestBytes, w.builder.Size()) > keptBytes {
+	if max(requestBytes, w.builder.Size()) > accept.KeptBytes {
 		*w = Walker{cache: w.cache}
 		w.cache.reader, w.cache.scratch = setReader{}, nil
 	}
@@ -197,7 +178,7 @@ func (w *Walker) walkScope(message []byte) error {
 		return f.err
 	}
 	w.scope = w.cache.scope(name)
-	fault := checkText("its scope's name", name, MaxNameBytes)
+	fault := accept.CheckText("its scope's name", name, accept.MaxNameBytes)
 	for f = (fields{message: message}); f.next(); {
 		if f.tag == scopeMetricsMetrics {
 			if err := w.walkMetric(f.bytes, fault); err != nil {
@@ -239,7 +220,7 @@ func (w *Walker) walkMetric(message []byte, fault error) error {
 		return f.err
 	}
 	err := w.readKind(dataTag, data)
-	if err != nil && !isRejection(err) {
+	if err != nil && !accept.IsRejection(err) {
 		return err
 	}
 	m.metadata, m.fault = metadata.of(message), cmp.Or(fault, err)
@@ -281,7 +262,7 @@ func (w *Walker) readKind(dataTag tag, data []byte) error {
 	if temporality == temporalityDelta {
 		m.temporality = schema.Delta
 	} else if temporality != temporalityCumulative && f.err == nil {
-		return reject("its aggregation temporality is %d, and must be 1 (delta) or 2 (cumulative)", temporality)
+		return accept.Reject("its aggregation temporality is %d, and must be 1 (delta) or 2 (cumulative)", temporality)
 	}
 	return f.err
 }
@@ -289,7 +270,7 @@ func (w *Walker) readKind(dataTag tag, data []byte) error {
 func (w *Walker) numberResource() (err error) {
 	unnamed := w.cache.scope(nil)
 	w.record.Resource, err = w.cache.set(&unnamed, w.resource.attributes)
-	return within("its resource: %v", err)
+	return accept.Within("its resource: %v", err)
 }
 
 // numberMetric puts the current metric and its resource in the entry.
@@ -303,16 +284,16 @@ func (w *Walker) numberMetric() (err error) {
 	m := &w.metric
 	if w.metadata = w.metadata[:0]; len(m.metadata) > 0 {
 		if w.metadata, err = w.cache.reader.appendSet(w.metadata, m.metadata, nil); err != nil {
-			return within("its metadata: %v", err)
+			return accept.Within("its metadata: %v", err)
 		}
 	}
 	w.descriptor = schema.AppendDescriptor(w.descriptor[:0], m.kind, m.name, m.unit, m.description, w.metadata)
 	w.record.Metric, err = w.cache.metric(w.descriptor, func() error {
 		if len(m.name) == 0 {
-			return reject("it has no name")
+			return accept.Reject("it has no name")
 		}
-		return cmp.Or(checkText("its name", m.name, MaxNameBytes), checkText("its unit", m.unit, MaxNameBytes),
-			checkText("its description", m.description, MaxValueBytes))
+		return cmp.Or(accept.CheckText("its name", m.name, accept.MaxNameBytes), accept.CheckText("its unit", m.unit, accept.MaxNameBytes),
+			accept.CheckText("its description", m.description, accept.MaxValueBytes))
 	})
 	return err
 }
@@ -330,13 +311,13 @@ func (w *Walker) walkPoints(data []byte) error {
 		switch {
 		case err == nil:
 			w.builder.Add(&w.record)
-		case isRejection(err):
-			w.faults.rejectPoint(w.metric.name, err)
+		case accept.IsRejection(err):
+			w.faults.RejectPoint(w.metric.name, err)
 		default:
 			return fmt.Errorf("a point of metric %.100q: %w", w.metric.name, err)
 		}
-		if w.builder.Size() > MaxEntryBytes {
-			return errTooLarge
+		if w.builder.Size() > accept.MaxEntryBytes {
+			return accept.ErrTooLarge
 		}
 	}
 	return f.err

@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric/pmetricotlp"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"gitlab.com/gaugehouse/gaugehouse/ingester/accept"
 	"gitlab.com/gaugehouse/gaugehouse/ingester/entry"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
@@ -129,7 +130,7 @@ func FuzzWalker(f *testing.F) {
 		f.Add(respelled)
 	}
 	f.Fuzz(func(t *testing.T, request []byte) {
-		if len(request) >= MaxBuckets {
+		if len(request) >= accept.MaxBuckets {
 			t.Skip("the oracle does not know the limits that this could reach")
 		}
 		w := NewWalker()

@@ -7,6 +7,8 @@ import (
 	"math"
 
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"gitlab.com/gaugehouse/gaugehouse/ingester/accept"
 )
 
 // tag is a field's number and wire type as they lie on the wire. A known number
@@ -133,7 +135,7 @@ func appendFixed64s[T any](dst []T, f *fields, convert func(uint64) T) ([]T, err
 	if len(f.bytes)%8 != 0 {
 		return dst, errTruncated
 	}
-	for rest := f.bytes; len(rest) > 0 && len(dst) <= MaxBuckets; rest = rest[8:] {
+	for rest := f.bytes; len(rest) > 0 && len(dst) <= accept.MaxBuckets; rest = rest[8:] {
 		dst = append(dst, convert(binary.LittleEndian.Uint64(rest)))
 	}
 	return dst, nil
@@ -144,7 +146,7 @@ func appendVarints(dst []int64, f *fields) ([]int64, error) {
 	if f.tag&7 == asVarint {
 		return append(dst, int64(f.number)), nil
 	}
-	for rest := f.bytes; len(rest) > 0 && len(dst) <= MaxBuckets; {
+	for rest := f.bytes; len(rest) > 0 && len(dst) <= accept.MaxBuckets; {
 		value, length := protowire.ConsumeVarint(rest)
 		if length < 0 {
 			return dst, errTruncated

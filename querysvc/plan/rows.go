@@ -42,8 +42,11 @@ func (s *pointsSQL) chooseLanes() {
 	case s.Function == eval.Last:
 		add("began", "arrayWithConstant(length(times), start)")
 	}
-	if s.hasCounts() {
-		add("n", "values") // A count is always an integer.
+	switch {
+	case s.hasCounts() && s.traits&schema.HasFloats != 0:
+		add("n", s.numbers(eval.Value))
+	case s.hasCounts():
+		add("n", "values")
 	}
 	add("v", s.numbers(s.Field))
 	if s.hasDeltas() {

@@ -27,10 +27,10 @@ func (s Scan) inHours(b *builder) string {
 	return and(b.ofProject, between("hour", s.From.Hour(), s.To.Hour()))
 }
 
-// Metrics yields metric_id, type, name, prometheus_name, unit and description, oldest first.
+// Metrics yields metric_id, type, name, prometheus_name, unit and verbatim.
 func (s Scan) Metrics() storage.Statement {
 	b := newBuilder(s.Project)
-	return b.statement("SELECT metric_id, type, name, prometheus_name, unit, description FROM metrics PREWHERE " + s.inDays(b) + " ORDER BY seen")
+	return b.statement("SELECT metric_id, type, name, prometheus_name, unit, verbatim FROM metrics PREWHERE " + s.inDays(b))
 }
 
 // Series yields metric_id, resource_id, attributes_id and traits, once for each series.

@@ -84,11 +84,11 @@ func (a *API) metadata(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	r, err := c.openSpan()
+	store, err := c.open()
 	if err != nil {
 		return nil, err
 	}
-	byName, err := r.Metadata(c.ctx, c.request.Form.Get("metric"))
+	byName, err := store.Metadata(c.ctx, c.request.Form.Get("metric"))
 	names := slices.Sorted(maps.Keys(byName))
 	for _, name := range names[len(cut(c, names, limit)):] {
 		delete(byName, name)

@@ -1,7 +1,6 @@
 package promstore
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -158,56 +157,25 @@ func (r *row) delta(point int, t schema.UnixMilli) (schema.UnixNano, uint32) {
 	return t.Nano() + schema.UnixNano(int64(nanos)-r.spans.at(r.index)[point]), mark | 1
 }
 
-// defaultZeroThreshold is what Prometheus gives a histogram that states none.
-const defaultZeroThreshold = 1e-128
-
 // native converts an exponential point, given its zero count and buckets.
 func (r *row) native(point int, counts []int64) (*histogram.FloatHistogram, error) {
 	i := r.index
-	h := &histogram.FloatHistogram{
-		Schema: r.scales.at(i)[point], Count: float64(r.values.at(i)[point]),
-		ZeroThreshold: cmp.Or(r.bounds.at(i)[0], defaultZeroThreshold), ZeroCount: float64(counts[0]),
+	p := schema.Point{Flags: schema.Flags(r.flags[i]), Value: r.values.at(i)[point]}
+	if p.Flags&schema.Float != 0 {
+		p.Value = int64(math.Float64bits(schema.Form(r.form[i]).Float(p.Value)))
 	}
-	flags := schema.Flags(r.flags[i])
-	if flags&schema.HasSum != 0 {
-		h.Sum = r.sums.at(i)[point]
+	negative := r.negativeWidths.at(i)[point]
+	d := schema.Distribution{
+		Bounds: r.bounds.at(i), Buckets: counts, Scale: r.scales.at(i)[point],
+		Negative: schema.Span{Offset: r.negativeOffsets.at(i)[point], Width: negative},
+		Positive: schema.Span{Offset: r.positiveOffsets.at(i)[point], Width: int32(len(counts)) - 1 - negative},
 	}
-	if flags&schema.Delta != 0 {
-		h.CounterResetHint = histogram.GaugeType
+	if p.Flags&schema.HasSum != 0 {
+		d.Sum = r.sums.at(i)[point]
 	}
-	// A float64 is within 2^±1075, and an index beyond that could overflow below.
-	for _, offset := range [...]int32{r.negativeOffsets.at(i)[point], r.positiveOffsets.at(i)[point]} {
-		if len(counts) > 1 && math.Abs(float64(offset)) > math.Ldexp(1100, int(h.Schema))+1 {
-			return nil, fmt.Errorf("a point of %.100q has buckets beyond the range of a float64", r.source.Metric.Name)
-		}
+	h, err := native(r.source.verbatim, p, &d)
+	if err != nil {
+		return nil, fmt.Errorf("a point of %.100q: %w", r.source.Metric.Name, err)
 	}
-	// Prometheus has no scale below -4. Each bucket there goes to the topmost of those that it covers.
-	finer := max(histogram.ExponentialSchemaMin-h.Schema, 0)
-	h.Schema += finer
-	negative := 1 + r.negativeWidths.at(i)[point]
-	h.NegativeSpans, h.NegativeBuckets = spans(r.negativeOffsets.at(i)[point], counts[1:negative], finer)
-	h.PositiveSpans, h.PositiveBuckets = spans(r.positiveOffsets.at(i)[point], counts[negative:], finer)
-	if h.Schema > histogram.ExponentialSchemaMax {
-		if err := h.ReduceResolution(histogram.ExponentialSchemaMax); err != nil {
-			return nil, err
-		}
-	}
-	return h.Compact(0), nil
-}
-
-// spans numbers a bucket by its upper bound, where OpenTelemetry goes by the lower.
-func spans(offset int32, counts []int64, finer int32) (spans []histogram.Span, buckets []float64) {
-	next := int32(0)
-	for i, count := range counts {
-		if count == 0 {
-			continue
-		}
-		index := (offset + int32(i) + 1) << finer
-		if len(spans) == 0 || index != next {
-			spans = append(spans, histogram.Span{Offset: index - next})
-		}
-		spans[len(spans)-1].Length++
-		buckets, next = append(buckets, float64(count)), index+1
-	}
-	return spans, buckets
+	return h, nil
 }

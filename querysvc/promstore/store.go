@@ -69,7 +69,8 @@ func (r *Range) each(ctx context.Context, s storage.Statement, onRow func(i int)
 
 type metric struct {
 	plan.Metric
-	prometheusName, description string
+	prometheusName string
+	verbatim       bool
 }
 
 // metrics returns all the metrics of the range's days.
@@ -78,23 +79,22 @@ func (r *Range) metrics(ctx context.Context) ([]*metric, error) {
 		return known, nil
 	}
 	var (
-		id                                      proto.ColUInt64
-		kind                                    proto.ColUInt8
-		name, prometheusName, unit, description proto.ColStr
-		all                                     []*metric
-		byID                                    = map[uint64]*metric{}
+		id                         proto.ColUInt64
+		kind, verbatim             proto.ColUInt8
+		name, prometheusName, unit proto.ColStr
+		all                        []*metric
+		byID                       = map[uint64]*metric{}
 	)
 	err := r.each(ctx, r.Metrics(), func(i int) error {
 		m := byID[id[i]]
 		if m == nil {
-			m = &metric{prometheusName: prometheusName.Row(i), Metric: plan.Metric{
+			m = &metric{prometheusName: prometheusName.Row(i), verbatim: verbatim[i] != 0, Metric: plan.Metric{
 				ID: schema.MetricID(id[i]), Type: schema.MetricType(kind[i]), Name: name.Row(i), Unit: unit.Row(i),
 			}}
 			byID[id[i]], all = m, append(all, m)
 		}
-		m.description = description.Row(i)
 		return nil
-	}, &id, &kind, &name, &prometheusName, &unit, &description)
+	}, &id, &kind, &name, &prometheusName, &unit, &verbatim)
 	if err != nil {
 		return nil, err
 	}

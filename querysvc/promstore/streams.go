@@ -26,6 +26,7 @@ type source struct {
 	plan.Series
 	resource, own *set
 	families      []*family
+	verbatim      bool
 }
 
 // stream is one Prometheus series of one source.
@@ -40,6 +41,9 @@ type stream struct {
 func (s *stream) layers() *layers {
 	if s.part == targetInfo {
 		return &layers{s.name, s.resource.target, s.resource.info}
+	}
+	if s.verbatim {
+		return &layers{s.name, s.own.asSent, s.resource.asSent}
 	}
 	return &layers{s.name, s.boundLabel, s.resource.target, s.own.labels, s.resource.labels}
 }
@@ -83,7 +87,7 @@ func (r *Range) families(ctx context.Context, sel *selector) (map[schema.MetricI
 	for _, bySentName := range []bool{false, true} {
 		for _, m := range metrics {
 			if families := sel.families(m, bySentName); len(families) > 0 {
-				named[m.ID] = source{Series: plan.Series{Metric: &m.Metric}, families: families}
+				named[m.ID] = source{Series: plan.Series{Metric: &m.Metric}, families: families, verbatim: m.verbatim}
 			}
 		}
 		if len(named) > 0 {

@@ -18,7 +18,7 @@ const (
 
 // set is some attributes as labels.
 type set struct {
-	labels []labels.Label
+	labels, asSent []labels.Label
 	// For a resource, target holds its job and instance, which win over all other
 	// labels. info holds the rest of its target_info, and is empty if it has none.
 	target, info []labels.Label
@@ -56,7 +56,16 @@ func translate(keys, values []string, skip ...string) (out []labels.Label) {
 	return out
 }
 
-func newPointSet(keys, values []string) *set { return &set{labels: translate(keys, values)} }
+func newPointSet(keys, values []string) *set {
+	s := &set{labels: translate(keys, values)}
+	for i, key := range keys {
+		s.asSent = append(s.asSent, labels.Label{Name: key, Value: values[i]})
+	}
+	if slices.Equal(s.asSent, s.labels) {
+		s.asSent = s.labels
+	}
+	return s
+}
 
 func newResourceSet(keys, values []string) *set {
 	s := newPointSet(keys, values)
@@ -74,6 +83,10 @@ func newResourceSet(keys, values []string) *set {
 	}
 	if instance := value(serviceInstance); instance != "" {
 		s.target = append(s.target, labels.Label{Name: model.InstanceLabel, Value: instance})
+	}
+	// A verbatim metric's resource has nothing else, and so no target_info.
+	if !slices.ContainsFunc(keys, func(key string) bool { return key != model.JobLabel && key != model.InstanceLabel }) {
+		return s
 	}
 	if len(s.target) > 0 || value(model.JobLabel) != "" || value(model.InstanceLabel) != "" {
 		s.info = translate(keys, values, serviceNamespace, serviceName, serviceInstance)

@@ -1,0 +1,38 @@
+package ingester
+
+import (
+	"context"
+
+	promstorage "github.com/prometheus/prometheus/storage"
+
+	"gitlab.com/gaugehouse/gaugehouse/ingester/entry"
+	"gitlab.com/gaugehouse/gaugehouse/ingester/remotewrite"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+// Appendable writes to one project in Prometheus's model. Its series are those
+// that remote write gives the same labels, and no replica is left out.
+type Appendable struct {
+	service *Service
+	project schema.Project
+}
+
+// Appendable returns a project as Prometheus's storage.Appendable and storage.AppendableV2.
+func (s *Service) Appendable(project schema.Project) Appendable { return Appendable{s, project} }
+
+// Appender implements storage.Appendable.
+func (a Appendable) Appender(context.Context) promstorage.Appender { return a.open().V1() }
+
+// AppenderV2 implements storage.AppendableV2.
+func (a Appendable) AppenderV2(context.Context) promstorage.AppenderV2 { return a.open() }
+
+func (a Appendable) open() *remotewrite.Appender {
+	s := a.service
+	return remotewrite.NewAppender(s.target(a.project), func(header entry.Header, encoded []byte, written remotewrite.Written) error {
+		if err := s.store(header, encoded); err != nil {
+			return err
+		}
+		s.meter.observeWrite(written.Samples+written.Histograms, 0)
+		return nil
+	})
+}

@@ -1,0 +1,43 @@
+package promstore
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/ClickHouse/ch-go/proto"
+	"github.com/prometheus/common/model"
+	"github.com/prometheus/prometheus/model/metadata"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/plan"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+var prometheusTypes = map[schema.MetricType]model.MetricType{
+	schema.Gauge: model.MetricTypeGauge, schema.UpDownCounter: model.MetricTypeGauge, schema.Counter: model.MetricTypeCounter,
+	schema.Histogram: model.MetricTypeHistogram, schema.ExponentialHistogram: model.MetricTypeHistogram, schema.Summary: model.MetricTypeSummary,
+}
+
+// Metadata returns what was said of each metric within retention, newest first,
+// by Prometheus's name for it. If a name is given, as translated or as sent, it
+// returns only that metric's. It reads ClickHouse, and so needs the buffer flushed.
+func (s *Store) Metadata(ctx context.Context, name string) (map[string][]metadata.Metadata, error) {
+	var (
+		kind                     proto.ColUInt8
+		family, word, unit, help proto.ColStr
+		byName                   = map[string][]metadata.Metadata{}
+	)
+	statement := plan.Metadata(s.Project, s.Horizon.Hour().Day(), name)
+	return byName, s.ClickHouse.Run(ctx, statement, storage.Results(&family, &kind, &word, &unit, &help), func(rows int) error {
+		for i := range rows {
+			said := metadata.Metadata{
+				Type: cmp.Or(prometheusTypes[schema.MetricType(kind[i])], model.MetricType(word.Row(i))), Unit: unit.Row(i), Help: help.Row(i),
+			}
+			if name := family.Row(i); !slices.Contains(byName[name], said) {
+				byName[name] = append(byName[name], said)
+			}
+		}
+		return nil
+	})
+}
