@@ -49,30 +49,33 @@ type Config struct {
 type Service struct {
 	Config
 	admission *admission
+	api       *promapi.API
 	sets      promstore.SetCache
 	duration  *prometheus.HistogramVec
 }
 
 // New returns a service.
 func New(cfg Config) *Service {
-	return &Service{Config: cfg, admission: newAdmission(max(4, runtime.GOMAXPROCS(0))), duration: promauto.With(cfg.Registerer).NewHistogramVec(prometheus.HistogramOpts{
+	s := &Service{Config: cfg, admission: newAdmission(max(4, runtime.GOMAXPROCS(0))), duration: promauto.With(cfg.Registerer).NewHistogramVec(prometheus.HistogramOpts{
 		Name: "gaugehouse_query_duration_seconds", Help: "Time to answer a query, by HTTP status.",
 	}, []string{"code"})}
-}
-
-// Route adds the service's routes.
-func (s *Service) Route(router chi.Router) {
-	timed := func(next http.Handler) http.Handler { return promhttp.InstrumentHandlerDuration(s.duration, next) }
-	router.With(timed).Post("/query/{group}/{project}/metrics", s.query)
-	api := promapi.New(promapi.Config{
+	s.api = promapi.New(promapi.Config{
 		Open: s.openStore, Timeout: queryTimeout, Logger: s.Logger,
 		Computed: promauto.With(s.Registerer).NewCounter(prometheus.CounterOpts{
 			Name: "gaugehouse_promql_aggregations_total", Help: "PromQL aggregations that our own evaluator computed.",
 		}),
 	})
+	return s
+}
+
+// Route adds the service's routes.
+func (s *Service) Route(router chi.Router, rules promapi.Rules) {
+	timed := func(next http.Handler) http.Handler { return promhttp.InstrumentHandlerDuration(s.duration, next) }
+	router.With(timed).Post("/query/{group}/{project}/metrics", s.query)
+	s.api.Rules = rules
 	// The second is where Mimir has it.
 	for _, prefix := range []string{"/api/v1", "/prometheus/api/v1"} {
-		router.With(timed).Route(prefix, api.Route)
+		router.With(timed).Route(prefix, s.api.Route)
 	}
 }
 

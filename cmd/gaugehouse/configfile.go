@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"reflect"
 	"slices"
@@ -11,6 +10,8 @@ import (
 
 	"github.com/alecthomas/kong"
 	"go.yaml.in/yaml/v3"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/yamlfile"
 )
 
 const collectorKey = "collector"
@@ -23,9 +24,10 @@ type configFile struct {
 }
 
 type setting struct {
-	flag string
-	key  *yaml.Node
-	text string // empty leaves the flag alone
+	flag   string
+	key    *yaml.Node
+	text   string // empty leaves the flag alone
+	isList bool   // text joins its elements as a flag would
 }
 
 func readConfigFile(path string) (*configFile, error) {
@@ -35,17 +37,16 @@ func readConfigFile(path string) (*configFile, error) {
 		return nil, errors.Unwrap(err)
 	}
 	defer func() { _ = file.Close() }()
-	for decoder := yaml.NewDecoder(file); ; {
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return f, nil
-		} else if err != nil {
-			return nil, err
-		}
-		if err := f.add(document.Content[0]); err != nil {
+	roots, err := yamlfile.Documents(file)
+	if err != nil {
+		return nil, err
+	}
+	for _, root := range roots {
+		if err := f.add(root); err != nil {
 			return nil, err
 		}
 	}
+	return f, nil
 }
 
 func (f *configFile) add(root *yaml.Node) error {
@@ -61,12 +62,18 @@ func (f *configFile) add(root *yaml.Node) error {
 			if err := pair[1].Decode(&f.collector); err != nil {
 				return fmt.Errorf("line %d: %s needs a map of processors and pipelines: %w", s.key.Line, collectorKey, err)
 			}
+		} else if list := []string(nil); pair[1].Kind == yaml.SequenceNode && pair[1].Decode(&list) == nil {
+			s.text, s.isList = kong.JoinEscaped(list, ','), true
 		} else if pair[1].Decode(&s.text) != nil {
-			return fmt.Errorf("line %d: %s needs a single value", s.key.Line, s.key.Value)
+			return s.notSingle()
 		}
 		f.settings = append(f.settings, s)
 	}
 	return nil
+}
+
+func (s setting) notSingle() error {
+	return fmt.Errorf("line %d: %s needs a single value", s.key.Line, s.key.Value)
 }
 
 func (f *configFile) find(flag string) *setting {
@@ -91,6 +98,9 @@ func (f *configFile) check(command *kong.Node) error {
 		}
 		if flags[s.flag] == nil {
 			return fmt.Errorf("line %d: %q is not a setting; there are %s", s.key.Line, s.key.Value, strings.Join(keys, ", "))
+		}
+		if s.isList && !flags[s.flag].IsSlice() {
+			return s.notSingle()
 		}
 		if err := checkValue(flags[s.flag], s.text); err != nil {
 			return fmt.Errorf("line %d: %s: %w", s.key.Line, s.key.Value, err)

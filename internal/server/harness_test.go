@@ -72,10 +72,15 @@ type response struct {
 	body   string
 }
 
-// post takes the names and values of headers in turn.
 func post(t *testing.T, url string, body []byte, headers ...string) response {
 	t.Helper()
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, "http://"+url, bytes.NewReader(body))
+	return send(t, http.MethodPost, url, body, headers...)
+}
+
+// send takes the names and values of headers in turn.
+func send(t *testing.T, method, url string, body []byte, headers ...string) response {
+	t.Helper()
+	request, err := http.NewRequestWithContext(t.Context(), method, "http://"+url, bytes.NewReader(body))
 	require.NoError(t, err)
 	request.Header.Set("Content-Type", "application/json")
 	for header := range slices.Chunk(headers, 2) {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"time"
 
 	"github.com/go-chi/chi/v5"
 	"github.com/go-chi/chi/v5/middleware"
@@ -13,7 +12,6 @@ import (
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/internal/lifecycle"
-	"gitlab.com/gaugehouse/gaugehouse/querysvc"
 )
 
 func (s *Server) routes() http.Handler {
@@ -28,10 +26,8 @@ func (s *Server) routes() http.Handler {
 	router.Post("/-/compact", operation(func(ctx context.Context) error { return lifecycle.Compact(ctx, s.db) }))
 	router.Method(http.MethodGet, "/metrics", promhttp.HandlerFor(s.registry, promhttp.HandlerOpts{}))
 	router.Mount("/debug", middleware.Profiler())
-	querysvc.New(querysvc.Config{
-		ClickHouse: s.db, Ingester: s.ingester, Retention: time.Duration(s.cfg.Retention),
-		Logger: s.logger, Registerer: s.registry,
-	}).Route(router)
+	s.rules.Route(router)
+	s.queries.Route(router, s.rules)
 	return router
 }
 

@@ -20,6 +20,8 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/ingester"
 	"gitlab.com/gaugehouse/gaugehouse/internal/lifecycle"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/rules"
 )
 
 // requestGrace is how long a stop waits for requests in flight.
@@ -33,6 +35,8 @@ type Server struct {
 	listeners [portCount]net.Listener
 	db        *storage.Client
 	ingester  *ingester.Service
+	queries   *querysvc.Service
+	rules     *rules.Service
 
 	// stops undo the start, and run last first.
 	stops    []func() error
@@ -73,6 +77,8 @@ func Start(ctx context.Context, cfg Config, log io.Writer) (*Server, error) {
 		func() error { return s.connect(ctx, log) },
 		s.startIngester,
 		func() error { return s.startCollector(ctx) },
+		s.startQueries,
+		s.startRules,
 		s.serveHTTP,
 	} {
 		if err := step(); err != nil {
@@ -162,6 +168,14 @@ func (s *Server) startCollector(ctx context.Context) error {
 			s.logger.Warn("writes in flight were cut off unacknowledged", "error", err)
 		}
 		return nil
+	})
+	return nil
+}
+
+func (s *Server) startQueries() error {
+	s.queries = querysvc.New(querysvc.Config{
+		ClickHouse: s.db, Ingester: s.ingester, Retention: time.Duration(s.cfg.Retention),
+		Logger: s.logger, Registerer: s.registry,
 	})
 	return nil
 }

@@ -44,6 +44,8 @@ type Config struct {
 // API answers Prometheus's calls for every project.
 type API struct {
 	Config
+	// Rules must be set before a call is served.
+	Rules  Rules
 	parser parser.Parser
 	engine *promql.Engine
 }
@@ -64,8 +66,7 @@ func (a *API) Route(router chi.Router) {
 		"/query": a.query, "/query_range": a.queryRange, "/query_exemplars": a.exemplars,
 		"/series": a.series, "/labels": a.labelNames, "/label/{name}/values": a.labelValues, "/metadata": a.metadata,
 		"/status/buildinfo": constant(map[string]string{"version": prometheusVersion, "application": "Gaugehouse"}),
-		// A project cannot have rules yet.
-		"/rules": constant(map[string][]any{"groups": {}}), "/alerts": constant(map[string][]any{"alerts": {}}),
+		"/rules":            a.rules, "/alerts": a.alerts,
 	} {
 		router.Get(path, a.serve(answer))
 		router.Post(path, a.serve(answer))

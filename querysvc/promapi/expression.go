@@ -1,6 +1,8 @@
 package promapi
 
 import (
+	"fmt"
+
 	"github.com/prometheus/prometheus/promql/parser"
 
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/promstore"
@@ -14,15 +16,23 @@ const (
 
 // checkSize bounds the texts of a parameter together, before they are parsed.
 func (c *call) checkSize(name string) error {
+	if err := CheckSize(c.request.Form[name]...); err != nil {
+		return invalid(name, "%w", err)
+	}
+	return nil
+}
+
+// CheckSize refuses expressions that together are too large to parse.
+func CheckSize(texts ...string) error {
 	bytes, tokens := 0, 0
-	for _, text := range c.request.Form[name] {
+	for _, text := range texts {
 		if bytes += len(text); bytes > maxExpressionBytes {
-			return invalid(name, "it is over the limit of %d bytes", maxExpressionBytes)
+			return fmt.Errorf("it is over the limit of %d bytes", maxExpressionBytes)
 		}
 		var item parser.Item
 		for lexer := parser.Lex(text); item.Typ != parser.EOF && item.Typ != parser.ERROR; tokens++ {
 			if lexer.NextItem(&item); tokens > maxTokens {
-				return invalid(name, "it has more than %d names, numbers and operators", maxTokens)
+				return fmt.Errorf("it has more than %d names, numbers and operators", maxTokens)
 			}
 		}
 	}

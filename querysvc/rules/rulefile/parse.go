@@ -1,0 +1,169 @@
+package rulefile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/prometheus/common/model"
+	"go.yaml.in/yaml/v3"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/yamlfile"
+)
+
+// ErrTooLarge marks text that is longer than MaxBytes.
+var ErrTooLarge = fmt.Errorf("it is over the limit of %d bytes", MaxBytes)
+
+// ParseFile reads the groups of every document in a rule file.
+func ParseFile(text io.Reader) (groups []*Group, err error) {
+	roots, err := documents(text)
+	if err != nil {
+		return nil, err
+	}
+	lines := map[string]int{}
+	for _, root := range roots {
+		var nodes []yaml.Node
+		// mimirtool's files name their namespace, which means nothing here.
+		if err := decodeFields(root, "a rule file", fields{"groups": &nodes, "namespace": new(string)}); err != nil {
+			return nil, err
+		}
+		for i := range nodes {
+			g, err := parseGroup(&nodes[i])
+			if err != nil {
+				return nil, err
+			}
+			if earlier, taken := lines[g.Name]; taken {
+				return nil, atLine(g.line, "there is already a group %q on line %d", g.Name, earlier)
+			}
+			lines[g.Name], groups = g.line, append(groups, g)
+		}
+	}
+	return groups, nil
+}
+
+// ParseGroup reads one group by itself.
+func ParseGroup(text io.Reader) (*Group, error) {
+	roots, err := documents(text)
+	if err != nil {
+		return nil, err
+	}
+	if len(roots) != 1 {
+		return nil, errors.New("expected one YAML document, with a group's name and rules")
+	}
+	return parseGroup(roots[0])
+}
+
+func documents(text io.Reader) ([]*yaml.Node, error) {
+	content, err := io.ReadAll(io.LimitReader(text, MaxBytes+1))
+	if err != nil {
+		return nil, err
+	} else if len(content) > MaxBytes {
+		return nil, ErrTooLarge
+	}
+	roots, err := yamlfile.Documents(bytes.NewReader(content))
+	if err != nil {
+		return nil, err
+	}
+	if spend(MaxBytes, 0, roots...) < 0 {
+		return nil, fmt.Errorf("with its aliases written out, %w", ErrTooLarge)
+	}
+	return roots, nil
+}
+
+// spend returns what is left of a budget of bytes, and stops once it is negative.
+func spend(budget, depth int, nodes ...*yaml.Node) int {
+	const endless = 1000 // An alias may be inside its own anchor.
+	for _, node := range nodes {
+		if budget < 0 || depth > endless {
+			return -1
+		}
+		if node.Alias != nil {
+			node = node.Alias
+		}
+		budget = spend(budget-1-len(node.Value), depth+1, node.Content...)
+	}
+	return budget
+}
+
+func parseGroup(node *yaml.Node) (*Group, error) {
+	g := &Group{line: node.Line}
+	var rules []yaml.Node
+	if err := decodeFields(node, "a group", fields{
+		"name": &g.Name, "interval": &g.Interval, "query_offset": &g.QueryOffset, "limit": &g.Limit, "labels": &g.Labels, "rules": &rules,
+	}); err != nil {
+		return nil, err
+	}
+	for i := range rules {
+		r := &Rule{line: rules[i].Line}
+		if err := decodeFields(&rules[i], "a rule", fields{
+			"record": &r.Record, "alert": &r.Alert, "expr": &r.Expr, "query": &r.Query, "above": &r.Above, "below": &r.Below,
+			"for": &r.For, "keep_firing_for": &r.KeepFiringFor, "labels": &r.Labels, "annotations": &r.Annotations,
+		}); err != nil {
+			return nil, err
+		}
+		g.Rules = append(g.Rules, r)
+	}
+	return g, g.compile()
+}
+
+// fields says where the value of each key goes.
+type fields map[string]any
+
+// decodeFields differs from decoding a struct in that every error has its line and key.
+func decodeFields(node *yaml.Node, what string, into fields) error {
+	known := func() string { return strings.Join(slices.Sorted(maps.Keys(into)), ", ") }
+	if tag := node.ShortTag(); tag != "!!map" && tag != "!!null" {
+		return atLine(node.Line, "expected %s, with keys among %s", what, known())
+	}
+	var values map[string]yaml.Node
+	if err := node.Decode(&values); err != nil {
+		return plain(err)
+	}
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		value := values[key]
+		if into[key] == nil {
+			return atLine(keyLine(node, key), "%.100q is not a key of %s; there are %s", key, what, known())
+		}
+		if err := value.Decode(into[key]); err != nil {
+			return atLine(keyLine(node, key), "%s needs %s: %w", key, describe(into[key]), plain(err))
+		}
+	}
+	return nil
+}
+
+func keyLine(mapping *yaml.Node, key string) int {
+	for pair := range slices.Chunk(mapping.Content, 2) {
+		if pair[0].Value == key {
+			return pair[0].Line
+		}
+	}
+	return mapping.Line
+}
+
+func describe(target any) string {
+	switch target.(type) {
+	case *model.Duration:
+		return "a duration such as 30s or 5m"
+	case *int, **float64:
+		return "a number"
+	case *[]yaml.Node:
+		return "a list"
+	case *map[string]string:
+		return "a map of names to text, with quotes around a template"
+	case *QueryBody:
+		return "the body of a JSON query"
+	}
+	return "text, in quotes if it begins with a brace"
+}
+
+// plain returns the first of a decoder's errors, on one line.
+func plain(err error) error {
+	if list, is := errors.AsType[*yaml.TypeError](err); is {
+		return errors.New(list.Errors[0])
+	}
+	return err
+}

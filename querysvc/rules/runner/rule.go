@@ -1,0 +1,116 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/model/value"
+	"github.com/prometheus/prometheus/promql"
+	"github.com/prometheus/prometheus/promql/parser"
+	"github.com/prometheus/prometheus/rules"
+	"github.com/prometheus/prometheus/storage"
+
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/rules/rulefile"
+)
+
+// Limits on one evaluation of one rule.
+const (
+	maxAlerts   = 10_000
+	maxSeries   = 200_000
+	ruleTimeout = 2 * time.Minute
+)
+
+var errTimeout = fmt.Errorf("the rule took more than %v", ruleTimeout)
+
+// rule is a running rule.
+type rule struct {
+	*rulefile.Rule
+	group *group
+	// standard is Prometheus's rule. It is given its results and runs no query.
+	standard rules.Rule
+	// written holds the series of the last write, which need a stale marker once they end.
+	written   []labels.Labels
+	published atomic.Pointer[RuleStatus]
+
+	inherited, handedOver bool
+}
+
+func newRule(g *group, written *rulefile.Rule) *rule {
+	r := &rule{Rule: written, group: g}
+	if unused := (&parser.NumberLiteral{}); r.Alert == "" {
+		r.standard = rules.NewRecordingRule(r.Record, unused, r.AllLabels)
+	} else {
+		// It gets no templates: see alerts.go.
+		none := labels.EmptyLabels()
+		r.standard = rules.NewAlertingRule(r.Alert, unused, time.Duration(r.For), time.Duration(r.KeepFiringFor), none, none, none, "", true, g.logger)
+	}
+	r.published.Store(&RuleStatus{Rule: written})
+	return r
+}
+
+// evaluate returns the series to write and, for an alerting rule, its alerts.
+// If it fails, no state has changed.
+func (r *rule) evaluate(ctx context.Context, slot time.Time) (promql.Vector, []rules.Alert, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, ruleTimeout, errTimeout)
+	defer cancel()
+	results, err := r.query(ctx, slot.Add(-r.offset()))
+	if err != nil {
+		return nil, nil, err
+	}
+	most := maxSeries
+	if r.Alert != "" {
+		most = maxAlerts
+	}
+	if most = min(most, cmp.Or(r.group.definition.Limit, most)); len(results) > most {
+		return nil, nil, fmt.Errorf("the query has %d results, over the limit of %d", len(results), most)
+	}
+	if r.Alert != "" {
+		return r.raise(ctx, results, slot)
+	}
+	series, err := r.apply(results, slot)
+	return series, nil, err
+}
+
+func (r *rule) offset() time.Duration { return time.Duration(r.group.definition.QueryOffset) }
+
+func (r *rule) apply(results promql.Vector, slot time.Time) (promql.Vector, error) {
+	given := func(context.Context, string, time.Time) (promql.Vector, error) { return results, nil }
+	return r.standard.Eval(context.Background(), r.offset(), slot, given, nil, 0)
+}
+
+// write stores the series, and a stale marker for each that has ended. A stop
+// does not cut it short, as the alerts that it belongs to are already saved.
+func (r *rule) write(series promql.Vector, slot time.Time) error {
+	if len(series) == 0 && len(r.written) == 0 {
+		return nil
+	}
+	appender := r.group.runner.Appendable(r.group.key.Project).AppenderV2(context.Background())
+	var refused error
+	add := func(s promql.Sample) {
+		_, err := appender.Append(0, s.Metric, 0, slot.Add(-r.offset()).UnixMilli(), s.F, nil, s.H, storage.AOptions{})
+		refused = cmp.Or(refused, err)
+	}
+	written, goesOn := make([]labels.Labels, len(series)), make(map[uint64]bool, len(series))
+	for i, s := range series {
+		add(s)
+		written[i], goesOn[s.Metric.Hash()] = s.Metric, true
+	}
+	for _, earlier := range r.written {
+		if !goesOn[earlier.Hash()] {
+			add(promql.Sample{Metric: earlier, F: math.Float64frombits(value.StaleNaN)})
+		}
+	}
+	err := appender.Commit()
+	if err == nil {
+		r.written = written
+	}
+	if err = cmp.Or(err, refused); err != nil {
+		return fmt.Errorf("write the results: %w", err)
+	}
+	return nil
+}
