@@ -3,6 +3,7 @@ package ingester
 import (
 	"context"
 	"fmt"
+	"sort"
 	"sync"
 	"time"
 
@@ -13,8 +14,14 @@ import (
 // tenantIngester is one tenant's share of the buffer. It exists while the tenant has entries there.
 type tenantIngester struct {
 	bytes int64
-	// last holds each project's newest entry.
-	last map[string]buffer.Sequence
+	// marks has each project's, in which both the sequences and the times rise.
+	marks map[string][]mark
+}
+
+// mark is the last entry that has a point as early as some time.
+type mark struct {
+	sequence buffer.Sequence
+	earliest schema.UnixMilli
 }
 
 // backlog counts what waits in the buffer, and is where writers and readers meet the flusher.
@@ -36,6 +43,8 @@ type backlog struct {
 	// fullAt is the number of points that make a batch.
 	fullAt  int64
 	attempt *attempt
+	// latestRecovered has the last point of each project's entries from earlier runs.
+	latestRecovered map[schema.Project]schema.UnixMilli
 }
 
 // attempt is the flush that is running, or else the next.
@@ -46,12 +55,13 @@ type attempt struct {
 
 func newBacklog(tenantLimit int64) *backlog {
 	return &backlog{
-		tenantLimit: tenantLimit,
-		wake:        make(chan struct{}, 1),
-		readers:     make(chan struct{}, 1),
-		tenants:     map[schema.Tenant]*tenantIngester{},
-		fullAt:      minBatchPoints,
-		attempt:     &attempt{done: make(chan struct{})},
+		tenantLimit:     tenantLimit,
+		wake:            make(chan struct{}, 1),
+		readers:         make(chan struct{}, 1),
+		tenants:         map[schema.Tenant]*tenantIngester{},
+		fullAt:          minBatchPoints,
+		latestRecovered: map[schema.Project]schema.UnixMilli{},
+		attempt:         &attempt{done: make(chan struct{})},
 	}
 }
 
@@ -66,7 +76,7 @@ func signal(c chan<- struct{}) {
 func (b *backlog) count(t buffer.Ticket, sign int64) {
 	tenant := b.tenants[t.Project.Tenant]
 	if tenant == nil {
-		tenant = &tenantIngester{last: map[string]buffer.Sequence{}}
+		tenant = &tenantIngester{marks: map[string][]mark{}}
 		b.tenants[t.Project.Tenant] = tenant
 	}
 	if b.points == 0 {
@@ -106,7 +116,15 @@ func (b *backlog) stored(t buffer.Ticket) {
 		return
 	}
 	tenant := b.tenants[t.Project.Tenant]
-	tenant.last[t.Project.Name] = max(tenant.last[t.Project.Name], t.Sequence)
+	marks, next := tenant.marks[t.Project.Name], mark{t.Sequence, t.Earliest.Milli()}
+	for len(marks) > 0 && marks[0].sequence <= b.releasedThrough {
+		marks = marks[1:]
+	}
+	if len(marks) > 0 {
+		// Writers report their entries in any order.
+		next.sequence = max(next.sequence, marks[len(marks)-1].sequence)
+	}
+	tenant.marks[t.Project.Name] = append(marks[:marksUpTo(marks, next.earliest-1)], next)
 	if tenant.bytes >= b.tenantLimit/2 {
 		b.want(t.Sequence)
 	}
@@ -120,6 +138,7 @@ func (b *backlog) stored(t buffer.Ticket) {
 func (b *backlog) recover(t buffer.Ticket) {
 	b.mutex.Lock()
 	b.count(t, 1)
+	b.latestRecovered[t.Project] = max(b.latestRecovered[t.Project], t.Latest.Milli())
 	b.mutex.Unlock()
 	b.stored(t)
 }
@@ -151,13 +170,20 @@ func (b *backlog) last() buffer.Sequence {
 	return b.newest
 }
 
-func (b *backlog) lastOf(project schema.Project) buffer.Sequence {
+func (b *backlog) lastOf(project schema.Project, through schema.UnixMilli) buffer.Sequence {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	if tenant := b.tenants[project.Tenant]; tenant != nil {
-		return tenant.last[project.Name]
+		marks := tenant.marks[project.Name]
+		if count := marksUpTo(marks, through); count > 0 {
+			return marks[count-1].sequence
+		}
 	}
 	return 0
+}
+
+func marksUpTo(marks []mark, through schema.UnixMilli) int {
+	return sort.Search(len(marks), func(i int) bool { return marks[i].earliest > through })
 }
 
 // await has entries flushed up to a sequence, and fails if a flush does.

@@ -144,6 +144,9 @@ func (f *flusher) flush(ctx context.Context) ([]buffer.Ticket, error) {
 				err = f.setAsideFirst(err)
 			}
 		}
+		if err == nil {
+			err = f.ahead.note(tickets)
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -117,7 +117,7 @@ func (h *harness) flush() {
 }
 
 func (h *harness) sync(project schema.Project, at time.Time) error {
-	if err := h.Sync(h.t.Context(), project); err != nil {
+	if err := h.Sync(h.t.Context(), project, schema.QueryLimit); err != nil {
 		return err
 	}
 	return h.CheckWhole(project, schema.UnixMilli(at.UnixMilli()-1), schema.UnixMilli(at.UnixMilli()))

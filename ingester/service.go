@@ -18,6 +18,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/ingester/accept"
 	"gitlab.com/gaugehouse/gaugehouse/ingester/buffer"
 	"gitlab.com/gaugehouse/gaugehouse/ingester/entry"
+	"gitlab.com/gaugehouse/gaugehouse/ingester/hot"
 	"gitlab.com/gaugehouse/gaugehouse/ingester/otlp"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
@@ -41,8 +42,11 @@ type Config struct {
 	Retention  time.Duration
 	// BufferBytes is how much each tenant may have waiting for ClickHouse.
 	BufferBytes int64
-	Logger      *slog.Logger
-	Registerer  prometheus.Registerer
+	// HotWindow is 0 for no hot store, and HotBytes is its budget.
+	HotWindow  time.Duration
+	HotBytes   int64
+	Logger     *slog.Logger
+	Registerer prometheus.Registerer
 }
 
 // Service runs the ingesters of one process.
@@ -54,6 +58,10 @@ type Service struct {
 	aside     *setAside
 	flusher   *flusher
 	meter     *meter
+	hot       *hot.Store
+	ahead     *ahead
+	// recovered is the last entry of earlier runs.
+	recovered buffer.Sequence
 }
 
 // Open recovers the buffer and starts to flush it.
@@ -67,6 +75,9 @@ func Open(cfg Config) (*Service, error) {
 		s.walkers <- otlp.NewWalker()
 	}
 	var err error
+	if s.ahead, err = openAhead(filepath.Join(cfg.Dir, "ahead.json")); err != nil {
+		return nil, err
+	}
 	if s.buffer, err = buffer.Open(filepath.Join(cfg.Dir, "buffer"), cfg.Logger, s.backlog.recover); err != nil {
 		return nil, err
 	}
@@ -74,7 +85,15 @@ func Open(cfg Config) (*Service, error) {
 	if s.aside, err = openSetAside(filepath.Join(cfg.Dir, "set-aside"), s.requeue); err != nil {
 		return nil, errors.Join(err, s.buffer.Close())
 	}
-	s.backlog.want(s.backlog.newest)
+	s.recovered = s.backlog.newest
+	s.backlog.want(s.recovered)
+	if cfg.HotWindow > 0 {
+		for project, latest := range s.ahead.latest {
+			s.backlog.latestRecovered[project] = max(s.backlog.latestRecovered[project], latest)
+		}
+		s.hot = hot.New(hot.Config{Window: cfg.HotWindow, Budget: cfg.HotBytes, Ahead: s.backlog.latestRecovered})
+		meterHot(cfg.Registerer, s.hot)
+	}
 	s.meter = newMeter(cfg.Registerer, s.backlog, s.aside)
 	s.flusher = startFlusher(s, cfg.ClickHouse, cfg.Logger)
 	return s, nil
@@ -135,7 +154,10 @@ func (s *Service) store(header entry.Header, encoded []byte) error {
 	if err := s.backlog.reserve(ticket); err != nil {
 		return err
 	}
-	return s.append(ticket, encoded)
+	if err := s.append(ticket, encoded); err != nil {
+		return err
+	}
+	return s.hot.Add(encoded)
 }
 
 // append stores an entry that the backlog already counts.
@@ -155,10 +177,10 @@ func (s *Service) requeue(ticket buffer.Ticket, entry []byte) error {
 	return s.append(ticket, entry)
 }
 
-// Sync returns once all that was acknowledged to a project has left the
-// buffer. Callers share flushes.
-func (s *Service) Sync(ctx context.Context, project schema.Project) error {
-	return s.backlog.await(ctx, s.backlog.lastOf(project))
+// Sync returns once all that was acknowledged to a project, of the time up to
+// through, has left the buffer. Callers share flushes.
+func (s *Service) Sync(ctx context.Context, project schema.Project, through schema.UnixMilli) error {
+	return s.backlog.await(ctx, s.backlog.lastOf(project, through))
 }
 
 // CheckWhole fails if some of a project's points of (from, to] left the buffer

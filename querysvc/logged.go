@@ -8,12 +8,11 @@ import (
 	"github.com/ClickHouse/ch-go/proto"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
-	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
 )
 
 // logged shows each statement in the log, at the debug level.
 type logged struct {
-	execute.Runner
+	storage.Runner
 	logger *slog.Logger
 }
 

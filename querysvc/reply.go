@@ -52,6 +52,10 @@ func (r *reply) write(w http.ResponseWriter, took time.Duration) {
 		Points int64   `json:"points"`
 		Millis float64 `json:"ms"`
 	}
+	source := "hot"
+	if r.stats.Cold {
+		source = "clickhouse"
+	}
 	put([]byte("],"))
 	put(marshal(struct {
 		Start    float64  `json:"start"`
@@ -61,7 +65,7 @@ func (r *reply) write(w http.ResponseWriter, took time.Duration) {
 		Stats    stats    `json:"stats"`
 	}{
 		float64(r.request.Start) / 1000, float64(r.request.End) / 1000, r.request.Step.Seconds(), append([]string{}, r.warnings...),
-		stats{"clickhouse", r.stats.Series, r.stats.Points, float64(took.Microseconds()) / 1000},
+		stats{source, r.stats.Series, r.stats.Points, float64(took.Microseconds()) / 1000},
 	})[1:])
 	put([]byte("\n"))
 	_ = out.Flush()

@@ -16,6 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"gitlab.com/gaugehouse/gaugehouse/ingester/hot"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/plan"
@@ -31,14 +32,14 @@ var errTimeout = fmt.Errorf("the query took more than %v", queryTimeout)
 
 // Ingester is the write path as reads need it.
 type Ingester interface {
-	// Sync returns once all that was acknowledged to a project has left the buffer.
-	Sync(ctx context.Context, project schema.Project) error
 	execute.Ledger
+	// Hot may return nil.
+	Hot() *hot.Store
 }
 
 // Config is what a Service runs with.
 type Config struct {
-	ClickHouse execute.Runner
+	ClickHouse storage.Runner
 	Ingester   Ingester
 	Retention  time.Duration
 	Logger     *slog.Logger
@@ -61,9 +62,9 @@ func New(cfg Config) *Service {
 	}, []string{"code"})}
 	s.api = promapi.New(promapi.Config{
 		Open: s.openStore, Timeout: queryTimeout, Logger: s.Logger,
-		Computed: promauto.With(s.Registerer).NewCounter(prometheus.CounterOpts{
-			Name: "gaugehouse_promql_aggregations_total", Help: "PromQL aggregations that our own evaluator computed.",
-		}),
+		Shares: promauto.With(s.Registerer).NewCounterVec(prometheus.CounterOpts{
+			Name: "gaugehouse_promql_queries_total", Help: "PromQL queries, by how much of each our own evaluator computed.",
+		}, []string{"computed"}),
 	})
 	return s
 }
@@ -79,16 +80,13 @@ func (s *Service) Route(router chi.Router, rules promapi.Rules) {
 	}
 }
 
-// enter waits for a request's turn, and for its project's points to leave the buffer.
+// enter waits for a request's turn.
 func (s *Service) enter(ctx context.Context, project schema.Project) (leave func(), err error) {
-	if leave, err = s.admission.enter(ctx, project.Tenant); err != nil {
-		return nil, err
-	}
-	if err := s.Ingester.Sync(ctx, project); err != nil {
-		leave()
-		return nil, err
-	}
-	return leave, nil
+	return s.admission.enter(ctx, project.Tenant)
+}
+
+func (s *Service) source() execute.Source {
+	return execute.Source{ClickHouse: logged{s.ClickHouse, s.Logger}, Ledger: s.Ingester, Hot: s.Ingester.Hot()}
 }
 
 func (s *Service) horizon(now time.Time) schema.UnixMilli {
@@ -97,9 +95,7 @@ func (s *Service) horizon(now time.Time) schema.UnixMilli {
 
 func (s *Service) openStore(ctx context.Context, project schema.Project) (*promstore.Store, func(), error) {
 	leave, err := s.enter(ctx, project)
-	return &promstore.Store{
-		Project: project, ClickHouse: logged{s.ClickHouse, s.Logger}, Ledger: s.Ingester, Sets: &s.sets, Horizon: s.horizon(time.Now()),
-	}, leave, err
+	return &promstore.Store{Source: s.source(), Project: project, Sets: &s.sets, Horizon: s.horizon(time.Now())}, leave, err
 }
 
 func (s *Service) query(w http.ResponseWriter, r *http.Request) {
@@ -147,14 +143,14 @@ func parseRequest(w http.ResponseWriter, r *http.Request, now time.Time) (*searc
 }
 
 func (s *Service) answer(ctx context.Context, request *search.Context, now time.Time) (*reply, error) {
-	horizon := s.horizon(now)
+	horizon, source := s.horizon(now), s.source()
 	r := &reply{request: request}
 	if request.Start < horizon {
 		r.warnings = append(r.warnings, "the range begins before "+horizon.Nano().RFC3339()+", where retention begins")
 	}
 	for i := range request.Queries {
 		planner := &plan.Planner{Project: request.Project, Query: &request.Queries[i], Horizon: horizon}
-		results, err := execute.Run(ctx, logged{s.ClickHouse, s.Logger}, s.Ingester, planner, &r.stats)
+		results, err := execute.Run(ctx, &source, planner, &r.stats)
 		if err != nil {
 			return nil, fmt.Errorf("query %.100q: %w", planner.Query.Name, err)
 		}

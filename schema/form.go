@@ -23,8 +23,14 @@ func (f Form) Float(stored int64) float64 {
 	return float64(stored) / powersOfTen[f]
 }
 
-// scale returns the stored value that gives back exactly these bits, if any does.
-func (f Form) scale(bits int64) (stored int64, exact bool) {
+// Divisor is what a stored value of a decimal form is divided by.
+func (f Form) Divisor() float64 { return powersOfTen[f] }
+
+// Scale returns the stored value that gives back exactly these bits, if any does.
+func (f Form) Scale(bits int64) (stored int64, exact bool) {
+	if f == FloatBits {
+		return bits, true
+	}
 	scaled := math.RoundToEven(math.Float64frombits(uint64(bits)) * powersOfTen[f])
 	if !(math.Abs(scaled) <= MaxExactInteger) {
 		return 0, false
@@ -44,7 +50,7 @@ func AppendScaled(dst, floats []int64, preferred Form) ([]int64, Form) {
 	for fromZero := form == 0; ; {
 		out, misfit := dst, -1
 		for i, bits := range floats {
-			stored, exact := form.scale(bits)
+			stored, exact := form.Scale(bits)
 			if !exact {
 				misfit = i
 				break
@@ -67,7 +73,7 @@ func AppendScaled(dst, floats []int64, preferred Form) ([]int64, Form) {
 
 func finerForm(bits int64, than Form) (Form, bool) {
 	for form := than + 1; form <= maxScale; form++ {
-		if _, exact := form.scale(bits); exact {
+		if _, exact := form.Scale(bits); exact {
 			return form, true
 		}
 	}

@@ -1,6 +1,9 @@
 package schema
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/prometheus/otlptranslator"
 	"github.com/zeebo/xxh3"
 )
@@ -106,4 +109,9 @@ func (d Descriptor) Metric() Metric {
 	return Metric{
 		Verbatim: d.Verbatim(), Type: d.Type(), Name: string(name), Unit: string(unit), Description: string(description), Metadata: rest,
 	}
+}
+
+// IsCounterName reports whether a name ends as those of Prometheus's counters do.
+func IsCounterName(name string) bool {
+	return slices.Contains([]string{"_total", "_count", "_sum", "_bucket"}, name[max(strings.LastIndexByte(name, '_'), 0):])
 }

@@ -46,3 +46,12 @@ func ParseProject(path string) (Project, error) {
 
 // String returns "group/project", which is also the project's key in every table.
 func (p Project) String() string { return string(p.Tenant) + "/" + p.Name }
+
+// MarshalText implements encoding.TextMarshaler.
+func (p Project) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (p *Project) UnmarshalText(text []byte) (err error) {
+	*p, err = ParseProject(string(text))
+	return err
+}

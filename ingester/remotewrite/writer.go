@@ -81,8 +81,7 @@ func (w *writer) addFloat(start, time int64, v float64) error {
 
 // floatType goes by the name alone, so that a series is the same whatever metadata comes with it.
 func floatType(name []byte) schema.MetricType {
-	switch string(suffix(name)) {
-	case "_total", "_count", "_sum", "_bucket":
+	if schema.IsCounterName(string(suffix(name))) {
 		return schema.Counter
 	}
 	return schema.Gauge

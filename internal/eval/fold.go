@@ -1,11 +1,5 @@
 package eval
 
-import (
-	"math"
-
-	"gitlab.com/gaugehouse/gaugehouse/schema"
-)
-
 // Cell is a fold of some values. With a Weight of 0 it is empty.
 type Cell struct {
 	Value Number
@@ -30,49 +24,41 @@ func (f Fold) Merge(into, later []Cell) {
 	later = later[:len(into)]
 	if f == Total {
 		for i := range into {
-			a, b := &into[i], &later[i]
-			a.Weight += b.Weight
-			// While a sum is small, integers lose nothing and floats lose only what they always do.
-			if sum := a.Value.Float + b.Value.Float; a.Value.Rest == 0 && b.Value.Rest == 0 && math.Abs(sum) < schema.MaxExactInteger {
-				a.Value.Float = sum
-			} else {
-				a.Value = a.Value.add(b.Value)
-			}
+			into[i].add(&later[i])
 		}
 		return
 	}
 	for i := range into {
-		a, b := &into[i], &later[i]
-		if b.Weight != 0 && (a.Weight == 0 || f == Latest || a.Value.isNaN() ||
-			f == Least && b.Value.less(a.Value) || f == Greatest && a.Value.less(b.Value)) {
-			a.Value = b.Value
-		}
-		a.Weight += b.Weight
+		into[i].pick(f, &later[i])
 	}
+}
+
+// Scatter folds each of some cells, in order, into the one of its place.
+func (f Fold) Scatter(into []Cell, places []int32, later []Cell) {
+	later = later[:len(places)]
+	if f == Total {
+		for i, place := range places {
+			into[place].add(&later[i])
+		}
+		return
+	}
+	for i, place := range places {
+		into[place].pick(f, &later[i])
+	}
+}
+
+func (c *Cell) add(later *Cell) { c.Value, c.Weight = c.Value.plus(later.Value), c.Weight+later.Weight }
+
+func (c *Cell) pick(f Fold, later *Cell) {
+	if later.Weight != 0 && (c.Weight == 0 || f == Latest || c.Value.isNaN() ||
+		f == Least && later.Value.less(c.Value) || f == Greatest && c.Value.less(later.Value)) {
+		c.Value = later.Value
+	}
+	c.Weight += later.Weight
 }
 
 // SQL returns the aggregate function that does the same. That of Latest needs
 // its values in order.
 func (f Fold) SQL() string {
 	return [...]string{Total: "sum", Least: "min", Greatest: "max", Latest: "anyLast"}[f]
-}
-
-// of folds some values, of which there is at least one.
-func (f Fold) of(values []float64) Cell {
-	result := Number{Float: values[0]}
-	switch f {
-	case Total:
-		for _, v := range values[1:] {
-			result = result.add(Number{Float: v})
-		}
-	case Latest:
-		result.Float = values[len(values)-1]
-	default:
-		for _, v := range values[1:] {
-			if f == Least && v < result.Float || f == Greatest && v > result.Float || result.isNaN() {
-				result.Float = v
-			}
-		}
-	}
-	return Cell{Value: result, Weight: float64(len(values))}
 }

@@ -51,6 +51,21 @@ func (g Grid) Buckets() int {
 	return (g.Windows-1)*stride + width
 }
 
+// AppendBuckets appends the bucket of each of some times within the grid.
+func (g Grid) AppendBuckets(dst []int32, times []schema.UnixMilli) []int32 {
+	origin, split := g.From()+1, g.Split()
+	for _, t := range times {
+		bucket, rest := int64(t-origin)/g.Step, int64(t-origin)%g.Step
+		if split != 0 {
+			if bucket *= 2; rest >= split {
+				bucket++
+			}
+		}
+		dst = append(dst, int32(bucket))
+	}
+	return dst
+}
+
 // Slide appends each window's fold of the buckets to dst, and overwrites the
 // buckets. It doubles their reach in each pass, and so takes few passes for
 // any interval. It never subtracts: a NaN spoils only its own windows.

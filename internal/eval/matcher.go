@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"regexp/syntax"
 	"strings"
+
+	"github.com/prometheus/prometheus/model/labels"
 )
 
 // Operator compares an attribute's text. A missing attribute is the empty text.
@@ -25,12 +27,13 @@ type Matcher struct {
 	Operator Operator
 	// operand is the text to equal, or the anchored expression.
 	operand string
+	pattern *labels.FastRegexMatcher
 }
 
 // NewMatcher fails if a regular expression is not valid.
 func NewMatcher(operator Operator, operand string) (Matcher, error) {
 	if operator == Equal || operator == NotEqual {
-		return Matcher{operator, operand}, nil
+		return Matcher{Operator: operator, operand: operand}, nil
 	}
 	// Parsing it alone keeps a stray parenthesis from escaping the anchors.
 	if _, err := syntax.Parse(operand, syntax.Perl); err != nil {
@@ -42,9 +45,29 @@ func NewMatcher(operator Operator, operand string) (Matcher, error) {
 			operand += `\E`
 		}
 	}
+	pattern, err := labels.NewFastRegexMatcher(operand)
 	// The last branch never matches. It keeps ClickHouse from first looking for
 	// a substring that it takes to be required, which it gets wrong for "café?".
-	return Matcher{operator, `^(?s:` + operand + `)$|^\b\B`}, nil
+	return Matcher{operator, `^(?s:` + operand + `)$|^\b\B`, pattern}, err
+}
+
+// Accepts reports whether a text passes.
+func (m Matcher) Accepts(text string) bool {
+	if m.pattern != nil {
+		return m.pattern.MatchString(text) != m.Negated()
+	}
+	return (text == m.operand) != m.Negated()
+}
+
+// Values returns all the texts that pass, or nil if they cannot be listed.
+func (m Matcher) Values() []string {
+	switch m.Operator {
+	case Equal:
+		return []string{m.operand}
+	case Matches:
+		return m.pattern.SetMatches()
+	}
+	return nil
 }
 
 // Exactly returns the one text that the matcher accepts, if it is Equal.

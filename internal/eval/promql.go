@@ -1,82 +1,174 @@
 package eval
 
-import "gitlab.com/gaugehouse/gaugehouse/schema"
+import (
+	"math"
+	"slices"
 
-// Samples are one series in order of time, with one value for each and no stale markers.
+	"github.com/prometheus/prometheus/model/value"
+
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+// Absent stands where a series has no value. It is Prometheus's stale marker, which no arithmetic yields.
+var Absent = math.Float64frombits(value.StaleNaN)
+
+// IsAbsent tells Absent from every other NaN.
+func IsAbsent(v float64) bool { return v != v && value.IsStaleNaN(v) } //nolint:gocritic,staticcheck // The quickest test for a NaN.
+
+// Samples are one series in order of time, with one value for each.
 type Samples struct {
 	Times  []schema.UnixMilli
 	Values []float64
+	// Version changes whenever Times does. Series that report together have the
+	// same times, so what follows from those is worked out once for them all.
+	Version uint64
+}
+
+// Take sets the samples to the values that a series has at the times of a grid.
+func (s *Samples) Take(g Grid, values []float64) {
+	isWhole := !slices.ContainsFunc(values, IsAbsent)
+	if s.Values = append(s.Values[:0], values...); isWhole && len(s.Times) == len(values) {
+		return
+	}
+	s.Times, s.Values, s.Version = s.Times[:0], s.Values[:0], s.Version+1
+	for step, v := range values {
+		if !IsAbsent(v) {
+			s.Times, s.Values = append(s.Times, g.Time(step)), append(s.Values, v)
+		}
+	}
 }
 
 // RangeFunction is a PromQL function of a range of floats.
 type RangeFunction struct {
-	// over is the function on a window's values, for those that do not extrapolate.
-	over               Function
-	counter, perSecond bool
+	apply func(a *Applier, out, values []float64)
+	// Parameter is the index of its scalar argument, or -1.
+	Parameter int
+	// KeepsName says that the result is still the metric.
+	KeepsName bool
+	// SumsDeltas marks rate and increase.
+	SumsDeltas bool
+	perSecond  bool
 }
+
+func plain(apply func(a *Applier, out, values []float64)) RangeFunction {
+	return RangeFunction{apply: apply, Parameter: -1}
+}
+
+// LatestValue is what a selector does: it takes the last value, which may be a stale marker.
+var LatestValue = RangeFunction{apply: (*Applier).last, Parameter: -1, KeepsName: true}
 
 // RangeFunctions are those that we compute ourselves, by their names in PromQL.
 var RangeFunctions = map[string]RangeFunction{
-	"rate": {counter: true, perSecond: true}, "increase": {counter: true}, "delta": {},
-	"sum_over_time": {over: Sum}, "avg_over_time": {over: Avg}, "count_over_time": {over: Count},
-	"min_over_time": {over: Min}, "max_over_time": {over: Max}, "last_over_time": {over: Last},
+	"rate":     {apply: (*Applier).counterChange, Parameter: -1, SumsDeltas: true, perSecond: true},
+	"increase": {apply: (*Applier).counterChange, Parameter: -1, SumsDeltas: true},
+	"delta":    plain((*Applier).gaugeChange),
+	"irate":    {apply: (*Applier).lastChange, Parameter: -1, perSecond: true},
+	"idelta":   plain((*Applier).lastChange),
+	"changes": plain(func(a *Applier, out, values []float64) {
+		a.countSteps(out, values, func(before, v float64) bool { return v != before && !(math.IsNaN(v) && math.IsNaN(before)) })
+	}),
+	"resets": plain(func(a *Applier, out, values []float64) {
+		a.countSteps(out, values, func(before, v float64) bool { return v < before })
+	}),
+	"deriv":              plain((*Applier).slope),
+	"predict_linear":     {apply: (*Applier).prediction, Parameter: 1},
+	"sum_over_time":      plain((*Applier).sum),
+	"avg_over_time":      plain((*Applier).mean),
+	"min_over_time":      plain(func(a *Applier, out, values []float64) { a.extreme(out, values, -1) }),
+	"max_over_time":      plain(func(a *Applier, out, values []float64) { a.extreme(out, values, 0) }),
+	"count_over_time":    plain(overEach(func(values []float64) float64 { return float64(len(values)) })),
+	"present_over_time":  plain(overEach(func([]float64) float64 { return 1 })),
+	"stdvar_over_time":   plain(overEach(variance)),
+	"stddev_over_time":   plain(overEach(func(values []float64) float64 { return math.Sqrt(variance(values)) })),
+	"quantile_over_time": {apply: (*Applier).quantile, Parameter: 0},
+	"last_over_time":     LatestValue,
 }
 
-// Apply sets each window's cell to the function's value with a weight of 1, or empties it.
-func (f RangeFunction) Apply(windows []Cell, g Grid, s Samples) {
-	first, end := 0, 0
-	// lastFall is the latest sample before end that is less than the one before it.
-	lastFall := 0
-	for i := range windows {
-		to := g.Time(i)
-		from := to - schema.UnixMilli(g.Interval)
-		for ; end < len(s.Times) && s.Times[end] <= to; end++ {
-			if end > 0 && s.Values[end] < s.Values[end-1] {
-				lastFall = end
-			}
+// window is the samples of one, from first up to end.
+type window struct{ first, end int32 }
+
+// Applier computes a function for one series after another.
+type Applier struct {
+	function  RangeFunction
+	parameter float64
+	grid      Grid
+	// offset is how many milliseconds before its step each window ends.
+	offset int64
+
+	// These follow from the times of the samples of a version.
+	version   uint64
+	times     []schema.UnixMilli
+	windows   []window
+	stretches []stretch
+
+	keys, moreKeys []int64
+	totals         []Total64
+	falls          []int32
+}
+
+// NewApplier returns one for a single source of samples, whose versions begin at 1.
+func NewApplier(f RangeFunction, parameter float64, g Grid, offset int64) *Applier {
+	return &Applier{function: f, parameter: parameter, grid: g, offset: offset, windows: make([]window, g.Windows)}
+}
+
+// Apply sets the value of each window.
+func (a *Applier) Apply(out []float64, s *Samples) {
+	if a.times = s.Times; s.Version != a.version {
+		a.version, a.stretches = s.Version, a.stretches[:0]
+		a.findWindows()
+	}
+	a.function.apply(a, out[:len(a.windows)], s.Values)
+}
+
+// AddDeltas adds the sum of each window's deltas to its rate or increase.
+func (a *Applier) AddDeltas(out, sums []float64) {
+	for i, sum := range sums {
+		if IsAbsent(sum) {
+			continue
 		}
-		for first < end && s.Times[first] <= from {
+		if a.function.perSecond {
+			sum /= seconds(schema.UnixMilli(a.grid.Interval))
+		}
+		if !IsAbsent(out[i]) {
+			sum += out[i]
+		}
+		out[i] = sum
+	}
+}
+
+func (a *Applier) findWindows() {
+	times, first, end := a.times, 0, 0
+	to := a.grid.First
+	for i := range a.windows {
+		for end < len(times) && times[end] <= to {
+			end++
+		}
+		for from := to - schema.UnixMilli(a.grid.Interval); first < end && times[first] <= from; {
 			first++
 		}
-		switch values := s.Values[first:end]; {
-		case f.over != "" && len(values) > 0:
-			windows[i] = Cell{Value: f.over.Finish(f.over.Fold().of(values)), Weight: 1}
-		case f.over == "" && len(values) > 1:
-			change := values[len(values)-1] - values[0]
-			for j := first + 1; f.counter && j <= lastFall; j++ {
-				if s.Values[j] < s.Values[j-1] {
-					change += s.Values[j-1]
-				}
-			}
-			scale := f.stretch(seconds(s.Times[first]-from), seconds(s.Times[end-1]-s.Times[first]), seconds(to-s.Times[end-1]), values, change)
-			if f.perSecond {
-				scale /= seconds(to - from)
-			}
-			windows[i] = Cell{Value: Number{Float: change * scale}, Weight: 1}
-		default:
-			windows[i] = Cell{}
+		a.windows[i], to = window{int32(first), int32(end)}, to+schema.UnixMilli(a.grid.Step)
+	}
+}
+
+func (a *Applier) last(out, values []float64) {
+	for i, w := range a.windows {
+		if out[i] = Absent; w.first < w.end {
+			out[i] = values[w.end-1]
 		}
 	}
 }
+
+// overEach applies a function to the values of each window that has any.
+func overEach(f func(values []float64) float64) func(a *Applier, out, values []float64) {
+	return func(a *Applier, out, values []float64) {
+		for i, w := range a.windows {
+			if out[i] = Absent; w.first < w.end {
+				out[i] = f(values[w.first:w.end])
+			}
+		}
+	}
+}
+
+func resized[T any](old []T, n int) []T { return slices.Grow(old[:0], n)[:n] }
 
 func seconds(t schema.UnixMilli) float64 { return float64(t) / 1000 }
-
-// stretch returns how much PromQL extrapolates a change that was seen over part
-// of a window. It reaches an edge of the window if that is about a sample away,
-// and otherwise goes half a sample's way. A counter is not taken below zero.
-func (f RangeFunction) stretch(before, seen, after float64, values []float64, change float64) float64 {
-	spacing := seen / float64(len(values)-1)
-	reach := func(gap float64) float64 {
-		if gap >= spacing*1.1 {
-			return spacing / 2
-		}
-		return gap
-	}
-	before = reach(before)
-	if f.counter && change > 0 && values[0] >= 0 {
-		if toZero := seen * (values[0] / change); toZero < before {
-			before = toZero
-		}
-	}
-	return (seen + before + reach(after)) / seen
-}

@@ -28,7 +28,12 @@ import (
 //
 // Lines that begin with ">" are what the command before them must give.
 func TestCases(t *testing.T) {
-	h := start(t)
+	for name, since := range map[string]int64{"cold": never, "hot": epoch - 20*day, "spanning": epoch + 70*second} {
+		t.Run(name, func(t *testing.T) { runCases(t, start(t, hotSince(since))) })
+	}
+}
+
+func runCases(t *testing.T, h *house) {
 	db := h.connect(t)
 	files, err := filepath.Glob("testdata/*.txt")
 	require.NoError(t, err)

@@ -25,7 +25,8 @@ type Config struct {
 	OTLPGRPCListen string `name:"otlp-grpc-listen" default:"127.0.0.1:4317" help:"Address for OTLP over gRPC."`
 
 	Retention    model.Duration `default:"30d" help:"How long points are kept, and how late they may come."`
-	HotWindow    model.Duration `default:"2h" help:"Reserved for the in-memory store. For now every read goes to ClickHouse."`
+	HotWindow    model.Duration `default:"2h" help:"How far back queries are answered from memory. 0 sends every read to ClickHouse."`
+	HotMemory    ByteSize       `default:"2GiB" help:"The budget of those points in memory. Past it, the largest project's window is shortened."`
 	BufferLimit  ByteSize       `default:"4GiB" help:"How much each tenant may have waiting for ClickHouse before its writers are told to retry."`
 	DrainTimeout model.Duration `default:"20s" help:"How long a stop may spend on flushing the buffer. What is left is kept."`
 
@@ -48,6 +49,9 @@ func (c *Config) check() error {
 	}
 	if c.DataDir == "" {
 		return errors.New("--data-dir must name a folder")
+	}
+	if c.HotWindow > 0 && c.HotMemory <= 0 {
+		return errors.New("--hot-memory must be more than 0; --hot-window=0 turns the hot store off")
 	}
 	if c.BufferLimit <= 0 {
 		return errors.New("--buffer-limit must be more than 0")

@@ -23,10 +23,16 @@ var seed = flag.Uint64("seed", 1, "decides the histories and the queries of the 
 
 // TestAgainstModel replays one history in several ways, none of which may change an answer.
 func TestAgainstModel(t *testing.T) {
+	for name, since := range map[string]int64{"cold": never, "hot": epoch - 20*day, "partly hot": epoch + hour} {
+		t.Run(name, func(t *testing.T) { testAgainstModel(t, since) })
+	}
+}
+
+func testAgainstModel(t *testing.T, hotFrom int64) {
 	d := dice{rand.New(rand.NewPCG(*seed, 0))}
 	points := d.history()
 	t.Logf("seed %d: %d points", *seed, len(points))
-	h, want := start(t), oracle{points: points}
+	h, want := start(t, hotSince(hotFrom)), oracle{points: points}
 	check := func(name, project string) {
 		queries := d.queries(points)
 		t.Run(name, func(t *testing.T) { h.compare(t, project, want, queries) })

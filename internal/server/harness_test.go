@@ -2,11 +2,15 @@ package server_test
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"io"
 	"log/slog"
+	"math"
 	"net/http"
 	"slices"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -45,7 +49,7 @@ func start(t *testing.T, changes ...func(*server.Config)) *house {
 	const anyPort = "127.0.0.1:0"
 	h := &house{log: t.Output(), cfg: server.Config{
 		DataDir: t.TempDir(), ClickHouse: chtest.DSN(t), HTTPListen: anyPort, OTLPHTTPListen: anyPort, OTLPGRPCListen: anyPort,
-		Retention: model.Duration(30 * day), BufferLimit: 1 << 30, DrainTimeout: model.Duration(minute), LogLevel: slog.LevelWarn,
+		Retention: model.Duration(30 * day), BufferLimit: 1 << 30, HotMemory: 1 << 30, DrainTimeout: model.Duration(minute), LogLevel: slog.LevelWarn,
 	}}
 	h.restart(t, changes...)
 	t.Cleanup(func() { require.NoError(t, h.Stop()) })
@@ -64,6 +68,32 @@ func (h *house) restart(t *testing.T, changes ...func(*server.Config)) {
 	started, err := server.Start(t.Context(), h.cfg, h.log)
 	require.NoError(t, err)
 	h.Server = started
+	if h.cfg.HotWindow > 0 {
+		require.Eventually(t, func() bool { return h.metric(t, "gaugehouse_hot_filled") == 1 }, time.Minute, 5*time.Millisecond)
+	}
+}
+
+// never is a time from which nothing is hot.
+const never = math.MaxInt64
+
+// hotSince sets the hot window to reach back to a time, from which it then creeps on with the clock.
+func hotSince(since int64) func(*server.Config) {
+	return func(cfg *server.Config) { cfg.HotWindow = model.Duration(max(time.Now().UnixNano()-since, 0)) }
+}
+
+// metric returns one of the server's own, or 0 if it has no such series.
+func (h *house) metric(t *testing.T, series string) float64 {
+	t.Helper()
+	reply, err := http.Get("http://" + h.Addresses().HTTP + "/metrics")
+	require.NoError(t, err)
+	defer func() { _ = reply.Body.Close() }()
+	text, err := io.ReadAll(reply.Body)
+	require.NoError(t, err)
+	_, rest, _ := strings.Cut(string(text), "\n"+series+" ")
+	value, _, _ := strings.Cut(rest, "\n")
+	number, err := strconv.ParseFloat(cmp.Or(value, "0"), 64)
+	require.NoError(t, err)
+	return number
 }
 
 type response struct {

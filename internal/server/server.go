@@ -147,12 +147,18 @@ func (s *Server) listen() error {
 func (s *Server) startIngester() (err error) {
 	s.ingester, err = ingester.Open(ingester.Config{
 		Dir: s.cfg.DataDir, ClickHouse: s.db, Retention: time.Duration(s.cfg.Retention),
+		HotWindow: time.Duration(min(s.cfg.HotWindow, s.cfg.Retention)), HotBytes: int64(s.cfg.HotMemory),
 		BufferBytes: int64(s.cfg.BufferLimit), Logger: s.logger, Registerer: s.registry,
 	})
-	if err == nil {
-		s.onStopWithin(time.Duration(s.cfg.DrainTimeout), s.ingester.Close)
+	if err != nil {
+		return err
 	}
-	return err
+	s.onStopWithin(time.Duration(s.cfg.DrainTimeout), s.ingester.Close)
+	s.runJob(func(ctx context.Context) error {
+		s.ingester.RunHot(ctx, s.db, s.logger)
+		return nil
+	})
+	return nil
 }
 
 func (s *Server) startCollector(ctx context.Context) error {

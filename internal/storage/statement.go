@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -49,4 +50,21 @@ func Results(columns ...proto.ColResult) (results proto.Results) {
 		results = append(results, proto.ResultColumn{Data: column})
 	}
 	return results
+}
+
+// Runner is ClickHouse as reads need it.
+type Runner interface {
+	Run(ctx context.Context, s Statement, columns proto.Results, onBlock func(rows int) error) error
+}
+
+// EachRow calls onRow for every row of a statement, once the columns hold its block.
+func EachRow(ctx context.Context, db Runner, s Statement, onRow func(i int) error, columns ...proto.ColResult) error {
+	return db.Run(ctx, s, Results(columns...), func(rows int) error {
+		for i := range rows {
+			if err := onRow(i); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }

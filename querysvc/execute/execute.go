@@ -1,19 +1,21 @@
-// Package execute runs a query's plan on ClickHouse and folds the answers into results.
+// Package execute answers a JSON query, from the hot store if that holds all
+// that it needs, and otherwise by running its plan on ClickHouse.
 package execute
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 
 	"github.com/ClickHouse/ch-go"
 	"github.com/ClickHouse/ch-go/proto"
 
+	"gitlab.com/gaugehouse/gaugehouse/ingester/hot"
+	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/plan"
-	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
 // Limits on one request. Past them it fails: a result is never cut.
@@ -31,28 +33,20 @@ var (
 	ErrIncomplete = errors.New("the answer would be wrong")
 )
 
-// Ledger knows of acknowledged points that ClickHouse lacks.
-type Ledger interface {
-	// CheckWhole fails if there are any in (from, to].
-	CheckWhole(project schema.Project, from, to schema.UnixMilli) error
-}
-
-// Runner is ClickHouse as queries need it.
-type Runner interface {
-	Run(ctx context.Context, s storage.Statement, columns proto.Results, onBlock func(rows int) error) error
-}
-
 // Stats counts what a request has read.
 type Stats struct {
 	Series, Points int64
-	cells          int
+	// Cold says that some of it came from ClickHouse.
+	Cold  bool
+	cells int
 }
 
 // execution is one query on its way.
 type execution struct {
 	*plan.Planner
-	db     Runner
-	stats  *Stats
+	source *Source
+	db     storage.Runner
+	stats  Stats
 	series []*plan.Series
 	groups []*group
 
@@ -62,36 +56,58 @@ type execution struct {
 
 // Run returns a query's results, ordered by name and attributes. It adds to
 // stats, which the queries of one request share.
-func Run(ctx context.Context, db Runner, ledger Ledger, planner *plan.Planner, stats *Stats) ([]Result, error) {
+func Run(ctx context.Context, source *Source, planner *plan.Planner, stats *Stats) ([]Result, error) {
 	if grid := planner.Query.Grid; grid.Windows == 0 || grid.To() < planner.Horizon {
 		return nil, nil
 	}
-	e := &execution{Planner: planner, db: db, stats: stats, groupNumbers: map[string]uint32{}}
+	begin := func() *execution {
+		return &execution{Planner: planner, source: source, db: source.ClickHouse, stats: *stats, groupNumbers: map[string]uint32{}}
+	}
+	e := begin()
+	err := e.fromHot(ctx)
+	if errors.Is(err, errNotHot) || errors.Is(err, hot.ErrMoved) {
+		e = begin()
+		e.stats.Cold, err = true, e.fromClickHouse(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	results := e.results()
+	*stats = e.stats
+	stats.Series += int64(len(e.series))
+	return results, nil
+}
+
+func (e *execution) fromClickHouse(ctx context.Context) error {
+	if err := e.source.Sync(ctx, e.Project, e.Query.Grid.To()); err != nil {
+		return err
+	}
 	metrics, err := e.findMetrics(ctx)
 	if err == nil && len(metrics) > 0 {
 		err = e.selectSeries(ctx, metrics)
 	}
 	// The patterns were parsed, but ClickHouse allows them less memory than Go does.
 	if ch.IsErr(err, proto.ErrCannotCompileRegexp) {
-		return nil, fmt.Errorf("%w: a filter's regular expression is too big for ClickHouse; use smaller repeat counts", ErrTooLarge)
-	} else if err != nil {
-		return nil, err
-	}
-	from := e.Query.Grid.From()
-	if slices.ContainsFunc(metrics, func(m *plan.Metric) bool { return m.Reading.Increments }) {
-		from = e.Horizon - 1 // A predecessor may be of any time.
-	}
-	if err := ledger.CheckWhole(e.Project, from, e.Query.Grid.To()); err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrIncomplete, err)
+		return fmt.Errorf("%w: a filter's regular expression is too big for ClickHouse; use smaller repeat counts", ErrTooLarge)
+	} else if err = cmp.Or(err, e.checkWhole(metrics)); err != nil {
+		return err
 	}
 	if err = e.evaluate(ctx); err == nil && e.widen() {
 		err = e.evaluate(ctx)
 	}
-	if err != nil {
-		return nil, err
+	return err
+}
+
+func hasIncrements(metrics []*plan.Metric) bool {
+	return slices.ContainsFunc(metrics, func(m *plan.Metric) bool { return m.Reading.Increments })
+}
+
+func (e *execution) checkWhole(metrics []*plan.Metric) error {
+	from := e.Query.Grid.From()
+	if hasIncrements(metrics) {
+		from = e.Horizon - 1 // A predecessor may be of any time.
 	}
-	stats.Series += int64(len(e.series))
-	return e.results(), nil
+	return e.source.CheckWhole(e.Project, from, e.Query.Grid.To())
 }
 
 // evaluate fills the groups afresh.
@@ -118,4 +134,4 @@ func (e *execution) widen() (widened bool) {
 }
 
 // AtOnce is how many statements of one query may run together.
-func AtOnce() int { return min(runtime.GOMAXPROCS(0), 8) }
+func AtOnce() int { return min(eval.Workers, 8) }

@@ -36,10 +36,10 @@ func (g *group) isIntegers() bool {
 	return g.traits&schema.HasFloats == 0 && g.metric.Reading.Field == eval.Value
 }
 
-func (g *group) add(cells []eval.Cell, fold eval.Fold, points int64, rounded bool) {
+func (g *group) add(cells []eval.Cell, fold eval.Fold, points int64, rounded bool, traits schema.Traits) {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
-	g.points, g.rounded = g.points+points, g.rounded || rounded
+	g.points, g.rounded, g.traits = g.points+points, g.rounded || rounded, g.traits|traits
 	if g.cells == nil {
 		g.cells = slices.Clone(cells)
 	} else {
@@ -112,10 +112,10 @@ func (e *execution) foldBatch(ctx context.Context, batch *plan.Batch) (open []pl
 			switch {
 			case read == 0:
 			case batch.ByGroup:
-				e.groups[target[i]].add(buckets, batch.Function.Fold(), read, rounded)
+				e.groups[target[i]].add(buckets, batch.Function.Fold(), read, rounded, 0)
 			default:
 				windows = e.windows(windows[:0], buckets, batch.Function)
-				e.groups[batch.Series[target[i]].Group].add(windows, e.Query.GroupBy.Function.Fold(), read, rounded)
+				e.groups[batch.Series[target[i]].Group].add(windows, e.Query.GroupBy.Function.Fold(), read, rounded, 0)
 			}
 			if batch.Increments {
 				starts := openStarts.Row(i)

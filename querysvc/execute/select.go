@@ -121,15 +121,19 @@ func (e *execution) readSeries(ctx context.Context, statement storage.Statement,
 			}
 			e.addTraits(s, schema.Traits(traits[i]))
 		}
-		switch {
-		case len(e.series) > MaxSeries:
-			return fmt.Errorf("%w: it selects more than %d series; add filters", ErrTooLarge, MaxSeries)
-		case e.stats.cells > MaxCells:
-			return fmt.Errorf("%w: its results times its steps come to more than %d; group the series, add filters or use a longer step",
-				ErrTooLarge, MaxCells)
-		}
-		return nil
+		return e.checkSize()
 	})
+}
+
+func (e *execution) checkSize() error {
+	switch {
+	case len(e.series) > MaxSeries:
+		return fmt.Errorf("%w: it selects more than %d series; add filters", ErrTooLarge, MaxSeries)
+	case e.stats.cells > MaxCells:
+		return fmt.Errorf("%w: its results times its steps come to more than %d; group the series, add filters or use a longer step",
+			ErrTooLarge, MaxCells)
+	}
+	return nil
 }
 
 func (e *execution) addTraits(s *plan.Series, traits schema.Traits) {

@@ -57,7 +57,7 @@ func (p *Planner) Batches(series []*Series, earlier []Earlier, atOnce int) []Bat
 	var members [][]*Series
 	for _, s := range series {
 		shape := Shape{
-			Reading: s.Metric.Reading, table: tableOf(s.Metric), monotonic: s.Metric.Type.Monotonic(), ByGroup: p.FoldsGroups(s.Metric),
+			Reading: s.Metric.Reading, table: TableOf(s.Metric.Type), monotonic: s.Metric.Type.Monotonic(), ByGroup: p.FoldsGroups(s.Metric),
 			Exact: s.Metric.Exact && s.Traits&schema.HasFloats == 0,
 		}
 		i := slices.Index(shapes, shape)
@@ -98,8 +98,9 @@ func (p *Planner) batchSize(shape Shape, series, atOnce int) int {
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
-func tableOf(m *Metric) string {
-	if m.Type.IsDistribution() {
+// TableOf returns the one that has the points of a type of metric.
+func TableOf(t schema.MetricType) string {
+	if t.IsDistribution() {
 		return schema.DistributionsTable
 	}
 	return schema.PointsTable

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/prometheus/common/model"
@@ -52,7 +53,37 @@ func (p *Planner) Metrics() storage.Statement {
 	return b.statement("SELECT metric_id, type, name, prometheus_name, unit, keys FROM metrics PREWHERE " + and(conditions...))
 }
 
-// Found is a row of that statement.
+// MetricNames returns all that the query's metrics may have, or nil if they cannot be listed.
+func (p *Planner) MetricNames() (names []string) {
+	for _, filter := range p.Query.Filters {
+		if filter.Key != search.NameKey || names != nil {
+			continue
+		}
+		for _, name := range filter.Values() {
+			base, _ := cutSuffix(name)
+			names = append(names, name, base)
+		}
+	}
+	return names
+}
+
+// Accepts is the condition of Metrics, in Go.
+func (p *Planner) Accepts(f Found) bool {
+	return !slices.ContainsFunc(p.Query.Filters, func(filter search.Filter) bool {
+		if filter.Key != search.NameKey {
+			return false
+		}
+		own, translated := filter.Accepts(f.Name), filter.Accepts(f.PrometheusName)
+		if filter.Negated() {
+			return !own || !translated
+		}
+		name, exact := filter.Exactly()
+		base, _ := cutSuffix(name)
+		return !own && !translated && (!exact || !f.Type.IsDistribution() || base != f.Name && base != f.PrometheusName)
+	})
+}
+
+// Found is a row of Metrics.
 type Found struct {
 	Metric
 	PrometheusName string

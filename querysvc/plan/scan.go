@@ -5,7 +5,9 @@ import (
 
 	"github.com/ClickHouse/ch-go/proto"
 
+	"gitlab.com/gaugehouse/gaugehouse/internal/index"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage/stored"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -27,17 +29,34 @@ func (s Scan) inHours(b *builder) string {
 	return and(b.ofProject, between("hour", s.From.Hour(), s.To.Hour()))
 }
 
-// Metrics yields metric_id, type, name, prometheus_name, unit and verbatim.
-func (s Scan) Metrics() storage.Statement {
+// Metrics yields what stored.Metrics receives, at least once for each metric that has one of
+// some names, or for all if there are none.
+func (s Scan) Metrics(names []string) storage.Statement {
 	b := newBuilder(s.Project)
-	return b.statement("SELECT metric_id, type, name, prometheus_name, unit, verbatim FROM metrics PREWHERE " + s.inDays(b))
+	conditions := s.inDays(b)
+	// Past a few names, reading them all is as quick.
+	if len(names) > 0 && len(names) <= 16 {
+		bound := make([]string, len(names))
+		for i, name := range names {
+			bound[i] = b.text(name)
+		}
+		conditions += fmt.Sprintf(" AND hasAny([name, prometheus_name], [%s])", list(bound...))
+	}
+	return b.statement(s.selectOnce() + stored.MetricsSQL + " FROM metrics PREWHERE " + conditions)
 }
 
-// Series yields metric_id, resource_id, attributes_id and traits, once for each series.
+// selectOnce drops the repeats of several days. Those within one are few.
+func (s Scan) selectOnce() string {
+	if days := s.Days(); days[0] != days[1] {
+		return "SELECT DISTINCT "
+	}
+	return "SELECT "
+}
+
+// Series yields metric_id, resource_id and attributes_id, at least once for each series.
 func (s Scan) Series(metrics []schema.MetricID) storage.Statement {
 	b := newBuilder(s.Project)
-	return b.statement(fmt.Sprintf("SELECT %[1]s, groupBitOr(traits) FROM series PREWHERE %[2]s GROUP BY %[1]s",
-		seriesKey, and(s.inDays(b), b.metricIn(metrics))))
+	return b.statement(s.selectOnce() + seriesKey + " FROM series PREWHERE " + and(s.inDays(b), b.metricIn(metrics)))
 }
 
 // AnyDeltas yields a row if a series of the metrics has deltas.
@@ -53,8 +72,6 @@ func (s Scan) Resources() storage.Statement {
 	return b.statement("SELECT DISTINCT resource_id FROM resources PREWHERE " + s.inDays(b))
 }
 
-const keysAndValues = "CAST(mapKeys(attributes) AS Array(String)), mapValues(attributes)"
-
 func idTable(ids []schema.SetID) storage.Block {
 	var column proto.ColUInt128
 	for _, id := range ids {
@@ -67,32 +84,37 @@ func idTable(ids []schema.SetID) storage.Block {
 func (s Scan) ResourceSets(ids []schema.SetID) storage.Statement {
 	b := newBuilder(s.Project)
 	return b.statement(fmt.Sprintf("SELECT resource_id, %s FROM resources PREWHERE %s AND resource_id IN ids LIMIT 1 BY resource_id",
-		keysAndValues, s.inDays(b)), idTable(ids))
+		stored.AttributesSQL, s.inDays(b)), idTable(ids))
 }
 
 // PointSets does the same for attributes of the metrics' points.
 func (s Scan) PointSets(metrics []schema.MetricID, ids []schema.SetID) storage.Statement {
 	b := newBuilder(s.Project)
 	return b.statement(fmt.Sprintf("SELECT attributes_id, %s FROM series PREWHERE %s AND attributes_id IN ids LIMIT 1 BY attributes_id",
-		keysAndValues, and(s.inDays(b), b.metricIn(metrics))), idTable(ids))
+		stored.AttributesSQL, and(s.inDays(b), b.metricIn(metrics))), idTable(ids))
 }
 
 // Presence yields resource_id, and the first and last millisecond at which it
 // reported, for each hour of some resources.
-func (s Scan) Presence(table string, resources []schema.SetID) storage.Statement {
+func (s Scan) Presence(resources []schema.SetID) storage.Statement {
 	b := newBuilder(s.Project)
-	return b.statement(fmt.Sprintf(`SELECT resource_id, toInt64(hour) * %[1]d + min(arrayMin(times)), toInt64(hour) * %[1]d + max(arrayMax(times))
-FROM %[2]s PREWHERE %[3]s AND resource_id IN ids AND bitAnd(flags, %[4]d) = 0 GROUP BY resource_id, hour`,
-		schema.MillisPerHour, table, s.inHours(b), schema.Stale), idTable(resources))
+	rowsOf := func(table string) string {
+		return fmt.Sprintf("SELECT resource_id, hour, arrayMin(times) AS first, arrayMax(times) AS last FROM %s PREWHERE %s AND resource_id IN ids AND bitAnd(flags, %d) = 0",
+			table, s.inHours(b), schema.Stale)
+	}
+	return b.statement(fmt.Sprintf("SELECT resource_id, toInt64(hour) * %[1]d + min(first), toInt64(hour) * %[1]d + max(last) FROM (%s UNION ALL %s) GROUP BY resource_id, hour",
+		schema.MillisPerHour, rowsOf(schema.PointsTable), rowsOf(schema.DistributionsTable)), idTable(resources))
 }
 
-// ofSeries reads rows of some series, each with the column place, which is its series' index.
-func (s Scan) ofSeries(columns, table string, series []*Series, rest string) storage.Statement {
+// ofSeries reads rows of some series, each with the column place, which is its series' index. It passes over nil ones.
+func (s Scan) ofSeries(columns, table string, series []*index.Series, rest string) storage.Statement {
 	var selected selection
 	var place proto.ColUInt32
 	for i, one := range series {
-		selected.add(one)
-		place.Append(uint32(i))
+		if one != nil {
+			selected.addKey(one.Metric.ID, one.Resource.ID, one.Own.ID)
+			place.Append(uint32(i))
+		}
 	}
 	b := newBuilder(s.Project)
 	return b.statement(fmt.Sprintf("SELECT %s FROM %s JOIN selected USING (%s) PREWHERE %s %s",
@@ -101,28 +123,17 @@ func (s Scan) ofSeries(columns, table string, series []*Series, rest string) sto
 }
 
 // Bounds yields each place, flags and bounds that some distributions have.
-func (s Scan) Bounds(series []*Series) storage.Statement {
+func (s Scan) Bounds(series []*index.Series) storage.Statement {
 	return s.ofSeries("DISTINCT place, flags, bounds", schema.DistributionsTable, series, "")
 }
 
 // Exemplars yields place, time, form, value, trace_id, span_id, keys and values, with no twins.
-func (s Scan) Exemplars(series []*Series) storage.Statement {
-	return s.ofSeries("DISTINCT place, time, form, value, trace_id, span_id, "+keysAndValues, schema.ExemplarsTable, series,
+func (s Scan) Exemplars(series []*index.Series) storage.Statement {
+	return s.ofSeries("DISTINCT place, time, form, value, trace_id, span_id, "+stored.AttributesSQL, schema.ExemplarsTable, series,
 		fmt.Sprintf("AND intDiv(time, %d) BETWEEN %s AND %s", schema.NanosPerMilli, integer(s.From), integer(s.To)))
 }
 
-// Column is a column of a table, and what receives it.
-type Column struct {
-	Name string
-	Data proto.ColResult
-}
-
-// Rows yields place and some columns of the rows whose flags are as wanted in the bits of the mask.
-func (s Scan) Rows(table string, columns []Column, series []*Series, mask, wanted schema.Flags) storage.Statement {
-	names := []string{"place"}
-	for _, column := range columns {
-		// The cast takes SimpleAggregateFunction off the type.
-		names = append(names, fmt.Sprintf("CAST(%s AS %s)", column.Name, column.Data.Type()))
-	}
-	return s.ofSeries(list(names...), table, series, fmt.Sprintf("AND bitAnd(flags, %d) = %d", mask, wanted))
+// Rows yields place and some columns of a table of points.
+func (s Scan) Rows(table, columns string, series []*index.Series) storage.Statement {
+	return s.ofSeries(list("place", columns), table, series, "")
 }

@@ -18,17 +18,19 @@ type selection struct {
 	resources proto.ColUInt128
 }
 
-func (c *selection) add(s *Series) {
-	resource := storage.UInt128(s.Resource)
-	if last := len(c.metric) - 1; last < 0 || c.metric[last] != uint64(s.Metric.ID) {
-		c.metrics = append(c.metrics, s.Metric.ID)
+func (c *selection) add(s *Series) { c.addKey(s.Metric.ID, s.Resource, s.Attributes) }
+
+func (c *selection) addKey(metric schema.MetricID, resourceID, attributes schema.SetID) {
+	resource := storage.UInt128(resourceID)
+	if last := len(c.metric) - 1; last < 0 || c.metric[last] != uint64(metric) {
+		c.metrics = append(c.metrics, metric)
 	}
 	if last := len(c.resources) - 1; last < 0 || c.resources[last] != resource {
 		c.resources.Append(resource)
 	}
-	c.metric.Append(uint64(s.Metric.ID))
+	c.metric.Append(uint64(metric))
 	c.resource.Append(resource)
-	c.attributes.Append(storage.UInt128(s.Attributes))
+	c.attributes.Append(storage.UInt128(attributes))
 }
 
 // table has a row for each series that was added, with any more columns.

@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/prometheus/promql/parser"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/promeval"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/promstore"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
@@ -37,8 +38,8 @@ type Config struct {
 	Open    func(ctx context.Context, project schema.Project) (store *promstore.Store, leave func(), err error)
 	Timeout time.Duration
 	Logger  *slog.Logger
-	// Computed counts the aggregations that did not need the engine.
-	Computed prometheus.Counter
+	// Shares counts queries by how much of them did not need Prometheus's engine.
+	Shares *prometheus.CounterVec
 }
 
 // API answers Prometheus's calls for every project.
@@ -47,13 +48,13 @@ type API struct {
 	// Rules must be set before a call is served.
 	Rules  Rules
 	parser parser.Parser
-	engine *promql.Engine
+	engine *promeval.Engine
 }
 
 // New returns an API.
 func New(cfg Config) *API {
 	p := parser.NewParser(parser.Options{})
-	return &API{Config: cfg, parser: p, engine: promql.NewEngine(promql.EngineOpts{
+	return &API{Config: cfg, parser: p, engine: promeval.NewEngine(promql.EngineOpts{
 		Logger: cfg.Logger, Parser: p, MaxSamples: maxSamples, Timeout: cfg.Timeout, LookbackDelta: lookback,
 		EnableAtModifier: true, EnableNegativeOffset: true,
 		NoStepSubqueryIntervalFn: func(int64) int64 { return subqueryStep.Milliseconds() },

@@ -4,8 +4,6 @@ import (
 	"fmt"
 
 	"github.com/prometheus/prometheus/promql/parser"
-
-	"gitlab.com/gaugehouse/gaugehouse/querysvc/promstore"
 )
 
 // Parsing cannot be cancelled, and its time grows with the square of the nesting.
@@ -48,41 +46,4 @@ func (c *call) expression() (parser.Expr, error) {
 		return nil, invalid("query", "%w", err)
 	}
 	return expression, nil
-}
-
-// normalise readies an expression to be rewritten and printed, given the
-// engine's copy, in which ranges such as [2m+3m] are worked out. It reports
-// whether it changed the meaning, by translating an attribute's key to its label.
-func normalise(expression, resolved parser.Expr) (translated bool) {
-	var ranges []*parser.MatrixSelector
-	parser.Inspect(resolved, func(node parser.Node, _ []parser.Node) error {
-		if window, is := node.(*parser.MatrixSelector); is {
-			ranges = append(ranges, window)
-		}
-		return nil
-	})
-	translate := func(names []string) {
-		for i, name := range names {
-			if label := promstore.AskedName(name); label != name && label != "" {
-				names[i], translated = label, true
-			}
-		}
-	}
-	parser.Inspect(expression, func(node parser.Node, _ []parser.Node) error {
-		switch node := node.(type) {
-		case *parser.MatrixSelector:
-			node.Range, node.RangeExpr, ranges = ranges[0].Range, nil, ranges[1:]
-		case *parser.NumberLiteral:
-			node.Duration = false // As a duration it would print rounded.
-		case *parser.AggregateExpr:
-			translate(node.Grouping)
-		case *parser.BinaryExpr:
-			if node.VectorMatching != nil {
-				translate(node.VectorMatching.MatchingLabels)
-				translate(node.VectorMatching.Include)
-			}
-		}
-		return nil
-	})
-	return translated
 }

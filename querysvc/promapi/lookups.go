@@ -67,12 +67,8 @@ func (a *API) series(c *call) (any, error) {
 	if len(c.request.Form["match[]"]) == 0 {
 		return nil, badData{errors.New("no match[] parameter provided")}
 	}
-	return union(c, labels.Compare, func(r *promstore.Range, matchers []*labels.Matcher) (all []labels.Labels, err error) {
-		found := r.Select(c.ctx, false, nil, matchers...)
-		for found.Next() {
-			all = append(all, found.At().Labels())
-		}
-		return all, found.Err()
+	return union(c, labels.Compare, func(r *promstore.Range, matchers []*labels.Matcher) ([]labels.Labels, error) {
+		return r.Series(c.ctx, matchers)
 	})
 }
 

@@ -94,7 +94,10 @@ func cut[S ~[]E, E any](c *call, all S, limit int) S {
 		c.warnings = append(c.warnings, "results truncated due to limit")
 		return all[:limit]
 	}
-	return append(S{}, all...)
+	if all == nil {
+		return S{}
+	}
+	return all
 }
 
 // selectors returns those of match[]. With none, it returns one that accepts all.

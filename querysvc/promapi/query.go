@@ -1,11 +1,10 @@
 package promapi
 
 import (
+	"errors"
 	"time"
 
 	"github.com/prometheus/prometheus/promql"
-	"github.com/prometheus/prometheus/promql/parser"
-	"github.com/prometheus/prometheus/storage"
 
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/promeval"
 )
@@ -45,58 +44,27 @@ func (a *API) evaluate(c *call, start, end time.Time, step time.Duration) (any, 
 	if err != nil {
 		return nil, err
 	}
-	expression, err := c.expression()
-	if err != nil {
+	if err := c.checkSize("query"); err != nil {
 		return nil, err
 	}
 	store, err := c.open()
 	if err != nil {
 		return nil, err
 	}
-	text, options := c.request.Form.Get("query"), promql.NewPrometheusQueryOpts(false, looksBack, nil)
-	prepare := func(from storage.Queryable) (query promql.Query, err error) {
-		if step == 0 {
-			query, err = a.engine.NewInstantQuery(c.ctx, from, options, text, start)
-		} else {
-			query, err = a.engine.NewRangeQuery(c.ctx, from, options, text, start, end, step)
-		}
-		if err != nil {
-			return nil, invalid("query", "%w", err)
-		}
-		c.cleanUps = append(c.cleanUps, query.Close)
-		return query, nil
-	}
-	query, err := prepare(store)
-	if err != nil {
+	text := c.request.Form.Get("query")
+	result, err := a.engine.Run(c.ctx, store, promeval.Query{Text: text, Start: start, End: end, Step: step, Lookback: looksBack})
+	if errors.As(err, new(promeval.SyntaxError)) {
+		return nil, invalid("query", "%w", err)
+	} else if err != nil {
 		return nil, err
 	}
-	statement := query.Statement().(*parser.EvalStmt)
-	read, err := store.Range(promql.FindMinMaxTime(statement))
-	if err != nil {
-		return nil, err
-	}
-	translated := normalise(expression, statement.Expr)
-	hasDeltas, err := read.SumDeltas(c.ctx, &expression)
-	if err != nil {
-		return nil, err
-	}
-	ahead := promeval.New(store, statement)
-	if err := ahead.Compute(c.ctx, &expression); err != nil {
-		return nil, err
-	}
-	if a.Computed.Add(float64(ahead.Computed())); translated || hasDeltas || ahead.Computed() > 0 {
-		text = expression.String()
-		if query, err = prepare(ahead); err != nil {
-			return nil, err
-		}
-	}
-	result := query.Exec(c.ctx)
-	c.warnings, c.infos = result.Warnings.AsStrings(text, maxAnnotations, maxAnnotations)
+	a.Shares.WithLabelValues(string(result.Share)).Inc()
+	c.warnings, c.infos = result.Annotations.AsStrings(text, maxAnnotations, maxAnnotations)
 	switch value := result.Value.(type) {
 	case promql.Vector:
-		return cut(c, value, limit), result.Err
+		return cut(c, value, limit), nil
 	case promql.Matrix:
-		return cut(c, value, limit), result.Err
+		return cut(c, value, limit), nil
 	}
-	return result.Value, result.Err
+	return result.Value, nil
 }

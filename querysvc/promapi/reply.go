@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/prometheus/promql/parser"
 	"github.com/prometheus/prometheus/util/jsonutil"
 
+	"gitlab.com/gaugehouse/gaugehouse/ingester/hot"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
 )
@@ -38,7 +39,7 @@ func classify(err error) (status int, errorType string) {
 		return http.StatusServiceUnavailable, "timeout"
 	case errors.As(err, new(promql.ErrQueryCanceled)), errors.Is(err, context.Canceled):
 		return statusClientGone, "canceled"
-	case errors.As(err, new(unavailable)), errors.Is(err, storage.ErrUnavailable), errors.Is(err, execute.ErrIncomplete):
+	case errors.As(err, new(unavailable)), errors.Is(err, storage.ErrUnavailable), errors.Is(err, execute.ErrIncomplete), errors.Is(err, hot.ErrMoved):
 		return http.StatusServiceUnavailable, "unavailable"
 	}
 	return http.StatusUnprocessableEntity, "execution"

@@ -1,121 +1,154 @@
 package promeval
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
+	"strconv"
 	"sync"
 
 	"github.com/prometheus/common/model"
-	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/promql/parser"
+	"github.com/prometheus/prometheus/util/annotations"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/promstore"
-	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
-var acrossSeries = map[parser.ItemType]eval.Function{
-	parser.SUM: eval.Sum, parser.AVG: eval.Avg, parser.MIN: eval.Min, parser.MAX: eval.Max, parser.COUNT: eval.Count,
+var reducers = map[parser.ItemType]reducer{
+	parser.SUM: sum, parser.AVG: mean, parser.COUNT: count, parser.GROUP: present,
+	parser.MIN: extreme(-1), parser.MAX: extreme(0),
+	parser.STDDEV: spread(math.Sqrt), parser.STDVAR: spread(func(variance float64) float64 { return variance }),
 }
 
-// aggregation is across(over(selector[interval] offset …)).
-type aggregation struct {
-	*parser.AggregateExpr
-	across   eval.Function
-	over     eval.RangeFunction
-	selector *parser.VectorSelector
-	interval int64
-}
-
-// recognise returns nil for any other expression.
-func recognise(e parser.Expr) *aggregation {
-	outer, is := e.(*parser.AggregateExpr)
-	if !is || acrossSeries[outer.Op] == "" || slices.Contains(outer.Grouping, model.MetricNameLabel) {
-		return nil
+// projection returns the labels that a list names. All others never include a metric's name.
+func projection(names []string, without bool) promstore.Projection {
+	p := promstore.Projection{Names: slices.Sorted(slices.Values(names)), Without: without}
+	if without {
+		return p.Nameless()
 	}
-	name, window := promstore.RangeCall(outer.Expr)
-	over, known := eval.RangeFunctions[name]
-	if !known {
-		return nil
-	}
-	selector := window.VectorSelector.(*parser.VectorSelector)
-	if selector.Timestamp != nil || selector.StartOrEnd != 0 || selector.OriginalOffsetExpr != nil {
-		return nil
-	}
-	return &aggregation{outer, acrossSeries[outer.Op], over, selector, window.Range.Milliseconds()}
+	return p
 }
 
-// group is one series of a result.
-type group struct {
-	labels  labels.Labels
-	mutex   sync.Mutex
-	windows []eval.Cell
+func (e *evaluation) aggregation(node *parser.AggregateExpr, steps eval.Grid) step {
+	by := projection(node.Grouping, node.Without)
+	if how, isPlain := reducers[node.Op]; isPlain {
+		return e.compile(node.Expr, steps).then(func(ctx context.Context, v vector) (vector, error) {
+			groups, groupOf := v.Group(by)
+			result, err := e.reduce(ctx, v, groupOf, len(groups.Labels), steps, how)
+			return result.vector(groups.Labels), err
+		})
+	}
+	parameter, isConstant := constant(node.Param)
+	switch {
+	case isConstant && node.Op == parser.QUANTILE && isLevel(parameter):
+		return e.compile(node.Expr, steps).then(func(ctx context.Context, v vector) (vector, error) {
+			return e.quantile(ctx, v, by, parameter, steps)
+		})
+	case isConstant && (node.Op == parser.TOPK || node.Op == parser.BOTTOMK) && parameter >= 1 && parameter <= execute.MaxSeries:
+		return e.compile(node.Expr, steps).then(func(ctx context.Context, v vector) (vector, error) {
+			return e.top(ctx, v, by, int(parameter), flipOf(node.Op == parser.TOPK), steps)
+		})
+	}
+	return nil
 }
 
-// run reports false where the engine must do the work after all.
-func (e *Evaluation) run(ctx context.Context, a *aggregation) (groups []*group, done bool, err error) {
-	grid := e.steps
-	grid.First, grid.Interval = grid.First-schema.UnixMilli(a.selector.OriginalOffset.Milliseconds()), a.interval
-	read, err := e.store.Range(int64(grid.From())+1, int64(grid.To()))
+// flipOf is that of the keys which put the wanted values last.
+func flipOf(greatest bool) int64 {
+	if greatest {
+		return 0
+	}
+	return -1
+}
+
+// byGroup holds a vector's rows, and computes each group's values from its own.
+func (e *evaluation) byGroup(ctx context.Context, v vector, by promstore.Projection, steps eval.Grid,
+	compute func(values []float64, rows []row),
+) (vector, error) {
+	rows, err := e.hold(ctx, v)
 	if err != nil {
-		return nil, false, err
+		return vector{}, err
 	}
-	selected, err := read.Floats(ctx, a.selector.LabelMatchers)
-	if selected == nil || err != nil {
-		return nil, false, err
+	groups, groupOf := v.Group(by)
+	members, result := make([][]row, len(groups.Labels)), make(reduced, len(groups.Labels))
+	for _, r := range rows {
+		members[groupOf[r.index]] = append(members[groupOf[r.index]], r)
 	}
-	groups, groupOf := a.group(selected.Labels())
-	if e.cells += len(groups) * grid.Windows; e.cells > execute.MaxCells {
-		return nil, false, nil
+	if e.cells += len(members) * steps.Windows; e.cells > e.maxSamples {
+		return vector{}, errDeclined
 	}
-	for _, g := range groups {
-		g.windows = make([]eval.Cell, grid.Windows)
-	}
-	err = selected.Each(ctx, func() func(int, eval.Samples) {
-		windows := make([]eval.Cell, grid.Windows)
-		return func(index int, samples eval.Samples) {
-			a.over.Apply(windows, grid, samples)
-			g := groupOf[index]
-			g.mutex.Lock()
-			defer g.mutex.Unlock()
-			a.across.Fold().Merge(g.windows, windows)
+	return result.vector(groups.Labels), eval.Parallel(ctx, len(members), len(rows)*steps.Windows/4096+1, func(_ context.Context, _, g int) error {
+		if members[g] != nil {
+			result[g] = make([]float64, steps.Windows)
+			compute(result[g], members[g])
+		}
+		return context.Cause(ctx)
+	})
+}
+
+func (e *evaluation) quantile(ctx context.Context, v vector, by promstore.Projection, level float64, steps eval.Grid) (vector, error) {
+	return e.byGroup(ctx, v, by, steps, func(values []float64, rows []row) {
+		keys := make([]int64, 0, len(rows))
+		for step := range values {
+			keys = keys[:0]
+			for i := range rows {
+				if v := rows[i].at(step); isPresent(v) {
+					keys = append(keys, eval.Key(v, 0))
+				}
+			}
+			if ctx.Err() != nil {
+				break
+			}
+			values[step] = eval.QuantileOfAny(level, keys)
 		}
 	})
-	for _, g := range groups {
-		for i, cell := range g.windows {
-			if cell.Weight == 0 {
-				continue
-			}
-			// The engine's means survive a sum that overflows, and ours do not.
-			if g.windows[i].Value = a.across.Finish(cell); math.IsInf(g.windows[i].Value.Float, 0) {
-				return nil, false, err
-			}
-		}
-	}
-	return groups, true, err
 }
 
-func (a *aggregation) group(series []labels.Labels) (groups, groupOf []*group) {
-	names := slices.Sorted(slices.Values(a.Grouping))
-	if a.Without {
-		names = slices.Sorted(slices.Values(append(names, model.MetricNameLabel)))
+// histogramQuantile is that of classic buckets.
+func (e *evaluation) histogramQuantile(call *parser.Call, steps eval.Grid) step {
+	level, isConstant := constant(call.Args[0])
+	if !isConstant || !isLevel(level) {
+		return nil
 	}
-	byKey := map[string]*group{}
-	var key []byte
-	for _, set := range series {
-		if a.Without {
-			key = set.BytesWithoutLabels(key, names...)
-		} else {
-			key = set.BytesWithLabels(key, names...)
+	return e.compile(call.Args[1], steps).then(func(ctx context.Context, v vector) (vector, error) {
+		texts, textOf := v.Group(promstore.Projection{Names: []string{model.BucketLabel}})
+		bounds := make([]float64, len(texts.Labels))
+		for i, set := range texts.Labels {
+			var err error
+			if bounds[i], err = strconv.ParseFloat(set.Get(model.BucketLabel), 64); err != nil || math.IsNaN(bounds[i]) {
+				return vector{}, errDeclined
+			}
 		}
-		g := byKey[string(key)]
-		if g == nil {
-			g = &group{labels: set.MatchLabels(!a.Without, names...)}
-			byKey[string(key)], groups = g, append(groups, g)
+		var remarking sync.Mutex
+		others := promstore.Projection{Names: []string{model.BucketLabel}, Without: true}
+		quantiles, err := e.byGroup(ctx, v, others, steps, func(values []float64, rows []row) {
+			slices.SortFunc(rows, func(a, b row) int { return cmp.Compare(bounds[textOf[a.index]], bounds[textOf[b.index]]) })
+			var buckets promql.Buckets
+			for step := range values {
+				buckets, values[step] = buckets[:0], eval.Absent
+				for i := range rows {
+					if v := rows[i].at(step); isPresent(v) {
+						buckets = append(buckets, promql.Bucket{UpperBound: bounds[textOf[rows[i].index]], Count: v})
+					}
+				}
+				if len(buckets) == 0 {
+					continue
+				}
+				quantile, forced, _, least, greatest, fall := promql.BucketQuantile(level, buckets)
+				if values[step] = quantile; forced {
+					remarking.Lock()
+					e.remarks.Add(annotations.NewHistogramQuantileForcedMonotonicityInfo("", call.Args[1].PositionRange(),
+						int64(steps.Time(step)), least, greatest, fall))
+					remarking.Unlock()
+				}
+			}
+		})
+		if err != nil {
+			return vector{}, err
 		}
-		groupOf = append(groupOf, g)
-	}
-	return groups, groupOf
+		return e.dropName(ctx, quantiles, steps)
+	})
 }

@@ -2,11 +2,9 @@ package promstore
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strconv"
 
-	"github.com/ClickHouse/ch-go/proto"
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql/parser"
 )
@@ -15,9 +13,8 @@ import (
 const deltaLabel = "__gaugehouse_delta__"
 
 // SumDeltas rewrites each rate and increase whose selector may meet deltas, so
-// that those are added up and only the rest is taken as cumulative. It reports
-// whether it changed the expression.
-func (r *Range) SumDeltas(ctx context.Context, root *parser.Expr) (changed bool, err error) {
+// that those are added up and only the rest is taken as cumulative.
+func (r *Range) SumDeltas(ctx context.Context, root *parser.Expr) (err error) {
 	var visit func(e *parser.Expr)
 	visit = func(e *parser.Expr) {
 		for _, operand := range Operands(*e) {
@@ -26,24 +23,20 @@ func (r *Range) SumDeltas(ctx context.Context, root *parser.Expr) (changed bool,
 		if name, window := RangeCall(*e); err == nil && (name == "rate" || name == "increase") {
 			var has bool
 			if has, err = r.hasDeltas(ctx, window.VectorSelector.(*parser.VectorSelector).LabelMatchers); has {
-				*e, changed = overBoth(parser.Functions[name], window), true
+				*e = overBoth(parser.Functions[name], window)
 			}
 		}
 	}
 	visit(root)
-	return changed, err
+	return err
 }
 
-func (r *Range) hasDeltas(ctx context.Context, matchers []*labels.Matcher) (has bool, err error) {
-	named, err := r.families(ctx, newSelector(matchers))
-	if err != nil || len(named) == 0 {
+func (r *Range) hasDeltas(ctx context.Context, matchers []*labels.Matcher) (bool, error) {
+	of, err := r.named(ctx, newSelector(matchers))
+	if err != nil || len(of.metrics) == 0 {
 		return false, err
 	}
-	err = r.each(ctx, r.AnyDeltas(slices.Collect(maps.Keys(named))), func(int) error {
-		has = true
-		return nil
-	}, new(proto.ColUInt8))
-	return has, err
+	return r.tier.HasDeltas(ctx, of.metrics)
 }
 
 // overBoth returns (cumulative + deltas or cumulative or deltas), since a window may hold either or both.
@@ -56,11 +49,20 @@ func overBoth(function *parser.Function, window *parser.MatrixSelector) parser.E
 		return &parser.Call{Func: f, Args: parser.Expressions{&only}}
 	}
 	join := func(left parser.Expr, op parser.ItemType, right parser.Expr) parser.Expr {
-		return &parser.ParenExpr{Expr: &parser.BinaryExpr{LHS: left, Op: op, RHS: right}}
+		matching := &parser.VectorMatching{}
+		if op.IsSetOperator() {
+			matching.Card = parser.CardManyToMany
+		}
+		return &parser.BinaryExpr{LHS: left, Op: op, RHS: right, VectorMatching: matching}
 	}
-	cumulative, deltas := over(function, false), over(parser.Functions["sum_over_time"], true)
-	if function.Name == "rate" {
-		deltas = join(deltas, parser.DIV, &parser.NumberLiteral{Val: window.Range.Seconds()})
+	// The engine keeps its state in the nodes, so each place needs its own.
+	cumulative := func() parser.Expr { return over(function, false) }
+	deltas := func() parser.Expr {
+		sum := over(parser.Functions["sum_over_time"], true)
+		if function.Name == "rate" {
+			return join(sum, parser.DIV, &parser.NumberLiteral{Val: window.Range.Seconds()})
+		}
+		return sum
 	}
-	return join(join(join(cumulative, parser.ADD, deltas), parser.LOR, cumulative), parser.LOR, deltas)
+	return join(join(join(cumulative(), parser.ADD, deltas()), parser.LOR, cumulative()), parser.LOR, deltas())
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/prometheus/prometheus/model/exemplar"
 	"github.com/prometheus/prometheus/model/labels"
 
+	"gitlab.com/gaugehouse/gaugehouse/internal/index"
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage/stored"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
@@ -49,59 +51,75 @@ type exemplarSet struct {
 
 func (r *Range) addExemplars(ctx context.Context, found *exemplarSet, sel *selector) error {
 	// An exemplar comes with a later point, which is what tells of its series.
-	streams, err := r.store.between(int64(r.From), int64(r.To)+schema.MillisPerHour).streams(ctx, sel)
-	var from reading
-	for i, s := range streams {
+	later := r.store.between(int64(r.From), int64(r.To)+schema.MillisPerHour)
+	of, err := later.named(ctx, sel)
+	if err != nil {
+		return err
+	}
+	selected, err := later.streams(ctx, sel, of)
+	var sources []*index.Series
+	var sinksOf [][]stream
+	for _, s := range selected.all {
 		if s.part == wholeNumber || s.part == wholeHistogram || s.part == bucketPart {
-			from.add(sink{stream: &streams[i]})
+			if len(sources) == 0 || sources[len(sources)-1] != s.Series {
+				sources, sinksOf = append(sources, s.Series), append(sinksOf, nil)
+			}
+			sinksOf[len(sinksOf)-1] = append(sinksOf[len(sinksOf)-1], s)
 		}
 	}
-	if err != nil || len(from.sources) == 0 {
+	if err != nil || len(sources) == 0 {
+		return err
+	}
+	// Only ClickHouse has exemplars.
+	if err := later.inClickHouse().sync(ctx); err != nil {
 		return err
 	}
 	var (
 		place        proto.ColUInt32
-		time, stored proto.ColInt64
+		time, number proto.ColInt64
 		form         proto.ColUInt8
 		traceID      proto.ColFixedStr16
 		spanID       proto.ColFixedStr8
-		keys, values = new(proto.ColStr).Array(), new(proto.ColStr).Array()
-		resultOf     = map[*stream]*exemplar.QueryResult{}
+		attributes   = stored.NewAttributes()
+		flat         = flattener{Projection: Everything}
+		resultOf     = map[stream]*exemplar.QueryResult{}
 	)
-	return r.each(ctx, r.Scan.Exemplars(seriesOf(from.sources)), func(i int) error {
-		e := exemplar.Exemplar{Ts: int64(schema.UnixNano(time[i]).Milli()), HasTs: true, Value: schema.Form(form[i]).Float(stored[i])}
-		sinks := from.sinks[from.sources[place[i]]]
-		at := slices.IndexFunc(sinks, func(to sink) bool { return to.holds(e.Value) })
+	return r.inClickHouse().each(ctx, r.Scan.Exemplars(sources), func(i int) error {
+		e := exemplar.Exemplar{Ts: int64(schema.UnixNano(time[i]).Milli()), HasTs: true, Value: schema.Form(form[i]).Float(number[i])}
+		sinks := sinksOf[place[i]]
+		at := slices.IndexFunc(sinks, func(to stream) bool { return to.holds(e.Value) })
 		if at < 0 {
 			return nil
 		}
 		if found.count++; found.count > maxExemplars {
 			return fmt.Errorf("%w: it has more than %d exemplars; use a shorter range", execute.ErrTooLarge, maxExemplars)
 		}
-		e.Labels = (&layers{idLabel("trace_id", traceID[i][:]), idLabel("span_id", spanID[i][:]), translate(keys.Row(i), values.Row(i))}).flatten()
-		s := sinks[at].stream
+		s := sinks[at]
+		own := labels.NewBuilder(index.NewSet(schema.SetID{}, attributes.Row(i)).Labels[s.Metric.Naming])
+		setID(own, "trace_id", traceID[i][:])
+		setID(own, "span_id", spanID[i][:])
+		e.Labels = own.Labels()
 		if resultOf[s] == nil {
-			set := s.layers().flatten()
+			set := flat.labels(s)
 			key := set.String()
 			found.series[key] = cmp.Or(found.series[key], &exemplar.QueryResult{SeriesLabels: set})
 			resultOf[s] = found.series[key]
 		}
 		resultOf[s].Exemplars = append(resultOf[s].Exemplars, e)
 		return nil
-	}, &place, &time, &form, &stored, &traceID, &spanID, keys, values)
+	}, &place, &time, &form, &number, &traceID, &spanID, attributes.Keys, attributes.Values)
 }
 
 // holds reports whether an observation belongs on the stream.
-func (s *stream) holds(observed float64) bool {
+func (s stream) holds(observed float64) bool {
 	if math.IsNaN(observed) {
 		observed = math.Inf(1)
 	}
 	return s.part != bucketPart || observed <= s.bound && (observed > s.below || math.IsInf(s.below, -1))
 }
 
-func idLabel(name string, id []byte) []labels.Label {
-	if slices.Max(id) == 0 {
-		return nil
+func setID(set *labels.Builder, name string, id []byte) {
+	if slices.Max(id) != 0 {
+		set.Set(name, hex.EncodeToString(id))
 	}
-	return []labels.Label{{Name: name, Value: hex.EncodeToString(id)}}
 }

@@ -1,11 +1,14 @@
 package promstore
 
 import (
+	"context"
 	"slices"
+	"strings"
 
 	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/model/labels"
 
+	"gitlab.com/gaugehouse/gaugehouse/internal/index"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -19,30 +22,26 @@ const (
 	sumPart
 	bucketPart
 	quantilePart
-	// targetInfo shows a resource, as 1 for as long as it reports.
-	targetInfo
+	parts
 )
 
-const targetInfoName = "target_info"
-
 var (
-	partsOf = map[schema.MetricType][]part{
+	partsOf = [...][]part{
 		schema.Gauge: {wholeNumber}, schema.Counter: {wholeNumber}, schema.UpDownCounter: {wholeNumber},
 		schema.Histogram:            {bucketPart, countPart, sumPart},
 		schema.ExponentialHistogram: {wholeHistogram},
 		schema.Summary:              {quantilePart, countPart, sumPart},
 	}
-	suffixOf = map[part]string{countPart: "_count", sumPart: "_sum", bucketPart: "_bucket"}
+	suffixOf     = [parts]string{countPart: "_count", sumPart: "_sum", bucketPart: "_bucket"}
+	boundLabelOf = [parts]string{bucketPart: model.BucketLabel, quantilePart: model.QuantileLabel}
 )
+
+func hasShape(m *index.Metric) bool { return m.Type == schema.Histogram || m.Type == schema.Summary }
 
 // family is one Prometheus name of a metric.
 type family struct {
 	part part
-	name []labels.Label
-}
-
-func newFamily(p part, name string) *family {
-	return &family{part: p, name: []labels.Label{{Name: model.MetricNameLabel, Value: name}}}
+	name string
 }
 
 // selector is a selector's matchers, by when they can be judged.
@@ -50,28 +49,65 @@ type selector struct {
 	name, attributes []*labels.Matcher
 	// bounds are on le and quantile, which may come from a distribution's points.
 	bounds []*labels.Matcher
-	// mask and wanted pick rows by their flags.
+	// mask and wanted pick runs by their flags.
 	mask, wanted schema.Flags
 }
 
 func newSelector(matchers []*labels.Matcher) *selector {
 	s := &selector{}
 	for _, m := range matchers {
-		asked := *m
-		switch asked.Name = AskedName(m.Name); asked.Name {
+		switch m.Name {
 		case model.MetricNameLabel:
-			s.name = append(s.name, &asked)
+			s.name = append(s.name, m)
 		case model.BucketLabel, model.QuantileLabel:
-			s.bounds = append(s.bounds, &asked)
+			s.bounds = append(s.bounds, m)
 		case deltaLabel:
 			if s.mask = schema.Delta; m.Value == "true" {
 				s.wanted = schema.Delta
 			}
 		default:
-			s.attributes = append(s.attributes, &asked)
+			s.attributes = append(s.attributes, m)
 		}
 	}
 	return s
+}
+
+// valuesOf returns all that a matcher accepts, or nil if they cannot be listed.
+func valuesOf(m *labels.Matcher) []string {
+	switch m.Type {
+	case labels.MatchEqual:
+		return []string{m.Value}
+	case labels.MatchRegexp:
+		return m.SetMatches()
+	}
+	return nil
+}
+
+func conditionsOf(matchers []*labels.Matcher) (all []index.Condition) {
+	for _, m := range matchers {
+		c := index.Condition{Matches: m.Matches, Values: valuesOf(m)}
+		c.Names[index.AsSent], c.Names[index.Translated] = m.Name, index.AskedName(m.Name)
+		all = append(all, c)
+	}
+	return all
+}
+
+// metricNames returns all that the selector's metrics may have, or nil if they cannot be listed.
+func (s *selector) metricNames() []string {
+	for _, m := range s.name {
+		names := slices.Clone(valuesOf(m))
+		for _, name := range names {
+			for _, suffix := range suffixOf {
+				if base, found := strings.CutSuffix(name, suffix); found && suffix != "" {
+					names = append(names, base)
+				}
+			}
+		}
+		if len(names) > 0 {
+			return names
+		}
+	}
+	return nil
 }
 
 // accepts also takes another name of the family, if that is asked for exactly.
@@ -81,15 +117,49 @@ func (s *selector) accepts(translated, other string) bool {
 	})
 }
 
-func (s *selector) families(m *metric, bySentName bool) (families []*family) {
-	other := m.prometheusName
-	if bySentName {
-		other = m.Name
+// named is the metrics that a selector names, with those of their families.
+type named struct {
+	metrics  []*index.Metric
+	families map[schema.MetricID][]family
+}
+
+// named counts names as they were sent only if it finds nothing else, or sums would take in both.
+func (r *Range) named(ctx context.Context, sel *selector) (named, error) {
+	n := named{families: map[schema.MetricID][]family{}}
+	if r.From > r.To {
+		return n, nil
 	}
-	for _, p := range partsOf[m.Type] {
-		if name := m.prometheusName + suffixOf[p]; s.accepts(name, other+suffixOf[p]) {
-			families = append(families, newFamily(p, name))
+	metrics, err := r.tier.Metrics(ctx, sel.metricNames())
+	for _, bySentName := range [...]bool{false, true} {
+		for _, m := range metrics {
+			other := m.PrometheusName
+			if bySentName {
+				other = m.Name
+			}
+			for _, p := range partsOf[m.Type] {
+				if name := m.PrometheusName + suffixOf[p]; sel.accepts(name, other+suffixOf[p]) {
+					n.families[m.ID] = append(n.families[m.ID], family{p, name})
+				}
+			}
+			if n.families[m.ID] != nil {
+				n.metrics = append(n.metrics, m)
+			}
+		}
+		if len(n.metrics) > 0 {
+			break
 		}
 	}
-	return families
+	return n, err
+}
+
+// names counts the distinct ones, and reports whether several families have one of them.
+func (n named) names() (count int, shared bool) {
+	seen := map[string]bool{}
+	for _, families := range n.families {
+		for _, f := range families {
+			shared = shared || seen[f.name]
+			seen[f.name] = true
+		}
+	}
+	return len(seen), shared
 }

@@ -28,6 +28,9 @@ func (s *Store) Metadata(ctx context.Context, name string) (map[string][]metadat
 		family, word, unit, help proto.ColStr
 		byName                   = map[string][]metadata.Metadata{}
 	)
+	if err := s.Sync(ctx, s.Project, schema.QueryLimit); err != nil {
+		return nil, err
+	}
 	statement := plan.Metadata(s.Project, s.Horizon.Hour().Day(), name)
 	return byName, s.ClickHouse.Run(ctx, statement, storage.Results(&family, &kind, &word, &unit, &help), func(rows int) error {
 		for i := range rows {

@@ -2,17 +2,17 @@ package promstore
 
 import (
 	"cmp"
-	"math"
+	"fmt"
 	"slices"
 
 	"github.com/prometheus/prometheus/model/histogram"
-	"github.com/prometheus/prometheus/model/value"
 	"github.com/prometheus/prometheus/tsdb/chunkenc"
 
+	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
+	"gitlab.com/gaugehouse/gaugehouse/internal/index"
+	"gitlab.com/gaugehouse/gaugehouse/internal/series"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
-
-var staleNaN = math.Float64frombits(value.StaleNaN)
 
 type sample struct {
 	time  schema.UnixMilli
@@ -21,7 +21,7 @@ type sample struct {
 	value float64
 	// histogram is an index of the histograms, plus one.
 	histogram uint32
-	// delta is 0 for any other sample. It tells a delta from others of the same time, start and value.
+	// delta tells a delta from others of the same time, start and value. It is 0 for any other sample.
 	delta uint32
 }
 
@@ -29,6 +29,43 @@ type sample struct {
 type samples struct {
 	all        []sample
 	histograms []*histogram.FloatHistogram
+	floats     []float64
+}
+
+// add appends a stream's samples of a run. mayMeet says that other runs may have the same times.
+func (s *samples) add(of stream, run *series.Run, mayMeet bool) error {
+	lane, isStale := of.lane(run), run.Flags&schema.Stale != 0
+	if lane == nil && !isStale {
+		return nil
+	}
+	if s.floats = s.floats[:0]; !isStale {
+		s.floats = run.AppendFloats(s.floats, lane)
+	}
+	first := len(s.all)
+	for i := range run.Offsets {
+		if s.all = append(s.all, sample{time: run.Time(i), start: run.Start, value: eval.Absent}); !isStale {
+			s.all[first+i].value = s.floats[i]
+		}
+	}
+	isDelta, isNative := run.Flags&schema.Delta != 0, of.part == wholeHistogram
+	if isStale || !isDelta && !isNative {
+		return nil
+	}
+	for i, p := range run.Points() {
+		one := &s.all[first+i]
+		if one.start = p.Start; isDelta && mayMeet {
+			one.delta = uint32(p.Digest(run.Type)^of.Resource.ID.Low^of.Own.ID.High^uint64(of.Metric.ID)) | 1
+		}
+		if isNative {
+			h, err := native(of.Metric.Naming == index.AsSent, p.Point, p.Distribution)
+			if err != nil {
+				return fmt.Errorf("a point of %.100q: %w", of.Metric.Name, err)
+			}
+			s.histograms = append(s.histograms, h)
+			one.histogram = uint32(len(s.histograms))
+		}
+	}
+	return nil
 }
 
 // rank puts the sample that wins a time last: a delta, then any with a value,
@@ -36,7 +73,7 @@ type samples struct {
 func rank(a, b sample) int {
 	weight := func(s sample) int {
 		switch {
-		case value.IsStaleNaN(s.value):
+		case eval.IsAbsent(s.value):
 			return 0
 		case s.delta == 0:
 			return 1
@@ -81,7 +118,7 @@ func (s *samples) settle() error {
 
 // iterator implements chunkenc.Iterator.
 type iterator struct {
-	*samples
+	samples
 	at  int
 	err error
 }

@@ -10,100 +10,110 @@ import (
 	"github.com/prometheus/prometheus/util/annotations"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
+	"gitlab.com/gaugehouse/gaugehouse/internal/series"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
-const (
-	// batchSeriesHours is how much is loaded at once: about a million samples at 15 s.
-	batchSeriesHours = 8 << 10
-	// Below minParallelSeries a second statement costs more than a second core gains.
-	minParallelSeries = 256
-)
+// samplesPerHistogram is the size of a native histogram without its buckets.
+const samplesPerHistogram = 7
 
-// selection is the series that a selector accepts, before their points are loaded.
-type selection struct {
-	*Range
-	selector *selector
-	all      []*series
+func (r *Range) selectAll(ctx context.Context, matchers []*labels.Matcher) (*Selection, error) {
+	sel := newSelector(matchers)
+	of, err := r.named(ctx, sel)
+	if err != nil {
+		return nil, err
+	}
+	return r.selection(ctx, sel, of)
 }
 
-func (r *Range) selectSeries(ctx context.Context, sel *selector) (selection, error) {
-	streams, err := r.streams(ctx, sel)
-	return selection{r, sel, merge(streams)}, err
-}
-
-func (s selection) batchSize() int {
-	return max(batchSeriesHours/max(int(s.To.Hour()-s.From.Hour())+1, 1), 1)
-}
-
-// Select implements storage.Querier. Points are loaded a batch of series at a
-// time, as they are iterated, so that the engine seldom holds them all.
-func (r *Range) Select(ctx context.Context, sorted bool, hints *promstorage.SelectHints, matchers ...*labels.Matcher) promstorage.SeriesSet {
+// Select implements storage.Querier. Series always come sorted, so that the
+// engine settles ties alike wherever points lie. Their points are loaded a
+// batch at a time, as they are iterated, so that the engine seldom holds them all.
+func (r *Range) Select(ctx context.Context, _ bool, hints *promstorage.SelectHints, matchers ...*labels.Matcher) promstorage.SeriesSet {
 	if hints != nil {
 		r = r.store.between(max(hints.Start, int64(r.From)), min(hints.End, int64(r.To)))
 	}
-	selected, err := r.selectSeries(ctx, newSelector(matchers))
+	s, err := r.selectAll(ctx, matchers)
 	if err != nil {
 		return promstorage.ErrSeriesSet(err)
 	}
-	if sorted {
-		slices.SortFunc(selected.all, func(a, b *series) int { return labels.Compare(a.labels, b.labels) })
+	l := &lazyLoader{loader: loader{Selection: s, batch: new(series.Batch)}, ctx: ctx, pinned: hints != nil && hints.Func == "timestamp"}
+	all, labelsOf := make([]*lazySeries, s.Len()), s.Labeller(Everything)
+	for i := range all {
+		all[i] = &lazySeries{labels: labelsOf(i), of: l, index: i}
 	}
-	l := &loader{Range: r, ctx: ctx, selector: selected.selector, pinned: hints != nil && hints.Func == "timestamp"}
-	for batch := range slices.Chunk(selected.all, selected.batchSize()) {
-		for _, s := range batch {
-			s.loader, s.batch = l, batch
-		}
+	slices.SortFunc(all, func(a, b *lazySeries) int { return labels.Compare(a.labels, b.labels) })
+	sorted := make([]stream, len(all))
+	for i, one := range all {
+		sorted[i], one.index = s.all[one.index], i
 	}
-	return NewSeriesSet(selected.all)
+	s.all = sorted
+	l.ends, _ = s.cuts()
+	return NewSeriesSet(all)
 }
 
-// series is the streams that have one label set.
-type series struct {
-	labels  labels.Labels
-	streams []*stream
-
-	loader  *loader
-	batch   []*series
-	samples *samples // nil unless its batch is the one that is loaded
+// lazyLoader loads the batch of whichever series is iterated.
+type lazyLoader struct {
+	loader
+	ctx        context.Context // the engine gives an iterator none
+	ends       []int
+	first, end int
+	// pinned says that the engine keeps every iterator, and so all the samples that are counted here.
+	pinned  bool
+	samples int
 }
 
-func merge(streams []stream) (all []*series) {
-	byLabels := make(map[string]*series, len(streams))
-	var key []byte
-	for i := range streams {
-		set := streams[i].layers().flatten()
-		key = set.Bytes(key)
-		s := byLabels[string(key)]
-		if s == nil {
-			s = &series{labels: set}
-			byLabels[string(key)], all = s, append(all, s)
-		}
-		s.streams = append(s.streams, &streams[i])
-	}
-	return all
+type lazySeries struct {
+	labels labels.Labels
+	of     *lazyLoader
+	index  int
 }
 
 // Labels implements storage.Series.
-func (s *series) Labels() labels.Labels { return s.labels }
+func (s *lazySeries) Labels() labels.Labels { return s.labels }
 
 // Iterator implements storage.Series.
-func (s *series) Iterator(chunkenc.Iterator) chunkenc.Iterator {
-	if s.samples == nil {
-		if err := s.loader.load(s.batch); err != nil {
-			return &iterator{samples: &samples{}, at: -1, err: err}
-		}
+func (s *lazySeries) Iterator(reuse chunkenc.Iterator) chunkenc.Iterator {
+	it, reusable := reuse.(*iterator)
+	if !reusable {
+		it = &iterator{}
 	}
-	return &iterator{samples: s.samples, at: -1}
+	if it.at, it.err = -1, s.of.fill(&it.samples, s.index); it.err != nil {
+		it.all = nil
+	}
+	return it
 }
 
-// Computed returns a series with a value at each time of a grid.
-func Computed(set labels.Labels, grid eval.Grid, valueAt func(step int) float64) promstorage.Series {
-	return &promstorage.SeriesEntry{Lset: set, SampleIteratorFn: func(chunkenc.Iterator) chunkenc.Iterator {
-		all := make([]sample, grid.Windows)
-		for step := range all {
-			all[step] = sample{time: grid.Time(step), value: valueAt(step)}
+func (l *lazyLoader) fill(into *samples, index int) error {
+	if index < l.first || index >= l.end {
+		next, _ := slices.BinarySearch(l.ends, index+1)
+		if l.first, l.end = l.ends[next-1], l.ends[next]; l.ctx.Err() != nil {
+			return context.Cause(l.ctx)
 		}
-		return &iterator{samples: &samples{all: all}, at: -1}
+		if err := l.load(l.ctx, l.all[l.first:l.end]); err != nil {
+			l.end = l.first
+			return err
+		}
+	}
+	err := l.settled(into, l.all[index], int(l.places[index-l.first]), l.selector.mask, l.selector.wanted)
+	if l.pinned {
+		if l.samples += len(into.all) + len(into.histograms)*samplesPerHistogram; l.samples > maxBatchNumbers/2 {
+			return errTooManyPoints
+		}
+	}
+	return err
+}
+
+// Computed returns a series with some values at the times of a grid, from its first window on.
+func Computed(set labels.Labels, grid eval.Grid, values []float64) promstorage.Series {
+	return &promstorage.SeriesEntry{Lset: set, SampleIteratorFn: func(chunkenc.Iterator) chunkenc.Iterator {
+		all := make([]sample, len(values), len(values)+1)
+		for step, v := range values {
+			all[step] = sample{time: grid.Time(step), value: v}
+		}
+		// Without a stale marker the engine would look back to the last.
+		all = append(all, sample{time: grid.Time(len(values)-1) + schema.UnixMilli(1), value: eval.Absent})
+		return &iterator{samples: samples{all: all}, at: -1}
 	}}
 }
 

@@ -6,21 +6,20 @@ import (
 
 	"github.com/ClickHouse/ch-go/proto"
 
+	"gitlab.com/gaugehouse/gaugehouse/ingester/hot"
+	"gitlab.com/gaugehouse/gaugehouse/internal/index"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage/stored"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
-const (
-	setCacheBytes = 128 << 20
-	// labelOverhead is about what Go spends on a label beside its text.
-	labelOverhead = 80
-)
+const setCacheBytes = 128 << 20
 
-// SetCache remembers the labels of sets of attributes. An id always means the
-// same set, so nothing in it goes stale. The zero value is ready for use.
+// SetCache remembers the sets of attributes that were read from ClickHouse. An
+// id always means the same set, so nothing in it goes stale. The zero value is ready for use.
 type SetCache struct {
 	mutex sync.RWMutex
-	sets  map[setKey]*set
+	sets  map[setKey]*index.Set
 	bytes int
 }
 
@@ -30,48 +29,69 @@ type setKey struct {
 	isResource bool
 }
 
-func (c *SetCache) get(key setKey) *set {
+func (c *SetCache) get(key setKey) *index.Set {
 	c.mutex.RLock()
 	defer c.mutex.RUnlock()
 	return c.sets[key]
 }
 
-func (c *SetCache) put(key setKey, s *set) {
+func (c *SetCache) put(key setKey, s *index.Set) {
+	const entryBytes = 128
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if c.sets == nil || c.bytes > setCacheBytes {
-		c.sets, c.bytes = map[setKey]*set{}, 0
+		c.sets, c.bytes = map[setKey]*index.Set{}, 0
 	}
-	c.sets[key], c.bytes = s, c.bytes+2*labelOverhead
-	for _, l := range s.labels {
-		c.bytes += len(l.Name) + len(l.Value) + labelOverhead
-	}
+	c.sets[key], c.bytes = s, c.bytes+s.Bytes()+entryBytes
 }
 
-// sets is what a selection needs. One stays nil if its series is newer than its resource's row.
-type sets map[schema.SetID]*set
+type sets map[schema.SetID]*index.Set
 
-// fill finds the sets, and asks ClickHouse for those that are not in the cache.
-func (r *Range) fill(ctx context.Context, wanted sets, isResource bool, ask func([]schema.SetID) storage.Statement) error {
+// setsOf returns those of some series.
+func (c *cold) setsOf(ctx context.Context, keys []key, metrics []schema.MetricID) (resources, own sets, err error) {
+	resources, own = sets{}, sets{}
+	for i, k := range keys {
+		if i == 0 || k.resource != keys[i-1].resource {
+			resources[k.resource] = nil
+		}
+		own[k.attributes] = nil
+	}
+	own[index.NoAttributes.ID] = index.NoAttributes
+	for _, k := range keys {
+		if k.newer != nil {
+			resources[k.resource], own[k.attributes] = hot.ResourceOf(k.newer), k.newer.Own
+		}
+	}
+	if err = c.fill(ctx, resources, true, c.ResourceSets); err == nil {
+		err = c.fill(ctx, own, false, func(ids []schema.SetID) storage.Statement { return c.PointSets(metrics, ids) })
+	}
+	return resources, own, err
+}
+
+// fill finds the sets that are nil, and asks ClickHouse for those that are not in the cache.
+func (c *cold) fill(ctx context.Context, wanted sets, isResource bool, ask func([]schema.SetID) storage.Statement) error {
 	var missing []schema.SetID
-	for id := range wanted {
-		if wanted[id] = r.store.Sets.get(setKey{r.Project, id, isResource}); wanted[id] == nil {
+	for id, known := range wanted {
+		if known != nil {
+			continue
+		}
+		if wanted[id] = c.store.Sets.get(setKey{c.Project, id, isResource}); wanted[id] == nil {
 			missing = append(missing, id)
 		}
 	}
 	if len(missing) == 0 {
 		return nil
 	}
-	newSet := newPointSet
+	newSet := index.NewSet
 	if isResource {
-		newSet = newResourceSet
+		newSet = index.NewResource
 	}
 	var column proto.ColUInt128
-	keys, values := new(proto.ColStr).Array(), new(proto.ColStr).Array()
-	return r.each(ctx, ask(missing), func(i int) error {
+	attributes := stored.NewAttributes()
+	return c.each(ctx, ask(missing), func(i int) error {
 		id := storage.SetID(column[i])
-		wanted[id] = newSet(keys.Row(i), values.Row(i))
-		r.store.Sets.put(setKey{r.Project, id, isResource}, wanted[id])
+		wanted[id] = newSet(id, attributes.Row(i))
+		c.store.Sets.put(setKey{c.Project, id, isResource}, wanted[id])
 		return nil
-	}, &column, keys, values)
+	}, &column, attributes.Keys, attributes.Values)
 }

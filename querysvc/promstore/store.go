@@ -1,15 +1,16 @@
-// Package promstore shows a project's points in ClickHouse as Prometheus's
-// storage, with Prometheus's translation of OpenTelemetry's names and types.
+// Package promstore shows a project's points as Prometheus's storage, with
+// Prometheus's translation of OpenTelemetry's names and types. It reads the hot
+// store, ClickHouse or both, and nothing above it can tell which.
 package promstore
 
 import (
 	"context"
-	"fmt"
 
-	"github.com/ClickHouse/ch-go/proto"
 	promstorage "github.com/prometheus/prometheus/storage"
 
-	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
+	"gitlab.com/gaugehouse/gaugehouse/ingester/hot"
+	"gitlab.com/gaugehouse/gaugehouse/internal/index"
+	"gitlab.com/gaugehouse/gaugehouse/internal/series"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/plan"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
@@ -17,14 +18,33 @@ import (
 
 // Store is one project for the length of one request, which uses it from one goroutine.
 type Store struct {
-	Project    schema.Project
-	ClickHouse execute.Runner
-	Ledger     execute.Ledger
-	Sets       *SetCache
+	execute.Source
+	Project schema.Project
+	Sets    *SetCache
 	// Horizon is the first millisecond that retention keeps.
 	Horizon schema.UnixMilli
+}
 
-	catalogs map[[2]schema.Day][]*metric
+// tier is a stretch of a project's time, wherever it lies.
+type tier interface {
+	// Metrics returns at least those that have one of some names, or all if there are none.
+	Metrics(ctx context.Context, names []string) ([]*index.Metric, error)
+	HasDeltas(ctx context.Context, metrics []*index.Metric) (bool, error)
+	Select(ctx context.Context, sel index.Selector) (index.Selection, error)
+	// IsPresent reports whether a selected series may have points.
+	IsPresent(s *index.Series) bool
+	Shapes(ctx context.Context, all []*index.Series, shapes []series.Shape) error
+	// Batches says how many of some series to load together, and how many such batches at once.
+	Batches(series int) (size, atOnce int)
+	// Load may run on several goroutines.
+	Load(ctx context.Context, all []*index.Series, into *series.Batch) error
+}
+
+// Range is a stretch of a project's time. It implements storage.Querier.
+type Range struct {
+	plan.Scan
+	store *Store
+	tier  tier
 }
 
 // Querier implements storage.Queryable.
@@ -33,8 +53,8 @@ func (s *Store) Querier(from, to int64) (promstorage.Querier, error) { return s.
 // Range returns the project from one millisecond to another, both included.
 func (s *Store) Range(from, to int64) (*Range, error) {
 	r := s.between(from, to)
-	if err := s.Ledger.CheckWhole(s.Project, r.From-1, r.To); err != nil {
-		return nil, fmt.Errorf("%w: %w", execute.ErrIncomplete, err)
+	if err := s.CheckWhole(s.Project, r.From-1, r.To); err != nil {
+		return nil, err
 	}
 	return r, nil
 }
@@ -43,64 +63,27 @@ func (s *Store) between(from, to int64) *Range {
 	clamp := func(t int64, least schema.UnixMilli) schema.UnixMilli {
 		return min(max(schema.UnixMilli(t), least), schema.QueryLimit)
 	}
-	return &Range{store: s, Scan: plan.Scan{Project: s.Project, From: clamp(from, s.Horizon), To: clamp(to, s.Horizon-1)}}
+	r := &Range{store: s, Scan: plan.Scan{Project: s.Project, From: clamp(from, s.Horizon), To: clamp(to, s.Horizon-1)}}
+	switch since := s.Hot.Since(s.Project); {
+	case since <= r.From:
+		r.tier = s.Hot.View(s.Project, r.From, r.To)
+	case since > r.To:
+		r.tier = r.inClickHouse()
+	default:
+		older := r.inClickHouse()
+		older.To, older.newer = since-1, s.Hot.View(s.Project, since, r.To)
+		r.tier = older
+	}
+	return r
 }
 
-// Range is a stretch of a project's time. It implements storage.Querier.
-type Range struct {
-	plan.Scan
-	store *Store
+func (r *Range) inClickHouse() *cold { return &cold{Scan: r.Scan, store: r.store} }
+
+// inMemory returns nil unless the hot store holds all of the range.
+func (r *Range) inMemory() *hot.View {
+	view, _ := r.tier.(*hot.View)
+	return view
 }
 
 // Close implements storage.Querier.
 func (*Range) Close() error { return nil }
-
-// each calls onRow for every row of a statement, once the columns hold its block.
-func (r *Range) each(ctx context.Context, s storage.Statement, onRow func(i int) error, columns ...proto.ColResult) error {
-	return r.store.ClickHouse.Run(ctx, s, storage.Results(columns...), func(rows int) error {
-		for i := range rows {
-			if err := onRow(i); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-type metric struct {
-	plan.Metric
-	prometheusName string
-	verbatim       bool
-}
-
-// metrics returns all the metrics of the range's days.
-func (r *Range) metrics(ctx context.Context) ([]*metric, error) {
-	if known, found := r.store.catalogs[r.Days()]; found {
-		return known, nil
-	}
-	var (
-		id                         proto.ColUInt64
-		kind, verbatim             proto.ColUInt8
-		name, prometheusName, unit proto.ColStr
-		all                        []*metric
-		byID                       = map[uint64]*metric{}
-	)
-	err := r.each(ctx, r.Metrics(), func(i int) error {
-		m := byID[id[i]]
-		if m == nil {
-			m = &metric{prometheusName: prometheusName.Row(i), verbatim: verbatim[i] != 0, Metric: plan.Metric{
-				ID: schema.MetricID(id[i]), Type: schema.MetricType(kind[i]), Name: name.Row(i), Unit: unit.Row(i),
-			}}
-			byID[id[i]], all = m, append(all, m)
-		}
-		return nil
-	}, &id, &kind, &name, &prometheusName, &unit, &verbatim)
-	if err != nil {
-		return nil, err
-	}
-	if r.store.catalogs == nil {
-		r.store.catalogs = map[[2]schema.Day][]*metric{}
-	}
-	r.store.catalogs[r.Days()] = all
-	return all, nil
-}

@@ -13,6 +13,8 @@ func Operands(e parser.Expr) (all []*parser.Expr) {
 		return []*parser.Expr{&e.Expr}
 	case *parser.SubqueryExpr:
 		return []*parser.Expr{&e.Expr}
+	case *parser.StepInvariantExpr:
+		return []*parser.Expr{&e.Expr}
 	case *parser.UnaryExpr:
 		return []*parser.Expr{&e.Expr}
 	case *parser.Call:
@@ -25,17 +27,18 @@ func Operands(e parser.Expr) (all []*parser.Expr) {
 
 // RangeCall returns the name and the argument of a function of one range selector, or "".
 func RangeCall(e parser.Expr) (string, *parser.MatrixSelector) {
-	if call, is := withoutParentheses(e).(*parser.Call); is && len(call.Args) == 1 {
-		if window, is := withoutParentheses(call.Args[0]).(*parser.MatrixSelector); is {
+	if call, is := WithoutParentheses(e).(*parser.Call); is && len(call.Args) == 1 {
+		if window, is := WithoutParentheses(call.Args[0]).(*parser.MatrixSelector); is {
 			return call.Func.Name, window
 		}
 	}
 	return "", nil
 }
 
-func withoutParentheses(e parser.Expr) parser.Expr {
+// WithoutParentheses returns what they hold.
+func WithoutParentheses(e parser.Expr) parser.Expr {
 	if paren, is := e.(*parser.ParenExpr); is {
-		return withoutParentheses(paren.Expr)
+		return WithoutParentheses(paren.Expr)
 	}
 	return e
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql"
 
+	"gitlab.com/gaugehouse/gaugehouse/internal/index"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
-	"gitlab.com/gaugehouse/gaugehouse/querysvc/promstore"
 )
 
 // query returns the rule's results in its own project.
@@ -34,7 +34,7 @@ func labelsOf(result execute.Result) labels.Labels {
 	builder := labels.NewBuilder(labels.EmptyLabels())
 	byKey := func(a, b execute.Attribute) int { return strings.Compare(a.Key, b.Key) }
 	for _, attribute := range slices.SortedFunc(slices.Values(result.Attributes), byKey) {
-		name, value := promstore.LabelName(attribute.Key), attribute.Value
+		name, value := index.LabelName(attribute.Key), attribute.Value
 		if name == "" || value == "" {
 			continue
 		}

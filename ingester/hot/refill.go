@@ -1,0 +1,166 @@
+package hot
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/ClickHouse/ch-go/proto"
+	"github.com/prometheus/prometheus/model/labels"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/index"
+	"gitlab.com/gaugehouse/gaugehouse/internal/series"
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
+	rows "gitlab.com/gaugehouse/gaugehouse/internal/storage/stored"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+// Refill reads the window from ClickHouse, which must have all that was
+// acknowledged before the store began. It goes back an hour at a time, and the
+// store answers for each as soon as it is in. After an error it may run again.
+func (s *Store) Refill(ctx context.Context, db storage.Runner) error {
+	r := &refill{Store: s, db: db, catalogs: map[string]*catalog{}}
+	hours, err := r.hours(ctx)
+	if err == nil {
+		err = r.readCatalogs(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	for _, hour := range hours {
+		for _, table := range [...]string{schema.PointsTable, schema.DistributionsTable} {
+			if err := r.readPoints(ctx, table, hour); err != nil {
+				return err
+			}
+		}
+		s.filled.lower(hour.Start())
+	}
+	s.filled.set(Always)
+	return nil
+}
+
+type refill struct {
+	*Store
+	db       storage.Runner
+	catalogs map[string]*catalog
+}
+
+// catalog is what ClickHouse says of a project. It is the source of the row that is being read.
+type catalog struct {
+	*project
+	metrics         map[schema.MetricID]*index.Metric
+	resources, sets map[schema.SetID]labels.Labels
+
+	metricID               schema.MetricID
+	resourceID, attributes schema.SetID
+}
+
+func (c *catalog) metric() *index.Metric { return c.metrics[c.metricID] }
+func (c *catalog) own() *index.Set       { return index.NewSet(c.attributes, c.sets[c.attributes]) }
+func (c *catalog) resource() *index.Set {
+	return index.NewResource(c.resourceID, c.resources[c.resourceID])
+}
+
+func (r *refill) each(ctx context.Context, sql string, onRow func(i int) error, columns ...proto.ColResult) error {
+	// One thread leaves the other cores to writes and queries, and small blocks bound the memory.
+	settings := map[string]string{"max_threads": "1", "max_block_size": "2048"}
+	return storage.EachRow(ctx, r.db, storage.Statement{SQL: sql, Settings: settings}, onRow, columns...)
+}
+
+// hours returns those that have points and are not filled yet, the latest first.
+func (r *refill) hours(ctx context.Context) (hours []schema.Hour, err error) {
+	var hour proto.ColInt32
+	err = r.each(ctx, fmt.Sprintf("SELECT DISTINCT hour FROM %s WHERE hour >= %d UNION DISTINCT SELECT DISTINCT hour FROM %s WHERE hour >= %[2]d",
+		schema.PointsTable, r.floor.get().Hour(), schema.DistributionsTable), func(i int) error {
+		if schema.Hour(hour[i]).Start() < r.filled.get() {
+			hours = append(hours, schema.Hour(hour[i]))
+		}
+		return nil
+	}, &hour)
+	slices.Sort(hours)
+	slices.Reverse(hours)
+	return hours, err
+}
+
+func (r *refill) readCatalogs(ctx context.Context) error {
+	var (
+		project    proto.ColStr
+		earliest   proto.ColInt64
+		id         proto.ColUInt128
+		attributes = rows.NewAttributes()
+		metrics    rows.Metrics
+	)
+	err := r.each(ctx, "SELECT CAST(project AS String), min(earliest) FROM resources GROUP BY project", func(i int) error {
+		name, err := schema.ParseProject(project.Row(i))
+		if err != nil {
+			return err
+		}
+		c := &catalog{
+			project: r.findOrAdd(name), metrics: map[schema.MetricID]*index.Metric{},
+			resources: map[schema.SetID]labels.Labels{}, sets: map[schema.SetID]labels.Labels{},
+		}
+		c.earliest.lower(schema.UnixMilli(earliest[i]))
+		r.catalogs[name.String()] = c
+		return nil
+	}, &project, &earliest)
+	read := func(columns, table, key string, onRow func(c *catalog, i int), results ...proto.ColResult) {
+		if err != nil {
+			return
+		}
+		err = r.each(ctx, fmt.Sprintf("SELECT CAST(project AS String), %s FROM %s WHERE day >= %d LIMIT 1 BY project, %s",
+			columns, table, r.floor.get().Hour().Day(), key), func(i int) error {
+			if c := r.catalogs[string(project.RowBytes(i))]; c != nil {
+				onRow(c, i)
+			}
+			return nil
+		}, append([]proto.ColResult{&project}, results...)...)
+	}
+	read(rows.MetricsSQL, schema.MetricsTable, "metric_id", func(c *catalog, i int) {
+		m := metrics.Row(i)
+		c.metrics[m.ID] = m
+	}, metrics.Results()...)
+	read("resource_id, "+rows.AttributesSQL, schema.ResourcesTable, "resource_id", func(c *catalog, i int) {
+		c.resources[storage.SetID(id[i])] = attributes.Row(i)
+	}, &id, attributes.Keys, attributes.Values)
+	read("attributes_id, "+rows.AttributesSQL, schema.SeriesTable, "attributes_id", func(c *catalog, i int) {
+		c.sets[storage.SetID(id[i])] = attributes.Row(i)
+	}, &id, attributes.Keys, attributes.Values)
+	return err
+}
+
+func (r *refill) readPoints(ctx context.Context, table string, hour schema.Hour) error {
+	var (
+		project              proto.ColStr
+		metric               proto.ColUInt64
+		resource, attributes proto.ColUInt128
+		points               = rows.NewPoints(table)
+		batch                = series.NewBatch()
+	)
+	defer batch.Release()
+	sql := fmt.Sprintf("SELECT CAST(project AS String), metric_id, resource_id, attributes_id, %s FROM %s WHERE hour = %d", points.SQL, table, hour)
+	return r.each(ctx, sql, func(i int) error {
+		c := r.catalogs[string(project.RowBytes(i))]
+		if c == nil {
+			return nil
+		}
+		c.metricID, c.resourceID, c.attributes = schema.MetricID(metric[i]), storage.SetID(resource[i]), storage.SetID(attributes[i])
+		_, hasResource := c.resources[c.resourceID]
+		// What is newer than the catalog came through the store.
+		if _, hasSet := c.sets[c.attributes]; !hasSet || !hasResource || c.metric() == nil {
+			return nil
+		}
+		w := r.writer(c.project, c)
+		defer w.close()
+		batch.Reset()
+		batch.AddRow(0, points.Row(i, c.metric().Type), w.floor, Never)
+		batch.Sort(1)
+		runs, _ := batch.Of(0)
+		for _, run := range runs {
+			c.latest.raise(run.Last())
+			for _, p := range run.Points() {
+				w.add(c.resourceID, c.metricID, c.attributes, *p)
+			}
+		}
+		return nil
+	}, append([]proto.ColResult{&project, &metric, &resource, &attributes}, points.Results...)...)
+}

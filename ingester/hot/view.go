@@ -1,0 +1,157 @@
+package hot
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/index"
+	"gitlab.com/gaugehouse/gaugehouse/internal/series"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+// ErrMoved ends a read whose time the store gave up meanwhile. ClickHouse can answer it.
+var ErrMoved = errors.New("the hot store no longer holds the time that was being read")
+
+// View is a project from one millisecond to another, both included. Any
+// number of goroutines may read it.
+type View struct {
+	From, To schema.UnixMilli
+
+	store   *Store
+	name    schema.Project
+	project *project
+}
+
+var noProject = newProject(0)
+
+// View returns a stretch of time that begins no earlier than Since.
+func (s *Store) View(name schema.Project, from, to schema.UnixMilli) *View {
+	v := &View{From: max(from, -schema.QueryLimit), To: to, store: s, name: name, project: s.find(name)}
+	if v.project == nil {
+		v.project = noProject
+	}
+	return v
+}
+
+// check follows each read, as a floor rises before anything is dropped.
+func (v *View) check() error {
+	if v.store.held(v.name) > v.From {
+		return ErrMoved
+	}
+	return nil
+}
+
+func (v *View) indexed(read func(*index.Index)) error {
+	v.project.mutex.RLock()
+	read(v.project.index)
+	v.project.mutex.RUnlock()
+	return v.check()
+}
+
+// Metrics returns those that have one of some names, or all if there are none.
+func (v *View) Metrics(_ context.Context, names []string) (found []*index.Metric, err error) {
+	err = v.indexed(func(x *index.Index) { found = x.Metrics(names) })
+	return found, err
+}
+
+// HasDeltas reports whether any series of some metrics may have one.
+func (v *View) HasDeltas(_ context.Context, metrics []*index.Metric) (has bool, err error) {
+	err = v.indexed(func(*index.Index) {
+		has = slices.ContainsFunc(metrics, func(m *index.Metric) bool { return v.project.withDeltas[m.ID] })
+	})
+	return has, err
+}
+
+// Select also finds series that have no points in the view.
+func (v *View) Select(_ context.Context, sel index.Selector) (found index.Selection, err error) {
+	err = v.indexed(func(x *index.Index) { found = x.Select(sel) })
+	return found, err
+}
+
+// IsPresent reports whether a series of the store's has points around the view, by whole hours.
+func (v *View) IsPresent(of *index.Series) bool {
+	s := of.Stored.(*stored)
+	return s.firstHour.Load() <= int32(v.To.Hour()) && s.lastHour.Load() >= int32(v.From.Hour())
+}
+
+// Directory lends a listing of all the view's series.
+func (v *View) Directory(read func(index.Directory)) error {
+	return v.indexed(func(x *index.Index) { read(index.Directory{Index: x, IsPresent: v.IsPresent}) })
+}
+
+// each visits some series of the store's, and passes over nil ones, holding the shard of each.
+func (v *View) each(all []*index.Series, visit func(place int, r *resource, s *stored)) error {
+	// A writer waits for no more series than this.
+	const turn = 128
+	var held *shard
+	var in *index.Member
+	var r *resource
+	for place, of := range all {
+		if of == nil {
+			continue
+		}
+		if of.Member != in {
+			in, r = of.Member, of.Member.Stored.(*member).resource
+		}
+		if r.shard != held || place%turn == 0 {
+			if held != nil {
+				held.RUnlock()
+			}
+			held = r.shard
+			held.RLock()
+		}
+		visit(place, r, of.Stored.(*stored))
+	}
+	if held != nil {
+		held.RUnlock()
+	}
+	return v.check()
+}
+
+// Shapes adds to those of some distributions.
+func (v *View) Shapes(_ context.Context, all []*index.Series, shapes []series.Shape) error {
+	return v.each(all, func(place int, _ *resource, s *stored) {
+		for i := range s.runs() {
+			if r := s.run(i); r.Hour <= v.To.Hour() && r.Hour.Start()+schema.MillisPerHour > v.From {
+				shapes[place].Add(r.Flags, r.Bounds)
+			}
+		}
+	})
+}
+
+// Load adds some series' runs to a batch.
+func (v *View) Load(_ context.Context, all []*index.Series, into *series.Batch) error {
+	firstHour := v.From.Hour()
+	return v.each(all, func(place int, r *resource, s *stored) {
+		if s == r.info {
+			for _, span := range r.presence {
+				run := series.Presence(span[0], span[1])
+				into.Add(place, &run, v.From, v.To)
+			}
+			return
+		}
+		first := len(s.older)
+		for first > 0 && s.older[first-1].Hour >= firstHour {
+			first--
+		}
+		for i := first; i < len(s.older); i++ {
+			into.Add(place, &s.older[i], v.From, v.To)
+		}
+		if s.runs() > 0 {
+			into.Add(place, &s.newest, v.From, v.To)
+		}
+	})
+}
+
+// Batches says how to divide some series: into batches that stay in a core's cache, for every core.
+func (v *View) Batches(int) (size, atOnce int) { return 128, v.store.shards }
+
+// Earliest returns the first point that the store has seen of each series' resource.
+func (v *View) Earliest(dst []schema.UnixMilli, all []*index.Series) ([]schema.UnixMilli, error) {
+	err := v.each(all, func(_ int, r *resource, _ *stored) { dst = append(dst, r.earliest) })
+	return dst, err
+}
+
+// ResourceOf returns the whole resource of a series of the store's, of which target_info shows only part.
+func ResourceOf(s *index.Series) *index.Set { return s.Member.Stored.(*member).resource.set }

@@ -1,0 +1,74 @@
+package eval
+
+import (
+	"context"
+	"runtime"
+	"sync"
+	"sync/atomic"
+)
+
+// Workers is the most goroutines that one step of a query runs on.
+var Workers = runtime.GOMAXPROCS(0)
+
+// Parallel runs some tasks on up to atOnce workers, of which the caller is the
+// first. A worker's number is less than Workers. It stops at the first error.
+func Parallel(ctx context.Context, tasks, atOnce int, run func(ctx context.Context, worker, task int) error) error {
+	var next atomic.Int64
+	work := func(ctx context.Context, worker int) error {
+		for task := int(next.Add(1)) - 1; task < tasks; task = int(next.Add(1)) - 1 {
+			if ctx.Err() != nil {
+				return context.Cause(ctx)
+			}
+			if err := run(ctx, worker, task); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	workers := min(tasks, atOnce, Workers)
+	if workers <= 1 {
+		return work(ctx, 0)
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	workUntilFailure := func(worker int) {
+		if err := work(ctx, worker); err != nil {
+			cancel(err)
+		}
+	}
+	var running sync.WaitGroup
+	for worker := 1; worker < workers; worker++ {
+		running.Go(func() { workUntilFailure(worker) })
+	}
+	workUntilFailure(0)
+	running.Wait()
+	return context.Cause(ctx)
+}
+
+// PerWorker holds something for each worker, which is made when that first asks.
+type PerWorker[T any] struct {
+	all  []*T
+	make func() *T
+}
+
+// NewPerWorker returns one that is empty.
+func NewPerWorker[T any](makeOne func() *T) PerWorker[T] {
+	return PerWorker[T]{make([]*T, Workers), makeOne}
+}
+
+// Of returns a worker's own.
+func (p PerWorker[T]) Of(worker int) *T {
+	if p.all[worker] == nil {
+		p.all[worker] = p.make()
+	}
+	return p.all[worker]
+}
+
+// Each visits those that were made.
+func (p PerWorker[T]) Each(visit func(*T)) {
+	for _, one := range p.all {
+		if one != nil {
+			visit(one)
+		}
+	}
+}

@@ -1,0 +1,134 @@
+package series
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+// Batch holds the runs of some series, which it knows by their places.
+type Batch struct {
+	runs   []Run
+	places []int32
+	// ends has, once the batch is sorted, where each place's runs end.
+	ends    []int32
+	spare   []Run
+	details arena[Details]
+	lanes   arena[Lane]
+	offsets arena[int32]
+	numbers arena[int64]
+}
+
+var batches = sync.Pool{New: func() any { return new(Batch) }}
+
+// NewBatch returns an empty batch. Touching fresh memory costs more than
+// filling it, so the caller should Release it.
+func NewBatch() *Batch { return batches.Get().(*Batch) }
+
+// Release gives the batch's memory up for reuse.
+func (b *Batch) Release() {
+	b.Reset()
+	batches.Put(b)
+}
+
+// Reset empties the batch.
+func (b *Batch) Reset() {
+	b.runs, b.places = b.runs[:0], b.places[:0]
+	b.details.reset()
+	b.lanes.reset()
+	b.offsets.reset()
+	b.numbers.reset()
+}
+
+// Add takes a copy of a packed run, of which it keeps the points from one time to another.
+func (b *Batch) Add(place int, r *Run, from, to schema.UnixMilli) {
+	if kept := b.add(place, r, from, to); kept != nil && r.Details != nil {
+		kept.Details = &b.details.take(1)[0]
+		*kept.Details = Details{Bounds: r.Bounds, Lanes: b.lanes.take(len(r.Lanes))}
+		copy(kept.Lanes, r.Lanes)
+	}
+}
+
+func (b *Batch) add(place int, r *Run, from, to schema.UnixMilli) *Run {
+	first, end := r.Before(from), r.Before(to+1)
+	if first >= end {
+		return nil
+	}
+	b.runs, b.places = append(b.runs, *r), append(b.places, int32(place))
+	kept := &b.runs[len(b.runs)-1]
+	kept.Keep(first, end)
+	return kept
+}
+
+// Numbers counts those that the batch has copied from rows.
+func (b *Batch) Numbers() int { return b.numbers.taken }
+
+// Sort ends the adding, for some number of places.
+func (b *Batch) Sort(places int) {
+	b.ends = slices.Grow(b.ends[:0], places)[:places]
+	clear(b.ends)
+	for _, place := range b.places {
+		b.ends[place]++
+	}
+	for place := 1; place < places; place++ {
+		b.ends[place] += b.ends[place-1]
+	}
+	if slices.IsSorted(b.places) {
+		return
+	}
+	b.spare = slices.Grow(b.spare[:0], len(b.runs))[:len(b.runs)]
+	next := slices.Clone(b.ends)
+	for i, place := range slices.Backward(b.places) {
+		next[place]--
+		b.spare[next[place]] = b.runs[i]
+	}
+	b.runs, b.spare = b.spare, b.runs
+}
+
+// Of returns a series' runs in the order of their first points, and whether
+// each ends before the next begins.
+func (b *Batch) Of(place int) (runs []Run, apart bool) {
+	runs = b.runs[:b.ends[place]]
+	if place > 0 {
+		runs = runs[b.ends[place-1]:]
+	}
+	if areApart(runs) {
+		return runs, true
+	}
+	slices.SortFunc(runs, func(x, y Run) int { return cmp.Compare(x.First(), y.First()) })
+	return runs, areApart(runs)
+}
+
+func areApart(runs []Run) bool {
+	for i := 1; i < len(runs); i++ {
+		if runs[i-1].Last() >= runs[i].First() {
+			return false
+		}
+	}
+	return true
+}
+
+// arena hands out memory of no particular value, which never moves.
+type arena[T any] struct {
+	slabs [][]T
+	// rest is what is left of the slab before next.
+	rest        []T
+	next, taken int
+}
+
+func (a *arena[T]) reset() { a.rest, a.next, a.taken = nil, 0, 0 }
+
+func (a *arena[T]) take(n int) []T {
+	const firstSlab, doublings = 256, 9
+	for ; len(a.rest) < n; a.next++ {
+		if a.next == len(a.slabs) {
+			a.slabs = append(a.slabs, make([]T, max(n, firstSlab<<min(a.next, doublings))))
+		}
+		a.rest = a.slabs[a.next]
+	}
+	taken := a.rest[:n:n]
+	a.rest, a.taken = a.rest[n:], a.taken+n
+	return taken
+}

@@ -1,0 +1,105 @@
+package series
+
+import (
+	"slices"
+
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+// Row is a row of either table of points, as the migrations describe it.
+type Row struct {
+	Type                                                     schema.MetricType
+	Hour                                                     schema.Hour
+	Start                                                    schema.UnixNano
+	Flags                                                    schema.Flags
+	Form                                                     schema.Form
+	Times, Nanos, Widths                                     []int32
+	Scales, NegativeOffsets, NegativeWidths, PositiveOffsets []int32
+	Values, Spans, Buckets                                   []int64
+	Bounds, Sums, Mins, Maxes, Quantiles                     []float64
+}
+
+// AddRow copies a row's points from one time to another. It makes a run of
+// each stretch that is in order.
+func (b *Batch) AddRow(place int, row *Row, from, to schema.UnixMilli) {
+	whole := Run{Start: row.Start, Hour: row.Hour, Flags: row.Flags, Type: row.Type, Value: Plain(b.copyOf(row.Values), 1, row.Form)}
+	if row.Flags&schema.Delta != 0 || row.Type.IsDistribution() {
+		whole.Details = &b.details.take(1)[0]
+		*whole.Details = b.detailsOf(row)
+	}
+	times := b.offsets.take(len(row.Times))
+	copy(times, row.Times)
+	for first, end := 0, 1; first < len(times); first, end = end, end+1 {
+		for end < len(times) && times[end-1] < times[end] {
+			end++
+		}
+		whole.Offsets, whole.Skip = times[first:end], int32(first)
+		b.add(place, &whole, from, to)
+	}
+}
+
+func (b *Batch) copyOf(numbers []int64) []int64 {
+	copied := b.numbers.take(len(numbers))
+	copy(copied, numbers)
+	return copied
+}
+
+func (b *Batch) widened(numbers []int32) Lane {
+	wide := b.numbers.take(len(numbers))
+	for i, n := range numbers {
+		wide[i] = int64(n)
+	}
+	return Plain(wide, 1, 0)
+}
+
+func (b *Batch) bitsOf(floats []float64) []int64 {
+	bits := b.numbers.take(len(floats))
+	for i, f := range floats {
+		bits[i] = floatBits(f)
+	}
+	return bits
+}
+
+func (b *Batch) detailsOf(row *Row) Details {
+	const mostFixedLanes = deltaLanes + 3 + exponentialParts
+	d := Details{Lanes: b.lanes.take(mostFixedLanes + len(row.Bounds))[:0]}
+	if last := len(b.runs) - 1; last >= 0 && b.runs[last].Details != nil && slices.Equal(b.runs[last].Bounds, row.Bounds) {
+		d.Bounds = b.runs[last].Bounds
+	} else {
+		d.Bounds = slices.Clone(row.Bounds)
+	}
+	if row.Flags&schema.Delta != 0 {
+		d.Lanes = append(d.Lanes, b.widened(row.Nanos), Plain(b.copyOf(row.Spans), 1, 0))
+	}
+	for i, field := range [...][]float64{row.Sums, row.Mins, row.Maxes} {
+		if row.Flags&(schema.HasSum<<i) != 0 {
+			d.Lanes = append(d.Lanes, Plain(b.bitsOf(field), 1, schema.FloatBits))
+		}
+	}
+	interleaved := func(numbers []int64, width int, form schema.Form) {
+		for i := range width {
+			d.Lanes = append(d.Lanes, Plain(numbers[i:], width, form))
+		}
+	}
+	switch width := len(row.Bounds) + 1; {
+	case row.Type == schema.ExponentialHistogram:
+		for _, column := range [...][]int32{row.Scales, row.NegativeOffsets, row.NegativeWidths, row.PositiveOffsets, row.Widths} {
+			d.Lanes = append(d.Lanes, b.widened(column))
+		}
+		d.Lanes = append(d.Lanes, Plain(b.copyOf(row.Buckets), 1, 0))
+	case row.Type == schema.Summary:
+		interleaved(b.bitsOf(row.Quantiles), len(row.Bounds), schema.FloatBits)
+	case row.Type == schema.Histogram && len(row.Buckets) == width*len(row.Times):
+		// Without bounds a point may have no bucket either, and its count says all.
+		cumulative := b.numbers.take(len(row.Buckets))
+		for at := 0; at < len(cumulative); at += width {
+			var total int64
+			for i, count := range row.Buckets[at : at+width] {
+				total += count
+				cumulative[at+i] = total
+			}
+		}
+		interleaved(cumulative, width, 0)
+	}
+	return d
+}

@@ -1,0 +1,48 @@
+package execute
+
+import (
+	"context"
+	"fmt"
+
+	"gitlab.com/gaugehouse/gaugehouse/ingester/hot"
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+// Ledger knows of acknowledged points that ClickHouse lacks.
+type Ledger interface {
+	// Sync returns once all that was acknowledged of the time up to through has left the buffer.
+	Sync(ctx context.Context, project schema.Project, through schema.UnixMilli) error
+	// CheckWhole fails if any of (from, to] left it and could not be inserted.
+	CheckWhole(project schema.Project, from, to schema.UnixMilli) error
+}
+
+// Source is where one request reads one project. One goroutine uses it.
+type Source struct {
+	ClickHouse storage.Runner
+	Ledger     Ledger
+	// Hot may be nil.
+	Hot *hot.Store
+
+	synced *schema.UnixMilli
+}
+
+// Sync comes before a read of ClickHouse. A request waits only once for a time.
+func (s *Source) Sync(ctx context.Context, project schema.Project, through schema.UnixMilli) error {
+	if s.synced != nil && through <= *s.synced {
+		return nil
+	}
+	if err := s.Ledger.Sync(ctx, project, through); err != nil {
+		return fmt.Errorf("%w: %w", ErrIncomplete, err)
+	}
+	s.synced = &through
+	return nil
+}
+
+// CheckWhole fails if a read of (from, to] would be short.
+func (s *Source) CheckWhole(project schema.Project, from, to schema.UnixMilli) error {
+	if err := s.Ledger.CheckWhole(project, from, to); err != nil {
+		return fmt.Errorf("%w: %w", ErrIncomplete, err)
+	}
+	return nil
+}

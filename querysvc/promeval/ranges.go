@@ -1,0 +1,169 @@
+package promeval
+
+import (
+	"context"
+	"slices"
+
+	"github.com/prometheus/common/model"
+	"github.com/prometheus/prometheus/promql/parser"
+	"github.com/prometheus/prometheus/util/annotations"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/promstore"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+// maxSubquerySteps bounds the arrays that each worker holds.
+const maxSubquerySteps = 1 << 20
+
+// over is a range function as a query calls it.
+type over struct {
+	eval.RangeFunction
+	parameter  float64
+	isSelector bool
+	call       *parser.Call
+}
+
+// rangeCall computes a function of a range selector or a subquery.
+func (e *evaluation) rangeCall(call *parser.Call, function eval.RangeFunction, steps eval.Grid) step {
+	f, argument := over{RangeFunction: function, call: call}, call.Args[0]
+	if f.Parameter >= 0 {
+		var isConstant bool
+		f.parameter, isConstant = constant(call.Args[f.Parameter])
+		if argument = call.Args[1-f.Parameter]; !isConstant || f.Parameter == 0 && !isLevel(f.parameter) {
+			return nil
+		}
+	}
+	var compute step
+	switch argument := argument.(type) {
+	case *parser.MatrixSelector:
+		compute = e.selector(argument.VectorSelector.(*parser.VectorSelector), argument.Range.Milliseconds(), f, steps)
+	case *parser.SubqueryExpr:
+		compute = e.subquery(argument, f, steps)
+	}
+	if f.KeepsName {
+		return compute
+	}
+	return compute.then(func(ctx context.Context, v vector) (vector, error) { return e.dropName(ctx, v, steps) })
+}
+
+// windows returns those that end some milliseconds before each step.
+func windows(steps eval.Grid, offset, interval int64) eval.Grid {
+	steps.First, steps.Interval = steps.First-schema.UnixMilli(offset), interval
+	return steps
+}
+
+func (e *evaluation) selector(node *parser.VectorSelector, interval int64, f over, steps eval.Grid) step {
+	if node.Timestamp != nil || node.StartOrEnd != 0 || node.Anchored || node.Smoothed {
+		return nil
+	}
+	offset := node.OriginalOffset.Milliseconds()
+	grid := windows(steps, offset, interval)
+	return func(ctx context.Context) (vector, error) {
+		read, err := e.store.Range(int64(grid.From())+1, int64(grid.To()))
+		if err != nil {
+			return vector{}, err
+		}
+		selected, err := read.Floats(ctx, node.LabelMatchers)
+		if err != nil || selected == nil {
+			return vector{}, orDeclined(err)
+		}
+		return vector{selected, func(ctx context.Context, visit visitor) error {
+			type worker struct {
+				cumulative, deltas *eval.Applier
+				values, sums       []float64
+				// rated has the names of series that had a rate.
+				rated []string
+			}
+			workers := eval.NewPerWorker(func() *worker {
+				return &worker{cumulative: eval.NewApplier(f.RangeFunction, f.parameter, grid, offset), values: make([]float64, grid.Windows)}
+			})
+			how := promstore.Reading{StaleMarkers: f.isSelector, DeltasApart: f.SumsDeltas}
+			err := selected.Each(ctx, how, func(number, index int, samples, deltas *eval.Samples) {
+				if len(samples.Times) == 0 && deltas == nil {
+					return
+				}
+				w := workers.Of(number)
+				if w.cumulative.Apply(w.values, samples); f.SumsDeltas {
+					if name := selected.Name(index); (w.rated == nil || w.rated[len(w.rated)-1] != name) && slices.ContainsFunc(w.values, isPresent) {
+						w.rated = append(w.rated, name)
+					}
+				}
+				if deltas != nil {
+					if w.deltas == nil {
+						w.deltas, w.sums = eval.NewApplier(eval.RangeFunctions["sum_over_time"], 0, grid, offset), make([]float64, grid.Windows)
+					}
+					w.deltas.Apply(w.sums, deltas)
+					w.cumulative.AddDeltas(w.values, w.sums)
+				}
+				visit(number, index, w.values)
+			})
+			workers.Each(func(w *worker) { e.remarkOnGauges(w.rated, f.call) })
+			return err
+		}}, nil
+	}
+}
+
+func orDeclined(err error) error {
+	if err == nil {
+		return errDeclined
+	}
+	return err
+}
+
+func isPresent(v float64) bool { return !eval.IsAbsent(v) }
+
+// remarkOnGauges takes the names that a rate was taken of.
+func (e *evaluation) remarkOnGauges(names []string, call *parser.Call) {
+	for _, name := range names {
+		if name != "" && !schema.IsCounterName(name) {
+			e.remarks.Add(annotations.NewPossibleNonCounterInfo(name, call.Args[0].PositionRange()))
+		}
+	}
+}
+
+// stepsOf returns a subquery's own steps, if it is one that we compute.
+func (e *evaluation) stepsOf(node *parser.SubqueryExpr, outer eval.Grid) (eval.Grid, bool) {
+	grid, every := windows(outer, node.OriginalOffset.Milliseconds(), node.Range.Milliseconds()), node.Step.Milliseconds()
+	if node.Step == 0 {
+		every = e.subqueryStep(grid.Interval)
+	}
+	if every <= 0 || node.Timestamp != nil || node.StartOrEnd != 0 {
+		return eval.Grid{}, false
+	}
+	first, last := schema.FloorDiv(int64(grid.From()), every)+1, schema.FloorDiv(int64(grid.To()), every)
+	return eval.Grid{First: schema.UnixMilli(first * every), Step: every, Windows: int(last - first + 1)}, first <= last && last-first < maxSubquerySteps
+}
+
+func (e *evaluation) subquery(node *parser.SubqueryExpr, f over, steps eval.Grid) step {
+	inner, ours := e.stepsOf(node, steps)
+	if !ours {
+		return nil
+	}
+	offset := node.OriginalOffset.Milliseconds()
+	grid := windows(steps, offset, node.Range.Milliseconds())
+	return e.compile(node.Expr, inner).then(func(_ context.Context, v vector) (vector, error) {
+		if f.SumsDeltas {
+			names, _ := v.Group(promstore.Projection{Names: []string{model.MetricNameLabel}})
+			for _, set := range names.Labels {
+				e.remarkOnGauges([]string{set.Get(model.MetricNameLabel)}, f.call)
+			}
+		}
+		type worker struct {
+			*eval.Applier
+			eval.Samples
+			values []float64
+		}
+		workers := eval.NewPerWorker(func() *worker {
+			return &worker{Applier: eval.NewApplier(f.RangeFunction, f.parameter, grid, offset), values: make([]float64, grid.Windows)}
+		})
+		return vector{v.labelled, func(ctx context.Context, visit visitor) error {
+			return v.each(ctx, func(number, index int, values []float64) {
+				w := workers.Of(number)
+				w.Take(inner, values)
+				w.Apply(w.values, &w.Samples)
+				visit(number, index, w.values)
+			})
+		}}, nil
+	})
+}

@@ -1,0 +1,141 @@
+package promstore
+
+import (
+	"context"
+	"slices"
+
+	"github.com/prometheus/prometheus/model/labels"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/index"
+	"gitlab.com/gaugehouse/gaugehouse/internal/series"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+// Selection is the series that a selector accepts, before their points are loaded.
+type Selection struct {
+	*Range
+	selector *selector
+	// streams has the first stream of each series, and merged any others that have its labels.
+	streams
+	merged map[stream][]stream
+	// MayClash says that two series may have the same labels once their names are dropped.
+	MayClash bool
+}
+
+func (r *Range) selection(ctx context.Context, sel *selector, of named) (*Selection, error) {
+	found, err := r.streams(ctx, sel, of)
+	names, _ := of.names()
+	s := &Selection{Range: r, selector: sel, streams: found, MayClash: found.mayRepeat || names > 1}
+	if !found.mayRepeat {
+		return s, err
+	}
+	_, groupOf := found.group(Everything)
+	s.all, s.merged = nil, map[stream][]stream{}
+	for i, one := range found.all {
+		if int(groupOf[i]) == len(s.all) {
+			s.all = append(s.all, one)
+		} else {
+			first := s.all[groupOf[i]]
+			s.merged[first] = append(s.merged[first], one)
+		}
+	}
+	return s, err
+}
+
+// Floats returns nil if the selector may yield native histograms.
+func (r *Range) Floats(ctx context.Context, matchers []*labels.Matcher) (*Selection, error) {
+	sel := newSelector(matchers)
+	of, err := r.named(ctx, sel)
+	if err != nil || slices.ContainsFunc(of.metrics, func(m *index.Metric) bool { return m.Type == schema.ExponentialHistogram }) {
+		return nil, err
+	}
+	return r.selection(ctx, sel, of)
+}
+
+// Len counts the series.
+func (s *Selection) Len() int { return len(s.all) }
+
+// Name returns a series' name.
+func (s *Selection) Name(i int) string { return s.all[i].name }
+
+// Labeller returns a function that gives some of a series' labels. One goroutine may use it.
+func (s *Selection) Labeller(only Projection) func(i int) labels.Labels {
+	flat := &flattener{Projection: only}
+	return func(i int) labels.Labels { return flat.labels(s.all[i]) }
+}
+
+// Group returns the distinct projections of the series' labels, and each series' among them.
+func (s *Selection) Group(by Projection) (*Groups, []int32) { return s.group(by) }
+
+// Rank orders series in no useful way, but in the same way wherever their points lie.
+func (s *Selection) Rank(i int) uint64 {
+	one := s.all[i]
+	return uint64(one.Metric.ID) + one.Resource.ID.Low*3 + one.Own.ID.Low + uint64(one.part)<<32 + uint64(one.place)
+}
+
+// cuts divides the series into batches, and returns where each begins and the last ends.
+func (s *Selection) cuts() (cuts []int, atOnce int) {
+	var firsts []int
+	stored := len(s.all)
+	if s.faces > 1 {
+		for i, one := range s.all {
+			if i == 0 || one.Series != s.all[i-1].Series {
+				firsts = append(firsts, i)
+			}
+		}
+		stored = len(firsts)
+	}
+	size, atOnce := s.tier.Batches(stored)
+	for at := 0; at < stored; at += size {
+		if firsts == nil {
+			cuts = append(cuts, at)
+		} else {
+			cuts = append(cuts, firsts[at])
+		}
+	}
+	return append(cuts, len(s.all)), atOnce
+}
+
+// loader holds the runs of some of a selection's series.
+type loader struct {
+	*Selection
+	batch  *series.Batch
+	stored []*index.Series
+	// places has that of each series' first stream in the batch. Its others come next.
+	places []int32
+}
+
+func (l *loader) load(ctx context.Context, all []stream) error {
+	l.stored, l.places = l.stored[:0], l.places[:0]
+	for _, one := range all {
+		if last := len(l.stored) - 1; last < 0 || l.stored[last] != one.Series {
+			l.stored = append(l.stored, one.Series)
+		}
+		if l.places = append(l.places, int32(len(l.stored)-1)); len(l.merged) > 0 {
+			for _, other := range l.merged[one] {
+				l.stored = append(l.stored, other.Series)
+			}
+		}
+	}
+	l.batch.Reset()
+	err := l.tier.Load(ctx, l.stored, l.batch)
+	l.batch.Sort(len(l.stored))
+	return err
+}
+
+// settled fills samples with the points of a loaded series whose flags are as wanted in the bits of a mask.
+func (l *loader) settled(into *samples, one stream, place int, mask, wanted schema.Flags) error {
+	into.all, into.histograms = into.all[:0], nil
+	for i, each := range append([]stream{one}, l.merged[one]...) {
+		runs, apart := l.batch.Of(place + i)
+		for j := range runs {
+			if runs[j].Flags&mask != wanted {
+				continue
+			}
+			if err := into.add(each, &runs[j], !apart || len(l.merged[one]) > 0); err != nil {
+				return err
+			}
+		}
+	}
+	return into.settle()
+}
