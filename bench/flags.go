@@ -2,10 +2,12 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -16,15 +18,17 @@ import (
 )
 
 type flags struct {
-	Variants []string `default:"${variants}" enum:"${variants}" placeholder:"NAME" help:"Variants to run (default: ${variants})."`
-	Systems  []string `default:"${systems}" enum:"${systems}" placeholder:"NAME" help:"Systems to measure (default: ${systems})."`
-	Pods     int      `help:"Use at most this many pods."`
-	Exports  int      `help:"Send at most this many exports."`
-	Seed     uint64   `default:"1" help:"Seed of the workload."`
-	Repeat   int      `default:"1" help:"Run each variant this many times, and report medians."`
-	Tries    int      `default:"11" help:"Time each query this many times once merged."`
-	Keep     bool     `help:"Keep each system's data directory and log."`
-	Hold     bool     `help:"Leave the first loaded system running until interrupted, for profiling."`
+	Variants  []string            `default:"${variants}" enum:"${variants}" placeholder:"NAME" help:"Variants to run (default: ${variants})."`
+	Systems   []string            `default:"${systems}" enum:"${systems}" placeholder:"NAME" help:"Systems to measure (default: ${systems})."`
+	Scenarios []scenario.Scenario `default:"${scenarios}" enum:"${scenarios}" placeholder:"NAME" help:"What to measure (default: ${scenarios}). Without ingest, only the variants that are queried run."`
+	Queries   string              `placeholder:"REGEXP" help:"Run only the query scenarios, and only the queries with a match in their name. A dot takes all."`
+	Pods      int                 `help:"Use at most this many pods. Queries need a multiple of 50."`
+	Exports   int                 `help:"Send at most this many exports. Queries need 60."`
+	Seed      uint64              `default:"1" help:"Seed of the workload."`
+	Repeat    int                 `default:"1" help:"Run each variant this many times, and report medians."`
+	Tries     int                 `default:"11" help:"Time each query at least this many times. Fast ones get more."`
+	Keep      bool                `help:"Keep each system's data directory and log."`
+	Hold      bool                `help:"Leave the first loaded system running as its last scenario left it, until interrupted, for profiling."`
 
 	Gaugehouse string `default:"../bin/gaugehouse" type:"path" help:"Gaugehouse's binary."`
 	Peers      string `default:"../.tools" type:"path" help:"Directory of the peers' binaries."`
@@ -33,14 +37,18 @@ type flags struct {
 
 // choices gives the flags their lists of names.
 func choices() kong.Vars {
-	var variants, systems []string
+	var variants, systems, scenarios []string
 	for _, v := range scenario.Variants {
 		variants = append(variants, v.Name)
 	}
 	for _, kind := range system.Kinds {
 		systems = append(systems, kind.Name)
 	}
-	return kong.Vars{"variants": strings.Join(variants, ","), "systems": strings.Join(systems, ",")}
+	for _, s := range scenario.Scenarios {
+		scenarios = append(scenarios, string(s))
+	}
+	return kong.Vars{"variants": strings.Join(variants, ","), "systems": strings.Join(systems, ","),
+		"scenarios": strings.Join(scenarios, ",")}
 }
 
 // Validate is called by kong.
@@ -50,6 +58,8 @@ func (f *flags) Validate() error {
 		return errors.New("--variants and --systems each need a name")
 	case f.Repeat < 1 || f.Tries < 1:
 		return errors.New("--repeat and --tries must be at least 1")
+	case f.Tries > scenario.MaxTries:
+		return fmt.Errorf("--tries must be at most %d", scenario.MaxTries)
 	case f.Pods < 0 || f.Exports < 0 || f.Exports == 1:
 		return errors.New("--pods must be at least 1, and --exports at least 2")
 	}
@@ -58,9 +68,16 @@ func (f *flags) Validate() error {
 
 // config fails at once if a binary is missing.
 func (f *flags) config() (scenario.Config, error) {
+	queries, err := regexp.Compile(f.Queries)
+	if err != nil {
+		return scenario.Config{}, fmt.Errorf("--queries: %w", err)
+	}
 	c := scenario.Config{Binaries: map[*system.Kind]string{}, WorkDir: f.WorkDir, Seed: f.Seed,
-		Pods: f.Pods, Exports: f.Exports, Tries: f.Tries, Keep: f.Keep, Hold: f.Hold,
+		Scenarios: f.Scenarios, Queries: queries, Pods: f.Pods, Exports: f.Exports, Tries: f.Tries, Keep: f.Keep, Hold: f.Hold,
 		Log: log.New(os.Stderr, "", log.Ltime)}
+	if f.Queries != "" {
+		c.Scenarios = slices.DeleteFunc(c.Scenarios, func(s scenario.Scenario) bool { return s == scenario.Ingest })
+	}
 	for _, kind := range system.Kinds {
 		if !slices.Contains(f.Systems, kind.Name) {
 			continue

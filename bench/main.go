@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,8 +37,9 @@ func run(f *flags) error {
 
 	results := scenario.NewResults()
 	err = measure(ctx, f, config, results)
+	err = errors.Join(results.Err(), err)
 	if len(results.Samples)+len(results.Refused) == 0 {
-		return err
+		return cmp.Or(err, errors.New("--variants, --scenarios and --queries together leave nothing to run"))
 	}
 	_, printErr := fmt.Print(report.Figures(results), report.Targets(results), report.Setup(config, f.Repeat, results))
 	return errors.Join(err, printErr)

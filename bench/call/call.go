@@ -6,15 +6,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"net/http"
+	"sync"
 	"time"
 )
 
-// The client uses no proxy, asks for no compression and keeps a connection for every sender.
+// The client uses no proxy, asks for no compression and keeps a connection for every sender and reader.
 var client = &http.Client{
-	Transport: &http.Transport{DisableCompression: true, MaxIdleConnsPerHost: 16},
+	Transport: &http.Transport{DisableCompression: true, MaxIdleConnsPerHost: 32},
 	Timeout:   10 * time.Minute,
 }
 
@@ -36,25 +36,42 @@ func (e *StatusError) Error() string {
 	return fmt.Sprintf("%s: status %d: %.400q", e.URL, e.Code, e.Body)
 }
 
+// buffers keep the cost of growing one off the clock, whether or not a response states its length.
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 // Do makes the call and returns the whole response body.
 func (r Request) Do(ctx context.Context) ([]byte, error) {
+	body, _, err := r.Time(ctx)
+	return body, err
+}
+
+// Time is Do, with the time from sending the request to having read the body.
+func (r Request) Time(ctx context.Context) (body []byte, took time.Duration, err error) {
 	request, err := http.NewRequestWithContext(ctx, r.Method, r.URL, bytes.NewReader(r.Body))
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	maps.Copy(request.Header, r.Header)
+	buffer := buffers.Get().(*bytes.Buffer)
+	defer buffers.Put(buffer)
+	buffer.Reset()
+
+	began := time.Now()
 	response, err := client.Do(request)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	body, err := io.ReadAll(response.Body)
+	_, err = buffer.ReadFrom(response.Body)
+	took = time.Since(began)
+
 	if err := errors.Join(err, response.Body.Close()); err != nil {
-		return nil, err
+		return nil, 0, err
 	}
+	body = bytes.Clone(buffer.Bytes())
 	if response.StatusCode/100 != 2 {
-		return nil, &StatusError{Code: response.StatusCode, URL: r.URL, Body: body}
+		return nil, 0, &StatusError{Code: response.StatusCode, URL: r.URL, Body: body}
 	}
-	return body, nil
+	return body, took, nil
 }
 
 // Sleep waits between calls, unless the context ends first.

@@ -10,7 +10,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/bench/workload"
 )
 
-// HTTP exports over OTLP/HTTP.
+// HTTP exports over OTLP/HTTP or remote write.
 type HTTP struct {
 	URL      string
 	Encoding workload.Encoding
@@ -24,6 +24,10 @@ func (h HTTP) Export(ctx context.Context, request workload.Request) error {
 	}
 	if h.Encoding.Gzip {
 		header.Set("Content-Encoding", "gzip")
+	}
+	if h.Encoding.RemoteWrite {
+		header.Set("Content-Encoding", "snappy")
+		header.Set("X-Prometheus-Remote-Write-Version", "0.1.0")
 	}
 	if request.Project != workload.DefaultProject {
 		header.Set(projectHeader, request.Project)

@@ -22,27 +22,44 @@ const (
 	retryDeadline = 2 * time.Minute
 )
 
-// errBusy marks a refusal that an OTLP client retries.
+// errBusy marks a refusal that a client retries.
 var errBusy = errors.New("busy")
 
-// Exporter is one OTLP transport. Export is safe for concurrent use.
+// Exporter is one transport. Export is safe for concurrent use.
 type Exporter interface {
 	Export(ctx context.Context, request workload.Request) error
 	Close() error
+}
+
+// Pace says when a load's nth request is due.
+type Pace func(n int, request workload.Request) time.Time
+
+// FullSpeed sends each request as soon as a sender is free.
+func FullSpeed(int, workload.Request) time.Time { return time.Time{} }
+
+// RealTime sends each request at the time of its newest point.
+func RealTime(_ int, request workload.Request) time.Time { return request.Due }
+
+// Every spaces requests evenly. Senders that fall behind catch up as fast as they can.
+func Every(gap time.Duration, from time.Time) Pace {
+	return func(n int, _ workload.Request) time.Time { return from.Add(time.Duration(n) * gap) }
 }
 
 // Load is one sending of a run's requests.
 type Load struct {
 	exporter Exporter
 	requests [][]workload.Request
-	paced    bool
+	pace     Pace
 	acked    [][]chan struct{} // closed on acknowledgement; indexed as requests
-	retries  atomic.Int64
+	counts   []atomic.Int64    // acknowledged requests of each export
+
+	ackedRequests, ackedExports, retries atomic.Int64
 }
 
-// New prepares a load. A paced one sends no request before it is due.
-func New(exporter Exporter, requests [][]workload.Request, paced bool) *Load {
-	l := &Load{exporter: exporter, requests: requests, paced: paced, acked: make([][]chan struct{}, len(requests))}
+// New prepares a load.
+func New(exporter Exporter, requests [][]workload.Request, pace Pace) *Load {
+	l := &Load{exporter: exporter, requests: requests, pace: pace,
+		acked: make([][]chan struct{}, len(requests)), counts: make([]atomic.Int64, len(requests))}
 	for export, batches := range requests {
 		for range batches {
 			l.acked[export] = append(l.acked[export], make(chan struct{}))
@@ -81,15 +98,14 @@ func (l *Load) send(ctx context.Context, export, batch int) error {
 			return err
 		}
 	}
-	if l.paced {
-		if err := call.Sleep(ctx, time.Until(request.Due)); err != nil {
-			return err
-		}
+	due := l.pace(export*len(l.requests[0])+batch, request)
+	if err := call.Sleep(ctx, time.Until(due)); err != nil {
+		return err
 	}
 	for began := time.Now(); ; l.retries.Add(1) {
 		err := l.exporter.Export(ctx, request)
 		if err == nil {
-			close(l.acked[export][batch])
+			l.acknowledge(export, batch)
 			return nil
 		}
 		if !errors.Is(err, errBusy) || time.Since(began) > retryDeadline {
@@ -101,14 +117,18 @@ func (l *Load) send(ctx context.Context, export, batch int) error {
 	}
 }
 
-// Await returns once every request up to and including this export is acknowledged.
-func (l *Load) Await(ctx context.Context, export int) error {
-	for _, acked := range l.acked[export] {
-		if err := await(ctx, acked); err != nil {
-			return err
-		}
+// acknowledge counts before it lets the batch go on, so exports are completed in order.
+func (l *Load) acknowledge(export, batch int) {
+	l.ackedRequests.Add(1)
+	if int(l.counts[export].Add(1)) == len(l.requests[export]) {
+		l.ackedExports.Add(1)
 	}
-	return nil
+	close(l.acked[export][batch])
+}
+
+// Acked returns how many requests are acknowledged, and how many exports wholly so.
+func (l *Load) Acked() (requests, exports int) {
+	return int(l.ackedRequests.Load()), int(l.ackedExports.Load())
 }
 
 // Retries returns how often a request was sent again.

@@ -33,8 +33,10 @@ func TestRetriesKeepEachBatchInOrder(t *testing.T) {
 	for _, export := range []byte("01234") {
 		requests = append(requests, []workload.Request{{Project: "a", Body: []byte{export}}, {Project: "b", Body: []byte{export}}})
 	}
-	l := New(HTTP{URL: server.URL}, requests, false)
+	l := New(HTTP{URL: server.URL}, requests, FullSpeed)
 	require.NoError(t, l.Send(t.Context()))
 	require.Equal(t, map[string]string{"a": "01234", "b": "01234"}, arrived)
 	require.EqualValues(t, 2, l.Retries())
+	acked, exports := l.Acked()
+	require.Equal(t, []int{10, 5}, []int{acked, exports})
 }

@@ -6,7 +6,9 @@ import (
 	"maps"
 	"math"
 	"net/http"
+	"regexp"
 	"slices"
+	"time"
 
 	"github.com/prometheus/common/model"
 
@@ -14,44 +16,72 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/bench/workload"
 )
 
-// tolerance is the float rounding that Gaugehouse allows itself.
-const tolerance = 1e-9
-
 // JSON is Gaugehouse's JSON API.
 type JSON struct{ URL string }
+
+// scope has an instant ask for the latest whole interval, as intervals end at multiples of the step.
+func (JSON) scope(q Query, end int64) workload.Scope {
+	if q.Span > 0 {
+		return q.scope(end)
+	}
+	interval := int64(q.JSON.Interval / time.Second)
+	return workload.Scope{Project: workload.DefaultProject, Start: end - interval - 1, End: end - interval, Step: interval}
+}
 
 func (j JSON) request(query Query, scope workload.Scope) (call.Request, error) {
 	type object = map[string]any
 	q := query.JSON
 	filters := []object{{"key": "__name__", "operator": "eq", "value": q.Metric}}
 	for _, key := range slices.Sorted(maps.Keys(q.Matching)) {
-		filters = append(filters, object{"key": key, "operator": "re", "value": q.Matching[key]})
+		operator, value := "re", q.Matching[key]
+		if regexp.QuoteMeta(value) == value {
+			operator = "eq"
+		}
+		filters = append(filters, object{"key": key, "operator": operator, "value": value})
 	}
 	aggregation := object{"function": q.Function, "interval": model.Duration(q.Interval).String()}
 	if q.Function == "rate" {
 		aggregation["per"] = "1s"
 	}
-	body, err := json.Marshal(object{
-		"queries": object{"A": object{"type": "metrics", "filters": filters, "aggregation": aggregation,
-			"groupBy": object{"attribute": append([]string{}, q.By...), "function": q.Across}}},
-		"expression": "A", "start": scope.Start, "end": scope.End, "step": scope.Step,
-	})
+	a := object{"type": "metrics", "filters": filters, "aggregation": aggregation}
+	if !query.ungrouped {
+		a["groupBy"] = object{"attribute": append([]string{}, q.By...), "function": q.Across}
+	}
+	body, err := json.Marshal(object{"queries": object{"A": a}, "expression": "A",
+		"start": scope.Start, "end": scope.End, "step": scope.Step})
 	return call.Request{Method: http.MethodPost, URL: j.URL + "/query/" + scope.Project + "/metrics",
 		Header: http.Header{"Content-Type": {"application/json"}}, Body: body}, err
 }
 
-// check wants every value, and no others.
-func (JSON) check(t Try, want workload.Answer) error {
-	got, err := parseAnswer(t.JSON, t.body)
+// Check wants the generator's values, and no others. The tries must be of one query.
+func (JSON) Check(fleet *workload.Fleet, tries ...Try) error {
+	all := tries[0].scope
+	for _, t := range tries {
+		all.Start, all.End = min(all.Start, t.scope.Start), max(all.End, t.scope.End)
+	}
+	answer, err := fleet.Answer(*tries[0].JSON, all)
 	if err != nil {
 		return err
 	}
-	if t.Ingesting {
-		unsettled := func(p workload.Point, _ float64) bool { return p.Time >= t.scope.End }
-		maps.DeleteFunc(got, unsettled)
-		maps.DeleteFunc(want, unsettled)
+	for _, t := range tries {
+		if err := t.matches(answer); err != nil {
+			return t.wrong(err)
+		}
 	}
-	for point, w := range want {
+	return nil
+}
+
+// matches compares a try with its part of an answer over a scope that may be wider.
+func (t Try) matches(answer workload.Answer) error {
+	got, err := parseAnswer(*t.JSON, t.body)
+	if err != nil {
+		return err
+	}
+	unsettled := func(p workload.Point) bool { return t.Ingesting && p.Time > t.end }
+	for point, w := range answer {
+		if !t.scope.Covers(point.Time, t.JSON.Interval) || unsettled(point) {
+			continue
+		}
 		g, found := got[point]
 		if !found {
 			return fmt.Errorf("%v is missing, want %v", point, w)
@@ -59,13 +89,21 @@ func (JSON) check(t Try, want workload.Answer) error {
 		if math.Abs(g-w) > tolerance*max(1, math.Abs(w)) {
 			return fmt.Errorf("%v is %v, want %v", point, g, w)
 		}
+		delete(got, point)
 	}
 	for point, g := range got {
-		if _, found := want[point]; !found {
+		if !unsettled(point) {
 			return fmt.Errorf("%v is %v, want no point", point, g)
 		}
 	}
 	return nil
+}
+
+// Source returns where a try in JSON was answered from: "hot" or "clickhouse".
+func (t Try) Source() (string, error) {
+	var response struct{ Stats struct{ Source string } }
+	err := json.Unmarshal(t.body, &response)
+	return response.Stats.Source, err
 }
 
 func parseAnswer(q workload.Query, body []byte) (workload.Answer, error) {

@@ -9,10 +9,10 @@ import (
 )
 
 func TestOnlyTheRightAnswerPasses(t *testing.T) {
-	want := workload.Answer{{Group: "{route=/}", Time: 30}: 2, {Group: "{route=/}", Time: 60}: 4}
+	want := workload.Answer{{Group: "{route=/}", Time: 30}: 2, {Group: "{route=/}", Time: 60}: 4, {Group: "{route=/}", Time: 0}: 1}
 	check := func(points string) error {
 		body := `{"results":[{"attributes":{"route":"/"},"points":` + points + `}]}`
-		return JSON{}.check(Try{Query: Timed[0], body: []byte(body)}, want)
+		return Try{Query: rangeSumRate, scope: workload.Scope{Start: 0, End: 60}, body: []byte(body)}.matches(want)
 	}
 	require.NoError(t, check(`[[30,2],[60,4.000000000001]]`))
 	for points, cause := range map[string]string{

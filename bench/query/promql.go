@@ -1,7 +1,6 @@
 package query
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -15,70 +14,86 @@ import (
 )
 
 // PromQL is the Prometheus HTTP API of a system that keeps all tenants together.
-type PromQL struct{ URL string }
+type PromQL struct {
+	URL string
+	// ShowsLate lets an answer during ingest have too few series.
+	ShowsLate bool
+}
+
+func (PromQL) scope(q Query, end int64) workload.Scope { return q.scope(end) }
 
 func (p PromQL) request(q Query, scope workload.Scope) (call.Request, error) {
-	return p.get("query_range", q.PromQL, map[string]int64{"start": scope.Start, "end": scope.End, "step": scope.Step}), nil
-}
-
-func (p PromQL) get(endpoint, expression string, seconds map[string]int64) call.Request {
-	form := url.Values{"query": {expression}}
-	for name, value := range seconds {
-		form.Set(name, strconv.FormatInt(value, 10))
-	}
-	return call.Request{Method: http.MethodGet, URL: p.URL + "/api/v1/" + endpoint + "?" + form.Encode()}
-}
-
-// check wants the right number of series, so that no empty answer is timed.
-// Values differ, as each peer extrapolates its own way. During ingest any
-// answer passes: VictoriaMetrics shows points some seconds after it takes them.
-func (PromQL) check(t Try, want workload.Answer) error {
-	got, err := parseResult[model.Matrix](t.body)
-	if err != nil || t.Ingesting {
-		return err
-	}
-	groups := map[string]bool{}
-	for point := range want {
-		groups[point.Group] = true
-	}
-	most, least := len(groups), len(groups)
-	if t.Top > 0 {
-		least = min(t.Top, most)
-	}
-	if len(got) < least || len(got) > most {
-		return fmt.Errorf("%d series, want %d to %d", len(got), least, most)
-	}
-	return nil
-}
-
-// CheckStored counts the samples of every metric.
-func (p PromQL) CheckStored(ctx context.Context, fleet *workload.Fleet) error {
-	end := fleet.End().Unix()
-	for _, m := range fleet.Metrics {
-		samplesPerPoint := map[string]int{"": 1}
-		if m.Kind == workload.Histogram {
-			samplesPerPoint = map[string]int{"_bucket": workload.Buckets, "_count": 1, "_sum": 1}
+	seconds := func(n int64) []string { return []string{strconv.FormatInt(n, 10)} }
+	path, form := "query", url.Values{"query": {q.PromQL}, "time": seconds(scope.End)}
+	switch {
+	case q.lookup != "":
+		path, form = q.lookup, url.Values{"start": seconds(scope.Start), "end": seconds(scope.End)}
+		if q.PromQL != "" {
+			form.Set("match[]", q.PromQL)
 		}
-		for suffix, samples := range samplesPerPoint {
-			expression := fmt.Sprintf("sum(count_over_time(%s%s[%ds]))", m.PromName, suffix, end-fleet.Start.Unix()+1)
-			body, err := p.get("query", expression, map[string]int64{"time": end}).Do(ctx)
-			if err != nil {
-				return err
-			}
-			got, err := parseResult[model.Vector](body)
-			if err != nil {
-				return err
-			}
-			if want := fleet.PointsOf(m) * samples; len(got) != 1 || got[0].Value != model.SampleValue(want) {
-				return fmt.Errorf("%s is [%v], want %d", expression, got, want)
-			}
+	case q.Span > 0:
+		path, form = "query_range", url.Values{"query": {q.PromQL},
+			"start": seconds(scope.Start), "end": seconds(scope.End), "step": seconds(scope.Step)}
+	}
+	return call.Request{Method: http.MethodGet, URL: p.URL + "/api/v1/" + path + "?" + form.Encode()}, nil
+}
+
+// Check wants the right number of series, so that no empty answer is timed.
+// Values differ, as each peer extrapolates its own way.
+func (p PromQL) Check(fleet *workload.Fleet, tries ...Try) error {
+	for _, t := range tries {
+		got, err := results[json.RawMessage](t)
+		if err != nil {
+			return t.wrong(err)
+		}
+		least, most := t.count(fleet.Pods)
+		if t.Ingesting && p.ShowsLate {
+			least = 0
+		}
+		if len(got) < least || len(got) > most {
+			return t.wrong(fmt.Errorf("%d results, want %d to %d", len(got), least, most))
 		}
 	}
 	return nil
 }
 
-func parseResult[T model.Matrix | model.Vector](body []byte) (T, error) {
-	var response struct{ Data struct{ Result T } }
-	err := json.Unmarshal(body, &response)
+func results[T any](t Try) ([]T, error) {
+	if t.lookup != "" {
+		var response struct{ Data []T }
+		err := json.Unmarshal(t.body, &response)
+		return response.Data, err
+	}
+	var response struct{ Data struct{ Result []T } }
+	err := json.Unmarshal(t.body, &response)
 	return response.Data.Result, err
+}
+
+// foundLabel holds a name or a value that a look-up found.
+const foundLabel = "found"
+
+// series gives every kind of answer one form. What a look-up finds has one point, of zero.
+func (t Try) series() (model.Matrix, error) {
+	found := func(labels model.Metric) *model.SampleStream {
+		return &model.SampleStream{Metric: labels, Values: make([]model.SamplePair, 1)}
+	}
+	switch {
+	case t.lookup == seriesLookup:
+		return convert(t, found)
+	case t.lookup != "":
+		return convert(t, func(value model.LabelValue) *model.SampleStream { return found(model.Metric{foundLabel: value}) })
+	case t.Span == 0:
+		return convert(t, func(s model.Sample) *model.SampleStream {
+			return &model.SampleStream{Metric: s.Metric, Values: []model.SamplePair{{Timestamp: s.Timestamp, Value: s.Value}}}
+		})
+	}
+	return convert(t, func(s model.SampleStream) *model.SampleStream { return &s })
+}
+
+func convert[T any](t Try, toSeries func(T) *model.SampleStream) (model.Matrix, error) {
+	list, err := results[T](t)
+	matrix := make(model.Matrix, len(list))
+	for i, result := range list {
+		matrix[i] = toSeries(result)
+	}
+	return matrix, err
 }

@@ -1,74 +1,100 @@
-// Package query asks systems for their data, checks the answers against the
-// generator's, and times them.
+// Package query asks systems for their data, times them, and checks their answers.
 package query
 
 import (
 	"context"
 	"fmt"
+	"maps"
+	"strings"
 	"time"
 
 	"gitlab.com/gaugehouse/gaugehouse/bench/call"
 	"gitlab.com/gaugehouse/gaugehouse/bench/workload"
 )
 
-// Step is the step of timed queries.
-const Step = 30 * time.Second
+const (
+	step = 30 * time.Second
+	// tolerance is the float rounding that Gaugehouse allows itself.
+	tolerance = 1e-9
+	// somePod stands for a pod's name, which depends on the seed.
+	somePod = "$pod"
+)
 
-const span = time.Hour
-
-// Query is one question, in each language.
+// Query is one question, in each language that can ask it. Its fleet must have
+// the same number of pods in every service.
 type Query struct {
-	Name   string
-	JSON   workload.Query
-	PromQL string
-	Top    int // the PromQL form keeps only this many series at each step
+	Name       string
+	PromQL     string          // of a look-up, its match[] if it has one
+	JSON       *workload.Query // nil where that API has no such query
+	Span       time.Duration   // 0 for an instant
+	Histograms bool            // needs a fleet that has them
+
+	lookup    string // the path of a look-up, below /api/v1/
+	count     count  // of the series or values that the Prometheus API returns
+	ungrouped bool   // the JSON form returns each series, and By only tells them apart
+	top       bool   // keeps the greatest values at each step
+	sorted    bool   // the order of the series matters
 }
 
-// Timed lists the queries that the benchmark times.
-var Timed = []Query{{
-	Name: "range_sum_rate",
-	JSON: workload.Query{Metric: "http.requests", Function: "rate", Interval: 5 * time.Minute,
-		By: []string{"route"}, Across: "sum"},
-	PromQL: `sum by (route) (rate(http_requests_total[5m]))`,
-}, {
-	Name: "range_regex",
-	JSON: workload.Query{Metric: "cpu.seconds", Function: "rate", Interval: 5 * time.Minute,
-		Matching: map[string]string{"state": "user|system", "service.name": "service-1.*"},
-		By:       []string{"k8s.namespace.name"}, Across: "avg"},
-	PromQL: `avg by (k8s_namespace_name) (rate(cpu_seconds_total{state=~"user|system",service_name=~"service-1.*"}[5m]))`,
-}, {
-	Name: "range_topk",
-	JSON: workload.Query{Metric: "runtime.gauge.02", Function: "max", Interval: 5 * time.Minute,
-		By: []string{"k8s.pod.name"}, Across: "max"},
-	PromQL: `topk(5, max by (k8s_pod_name) (max_over_time(runtime_gauge_02[5m])))`,
-	Top:    5,
-}}
+// count says how many results an answer has, in a fleet of some size.
+type count func(pods int) (least, most int)
+
+func between(least, most int) count { return func(int) (int, int) { return least, most } }
+
+func exactly(n int) count { return between(n, n) }
+
+func perPod(n int) count { return func(pods int) (int, int) { return n * pods, n * pods } }
+
+func perPodOfAService(n int) count {
+	return func(pods int) (int, int) { return perPod(n)(pods / workload.Services) }
+}
+
+// For returns the query with the name of one of the fleet's pods filled in.
+func (q Query) For(fleet *workload.Fleet) Query {
+	fill := strings.NewReplacer(somePod, fleet.PodName(fleet.Pods/2)).Replace
+	q.PromQL = fill(q.PromQL)
+	if q.JSON != nil {
+		filled := *q.JSON
+		filled.Matching = maps.Clone(filled.Matching)
+		for key, value := range filled.Matching {
+			filled.Matching[key] = fill(value)
+		}
+		q.JSON = &filled
+	}
+	return q
+}
 
 // API is a query language on a running system.
 type API interface {
-	// CheckStored fails unless the system holds exactly what the fleet sent.
-	CheckStored(ctx context.Context, fleet *workload.Fleet) error
+	// Check fails if any of the tries, of which there must be one, has a wrong answer.
+	Check(fleet *workload.Fleet, tries ...Try) error
 
+	scope(q Query, end int64) workload.Scope
 	request(q Query, scope workload.Scope) (call.Request, error)
-	check(t Try, want workload.Answer) error
 }
 
 // Try is one timed query. Checking it takes CPU, so that is left for later.
 type Try struct {
 	Query
 	Took time.Duration // until the body was read
-	// Ingesting says that only the points before the query's end had been acknowledged.
+	// Ingesting says that only the points up to the query's end had been acknowledged.
 	Ingesting bool
 
-	api   API
+	end   int64
 	scope workload.Scope
 	body  []byte
 }
 
-// Time asks for the hour up to end.
+// Time asks for the query's span up to end.
 func (q Query) Time(ctx context.Context, api API, end time.Time) (Try, error) {
-	return q.ask(ctx, api, workload.Scope{Project: workload.DefaultProject,
-		Start: end.Add(-span).Unix(), End: end.Unix(), Step: int64(Step / time.Second)})
+	try, err := q.ask(ctx, api, api.scope(q, end.Unix()))
+	try.end = end.Unix()
+	return try, err
+}
+
+func (q Query) scope(end int64) workload.Scope {
+	return workload.Scope{Project: workload.DefaultProject,
+		Start: end - int64(q.Span/time.Second), End: end, Step: int64(step / time.Second)}
 }
 
 func (q Query) ask(ctx context.Context, api API, scope workload.Scope) (Try, error) {
@@ -76,23 +102,15 @@ func (q Query) ask(ctx context.Context, api API, scope workload.Scope) (Try, err
 	if err != nil {
 		return Try{}, err
 	}
-	began := time.Now()
-	body, err := request.Do(ctx)
-	took := time.Since(began)
-	if err != nil {
-		return Try{}, fmt.Errorf("%s: %w", q.Name, err)
-	}
-	return Try{Query: q, Took: took, api: api, scope: scope, body: body}, nil
+	body, took, err := request.Time(ctx)
+	return Try{Query: q, Took: took, scope: scope, body: body}, err
 }
 
-// Check compares the response with the generator's answer.
-func (t Try) Check(fleet *workload.Fleet) error {
-	want, err := fleet.Answer(t.JSON, t.scope)
-	if err != nil {
-		return err
-	}
-	if err := t.api.check(t, want); err != nil {
-		return fmt.Errorf("wrong answer to %s over %+v, seed %d: %w", t.Name, t.scope, fleet.Seed, err)
-	}
-	return nil
+// SameQuestion reports whether two tries in PromQL asked the same.
+func (t Try) SameQuestion(other Try) bool {
+	return t.PromQL == other.PromQL && t.lookup == other.lookup && t.scope == other.scope
+}
+
+func (t Try) wrong(err error) error {
+	return fmt.Errorf("wrong answer to %s from %d to %d: %w", t.Name, t.scope.Start, t.scope.End, err)
 }

@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -10,22 +11,20 @@ import (
 
 const sampledTenants = 8
 
-// CheckStored compares hourly totals of every metric, in a sample of the projects.
-func (j JSON) CheckStored(ctx context.Context, fleet *workload.Fleet) error {
+// CheckTotals compares hourly totals of every metric, in a sample of the projects.
+func (j JSON) CheckTotals(ctx context.Context, fleet *workload.Fleet) error {
 	var projects []string
 	for i := range sampledTenants {
 		projects = append(projects, fleet.Project(i*(fleet.Pods-1)/(sampledTenants-1)))
 	}
 	for _, project := range slices.Compact(projects) {
-		scope := workload.Scope{Project: project,
-			Start: fleet.Start.Unix() - 1, End: fleet.End().Unix(), Step: int64(time.Hour / time.Second)}
 		for _, m := range fleet.Metrics {
 			for _, q := range totals(m) {
-				try, err := q.ask(ctx, j, scope)
+				try, err := q.ask(ctx, j, hourly(fleet, project))
 				if err != nil {
 					return err
 				}
-				if err := try.Check(fleet); err != nil {
+				if err := j.Check(fleet, try); err != nil {
 					return err
 				}
 			}
@@ -34,11 +33,15 @@ func (j JSON) CheckStored(ctx context.Context, fleet *workload.Fleet) error {
 	return nil
 }
 
+func hourly(fleet *workload.Fleet, project string) workload.Scope {
+	return workload.Scope{Project: project, Start: fleet.Start.Unix() - 1, End: fleet.End().Unix(), Step: int64(time.Hour / time.Second)}
+}
+
 // totals groups by the resource's and the points' attributes, to show points filed under the wrong series.
 func totals(m workload.Metric) []Query {
 	total := func(function, across string, by ...string) Query {
 		return Query{Name: function + " of " + m.Name,
-			JSON: workload.Query{Metric: m.Name, Function: function, Interval: time.Hour, By: by, Across: across}}
+			JSON: &workload.Query{Metric: m.Name, Function: function, Interval: time.Hour, By: by, Across: across}}
 	}
 	var own []string
 	for _, a := range m.Series[0] {
@@ -49,4 +52,56 @@ func totals(m workload.Metric) []Query {
 			total("min", "min", "service.name"), total("max", "max")}
 	}
 	return []Query{total("increase", "sum", own...), total("increase", "sum", "k8s.pod.name")}
+}
+
+// CheckCounts counts the samples of every metric.
+func (p PromQL) CheckCounts(ctx context.Context, fleet *workload.Fleet) error {
+	for _, m := range fleet.Metrics {
+		samplesPerPoint := map[string]int{"": 1}
+		if m.Kind == workload.Histogram {
+			samplesPerPoint = map[string]int{"_bucket": workload.Buckets, "_count": 1, "_sum": 1}
+		}
+		for suffix, samples := range samplesPerPoint {
+			if err := p.checkTotal(ctx, fleet, "count", m.PromName+suffix, float64(fleet.PointsOf(m)*samples)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// CheckSums adds up the samples of every metric, in a fleet without histograms.
+func (p PromQL) CheckSums(ctx context.Context, fleet *workload.Fleet) error {
+	for _, m := range fleet.Metrics {
+		hours, err := fleet.Answer(workload.Query{Metric: m.Name, Function: "sum", Interval: time.Hour, Across: "sum"},
+			hourly(fleet, workload.DefaultProject))
+		if err != nil {
+			return err
+		}
+		want := 0.0
+		for _, sum := range hours {
+			want += sum
+		}
+		if err := p.checkTotal(ctx, fleet, "sum", m.PromName, want); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p PromQL) checkTotal(ctx context.Context, fleet *workload.Fleet, function, name string, want float64) error {
+	seconds := fleet.End().Unix() - fleet.Start.Unix() + 1
+	q := Query{PromQL: fmt.Sprintf("sum(%s_over_time(%s[%ds]))", function, name, seconds)}
+	try, err := q.Time(ctx, p, fleet.End())
+	if err != nil {
+		return err
+	}
+	got, err := try.series()
+	if err != nil {
+		return err
+	}
+	if len(got) != 1 || !near(float64(got[0].Values[0].Value), want) {
+		return fmt.Errorf("%s is [%v], want %v", q.PromQL, got, want)
+	}
+	return nil
 }

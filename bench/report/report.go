@@ -5,112 +5,89 @@ import (
 	"fmt"
 	"slices"
 
-	"gitlab.com/gaugehouse/gaugehouse/bench/query"
 	"gitlab.com/gaugehouse/gaugehouse/bench/scenario"
 	"gitlab.com/gaugehouse/gaugehouse/bench/system"
 )
 
-const absent = "-"
+const (
+	absent = "-"
+	failed = "FAILED"
+)
 
-// comparison sets one of Gaugehouse's figures against a peer's.
-type comparison struct {
+// reading is one figure of one system.
+type reading struct {
+	subject scenario.Subject
 	figure  scenario.Figure
-	variant *scenario.Variant
-	peer    scenario.Subject
 }
 
-func against(peer *system.Kind, variant *scenario.Variant, figure scenario.Figure) comparison {
-	return comparison{figure, variant, scenario.Subject{Variant: variant, System: peer}}
+func read(kind *system.Kind, v *scenario.Variant, figure scenario.Figure) reading {
+	return reading{scenario.Subject{Variant: v, System: kind}, figure}
 }
 
-// grpcAgainstHTTP stands in for the run that VictoriaMetrics refuses.
-func grpcAgainstHTTP(figure scenario.Figure) comparison {
-	return comparison{figure, scenario.GRPC, scenario.Subject{Variant: scenario.Fleet, System: system.VictoriaMetrics}}
-}
+func (x reading) value(r *scenario.Results) (float64, bool) { return r.Value(x.subject, x.figure) }
 
-func (c comparison) ours() scenario.Subject {
-	return scenario.Subject{Variant: c.variant, System: system.Gaugehouse}
-}
-
-// ratio is ours over the peer's.
-func (c comparison) ratio(r *scenario.Results) (float64, bool) {
-	ours, measured := r.Samples[c.ours()].Median(c.figure)
-	theirs, _ := r.Samples[c.peer].Median(c.figure)
-	return ours / theirs, measured && theirs > 0
-}
-
-func (c comparison) ratioCell(r *scenario.Results) string {
-	if ratio, ok := c.ratio(r); ok {
-		return fmt.Sprintf("%.2fx", ratio)
-	}
-	return absent
-}
-
-func cell(r *scenario.Results, subject scenario.Subject, figure scenario.Figure) string {
-	if r.Refused[subject] {
-		return "refused"
-	}
-	median, ok := r.Samples[subject].Median(figure)
+func (x reading) cell(r *scenario.Results) string {
+	value, ok := x.value(r)
 	switch {
+	case r.Refused[x.subject]:
+		return "refused"
+	case r.Failed(x.subject, x.figure):
+		return failed
 	case !ok:
 		return absent
-	case figure == scenario.Retries:
-		return fmt.Sprintf("%.0f", median)
+	case x.figure == scenario.Retries:
+		return fmt.Sprintf("%.0f", value)
 	}
-	return number(median)
+	return number(value)
 }
 
-// Figures renders every measurement, with Gaugehouse's ratio to each peer.
-func Figures(r *scenario.Results) string {
-	peers := system.Kinds[1:]
-	header := func(first string) []string {
-		cells := []string{first}
-		for _, kind := range system.Kinds {
-			cells = append(cells, kind.Title)
-		}
-		for _, peer := range peers {
-			cells = append(cells, "to "+peer.Title)
-		}
-		return cells
-	}
-	// appendRow adds nothing where no system has the figure.
-	appendRow := func(rows [][]string, label string, v *scenario.Variant, figure scenario.Figure) [][]string {
-		cells := []string{label}
-		for _, kind := range system.Kinds {
-			cells = append(cells, cell(r, scenario.Subject{Variant: v, System: kind}, figure))
-		}
-		if !slices.ContainsFunc(cells[1:], func(c string) bool { return c != absent }) {
-			return rows
-		}
-		for _, peer := range peers {
-			c := against(peer, v, figure)
-			ratio := c.ratioCell(r)
-			if standIn := grpcAgainstHTTP(figure); v == scenario.GRPC && peer == standIn.peer.System && r.Refused[c.peer] {
-				if ratio = standIn.ratioCell(r); ratio != absent {
-					ratio = "(to fleet) " + ratio
-				}
-			}
-			cells = append(cells, ratio)
-		}
-		return append(rows, cells)
-	}
+func blank(cells []string) bool {
+	return !slices.ContainsFunc(cells, func(c string) bool { return c != absent })
+}
 
+func header(first string, last ...string) []string {
+	cells := []string{first}
+	for _, kind := range system.Kinds {
+		cells = append(cells, kind.Title)
+	}
+	return append(cells, last...)
+}
+
+// Figures renders the measurements of ingest, with Gaugehouse's ratio to each peer.
+func Figures(r *scenario.Results) string {
 	var text string
 	for _, figure := range []scenario.Figure{scenario.CPU, scenario.AckedRate, scenario.FlushedRate,
 		scenario.Memory, scenario.Disk, scenario.Retries} {
 		var rows [][]string
 		for _, v := range scenario.Variants {
-			rows = appendRow(rows, v.Name, v, figure)
-		}
-		text += table(string(figure), header("Variant"), rows)
-	}
-	var rows [][]string
-	for _, v := range scenario.Variants {
-		for _, q := range query.Timed {
-			for _, figure := range []scenario.Figure{scenario.Merged(q.Name), scenario.MergedPromQL(q.Name), scenario.Ingesting(q.Name)} {
-				rows = appendRow(rows, string(figure), v, figure)
+			var cells []string
+			for _, kind := range system.Kinds {
+				cells = append(cells, read(kind, v, figure).cell(r))
+			}
+			if !blank(cells) {
+				rows = append(rows, slices.Concat([]string{v.Name}, cells, ratios(r, v, figure)))
 			}
 		}
+		text += table(string(figure), header("Variant", "to "+system.VictoriaMetrics.Title, "to "+system.Prometheus.Title), rows)
 	}
-	return text + table("Queries", header("Query"), rows)
+	return text
 }
+
+// ratios has the fleet over HTTP stand in for the run over gRPC, if VictoriaMetrics refuses that.
+func ratios(r *scenario.Results, v *scenario.Variant, figure scenario.Figure) (cells []string) {
+	for _, kind := range system.Kinds[1:] {
+		peer, note := read(kind, v, figure), ""
+		if v == scenario.GRPC && kind == system.VictoriaMetrics && r.Refused[peer.subject] {
+			peer, note = read(kind, scenario.Fleet, figure), "(to fleet) "
+		}
+		ours, measured := read(system.Gaugehouse, v, figure).value(r)
+		if theirs, _ := peer.value(r); measured && theirs > 0 {
+			cells = append(cells, note+times(ours/theirs))
+		} else {
+			cells = append(cells, absent)
+		}
+	}
+	return cells
+}
+
+func times(ratio float64) string { return fmt.Sprintf("%.2fx", ratio) }

@@ -39,9 +39,13 @@ func number(v float64) string {
 	switch {
 	case v >= 100:
 		return humanize.Comma(int64(v + 0.5))
+	case v == 0:
+		return "0"
 	case v >= 10:
 		return fmt.Sprintf("%.1f", v)
-	default:
+	case v >= 1:
 		return fmt.Sprintf("%.2f", v)
+	default:
+		return fmt.Sprintf("%.3f", v)
 	}
 }

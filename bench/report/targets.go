@@ -1,84 +1,128 @@
 package report
 
 import (
+	"fmt"
+	"slices"
+
 	"gitlab.com/gaugehouse/gaugehouse/bench/query"
 	"gitlab.com/gaugehouse/gaugehouse/bench/scenario"
 	"gitlab.com/gaugehouse/gaugehouse/bench/system"
 )
 
-// bound is what a ratio must satisfy.
-type bound struct {
-	text  string
-	holds func(ratio float64) bool
+// heldShare of a paced rate counts as holding it: the last requests are in flight when the clock stops.
+const heldShare = 0.98
+
+func atMost(text string, limit float64) goal {
+	return goal{text: "at most " + text, holds: func(ratio float64) bool { return ratio <= limit }}
 }
 
-func atMost(text string, limit float64) bound {
-	return bound{"at most " + text, func(ratio float64) bool { return ratio <= limit }}
+func atLeast(limit float64) goal {
+	return goal{text: fmt.Sprintf("at least %gx", limit), holds: func(ratio float64) bool { return ratio >= limit }}
 }
 
-type target struct {
-	label string
-	comparison
-	bound
+func reaches(limit float64) goal {
+	return goal{"at least " + number(limit), func(value float64) bool { return value >= limit }, true}
 }
 
-func targets() []target {
-	victoria := func(v *scenario.Variant, figure scenario.Figure, b bound) target {
-		return target{string(figure) + ": " + v.Name, against(system.VictoriaMetrics, v, figure), b}
+func under(limit float64) goal {
+	return goal{"under " + number(limit), func(value float64) bool { return value < limit }, true}
+}
+
+func figureRow(v *scenario.Variant, figure scenario.Figure, g goal) row {
+	return newRow(string(figure)+": "+v.Name, v, figure, figure, g)
+}
+
+func ingestRows() (rows []row) {
+	victoria := func(v *scenario.Variant, figure scenario.Figure, g goal) row {
+		return figureRow(v, figure, g).against(read(system.VictoriaMetrics, v, figure))
 	}
 	half := atMost("1/2", 0.5)
-
-	var list []target
 	for _, v := range scenario.Variants {
-		t := victoria(v, scenario.CPU, half)
-		switch {
-		case v.QueriesIngesting:
-			continue
-		case v == scenario.Fleet:
-			t.bound = atMost("1/3", 1.0/3)
-		case v == scenario.GRPC:
-			t = target{t.label + ", to the peer's fleet", grpcAgainstHTTP(scenario.CPU), half}
-		case v == scenario.JSON:
-			t = target{t.label + ", to Prometheus", against(system.Prometheus, v, scenario.CPU),
-				bound{"under 1x", func(ratio float64) bool { return ratio < 1 }}}
+		w := victoria(v, scenario.CPU, half)
+		switch v {
+		case scenario.Fleet:
+			w.goal = atMost("1/3", 1.0/3)
+		case scenario.GRPC:
+			w = w.against(read(system.VictoriaMetrics, scenario.Fleet, scenario.CPU))
+			w.label += ", to the peer's fleet"
+		case scenario.OTLPJSON:
+			w = w.against(read(system.Prometheus, v, scenario.CPU))
+			w.goal = goal{text: "under 1x", holds: func(ratio float64) bool { return ratio < 1 }}
+		case scenario.RemoteWrite:
+			w = figureRow(v, scenario.CPU, half)
 		}
-		list = append(list, t)
+		rows = append(rows, w)
 	}
-	list = append(list,
-		victoria(scenario.Fleet, scenario.FlushedRate, bound{"at least 2x", func(ratio float64) bool { return ratio >= 2 }}),
+	return append(rows,
+		victoria(scenario.Fleet, scenario.FlushedRate, atLeast(2)).asRate(),
+		victoria(scenario.Fleet, scenario.FlushedRate, reaches(1e6)).asRate(),
 		victoria(scenario.Fleet, scenario.Disk, atMost("0.6x", 0.6)),
-		victoria(scenario.Million, scenario.Memory, atMost("1x", 1)))
-	for _, q := range query.Timed {
-		list = append(list, victoria(scenario.Fleet, scenario.Merged(q.Name), atMost("1x", 1)))
-	}
-	return list
+		victoria(scenario.Million, scenario.Memory, atMost("1x", 1)),
+		victoria(scenario.Fleet, scenario.Memory, atMost("2x", 2)))
 }
 
-// minRate is the fleet's target in points a second, whatever the peer does.
-const minRate = 1e6
+// queryRows sets each of Gaugehouse's languages in one scenario against the peers' PromQL in another.
+func queryRows(ours, theirs scenario.Scenario, queries []query.Query, g goal) (rows []row) {
+	for _, q := range queries {
+		v := scenario.VariantOf(q)
+		if ours == scenario.Busy {
+			v = scenario.Histograms
+		}
+		add := func(label string, l scenario.Language) {
+			rows = append(rows, newRow(label, v, scenario.Took(ours, q.Name, l), scenario.Took(theirs, q.Name, scenario.PromQL), g).asSpeedUp())
+		}
+		add(q.Name, scenario.PromQL)
+		if q.JSON != nil {
+			add(q.Name+" in JSON", scenario.JSON)
+		}
+	}
+	return rows
+}
 
-// Targets marks each target met, MISSED or not run.
+func alertRows() []row {
+	v := scenario.Fleet
+	return []row{
+		figureRow(v, scenario.AlertRate, reaches(1000)).asRate(),
+		figureRow(v, scenario.AlertRate, atLeast(2)).asRate(),
+		figureRow(v, scenario.AlertP99, under(50)).asSpeedUp(),
+		figureRow(v, scenario.AlertsHeldRate, reaches(heldShare*scenario.Alerts.Rate())).asRate(),
+	}
+}
+
+func busyRows() (rows []row) {
+	v := scenario.Histograms
+	for _, l := range []scenario.Language{scenario.PromQL, scenario.JSON} {
+		rows = append(rows, figureRow(v, scenario.BusyP90(l), under(1000)).asSpeedUp())
+	}
+	rows = append(rows, figureRow(v, scenario.BusyHeldRate, reaches(heldShare*scenario.Busy.Rate())).asRate())
+	return append(rows, queryRows(scenario.Busy, scenario.Busy, scenario.Busy.Queries(), goal{})...)
+}
+
+// Targets marks each target met, MISSED or FAILED, and counts those that were not run.
 func Targets(r *scenario.Results) string {
-	var rows [][]string
-	for _, t := range targets() {
-		ratio, measured := t.ratio(r)
-		rows = append(rows, []string{t.label, cell(r, t.ours(), t.figure), cell(r, t.peer, t.figure),
-			t.ratioCell(r), t.text, verdict(measured, t.holds(ratio))})
+	const hot, shapes, cold = scenario.Hot, scenario.Shapes, scenario.Cold
+	const faster = "To the faster peer"
+	var text string
+	verdicts := map[string]int{}
+	section := func(title, ratio string, rows ...[]row) {
+		var lines [][]string
+		for _, w := range slices.Concat(rows...) {
+			verdicts[w.verdict(r)]++
+			if cells := w.cells(r); cells != nil {
+				lines = append(lines, cells)
+			}
+		}
+		text += table(title, header("Figure", ratio, "Target", "Verdict"), lines)
 	}
-	fleet := scenario.Subject{Variant: scenario.Fleet, System: system.Gaugehouse}
-	rate, measured := r.Samples[fleet].Median(scenario.FlushedRate)
-	rows = append(rows, []string{string(scenario.FlushedRate) + ": fleet, alone", cell(r, fleet, scenario.FlushedRate),
-		absent, absent, "over " + number(minRate), verdict(measured, rate > minRate)})
-	return table("Targets, against VictoriaMetrics unless stated",
-		[]string{"Figure", "Gaugehouse", "Peer", "Ratio", "Target", "Verdict"}, rows)
-}
-
-func verdict(measured, met bool) string {
-	switch {
-	case !measured:
-		return "not run"
-	case met:
-		return "met"
-	}
-	return "MISSED"
+	section("Targets for ingest", "To the best shown", ingestRows())
+	section("Hot queries and look-ups: ms, and times faster", faster, queryRows(hot, hot, query.Heavy, atLeast(5)),
+		queryRows(hot, hot, slices.Concat(query.Light, query.Lookups), atLeast(2)))
+	section("Other shapes: ms, and times faster", faster, queryRows(shapes, shapes, shapes.Queries(), atLeast(1)))
+	section("With --hot-window=0, merged: ms, and times faster", faster, queryRows(cold, hot, cold.Queries(), atLeast(1)))
+	section("Refilling the hot store", faster,
+		[]row{figureRow(scenario.Fleet, scenario.RefillTime, goal{}), figureRow(scenario.Histograms, scenario.RefillTime, goal{})})
+	section("Varied alert queries at "+number(scenario.Alerts.Rate())+" points a second", faster, alertRows())
+	section("Queries at "+number(scenario.Busy.Rate())+" points a second: ms, and times faster", faster, busyRows())
+	return text + fmt.Sprintf("Targets: %d %s, %d %s, %d %s. Rows %s: %d.\n\n",
+		verdicts[met], met, verdicts[missed], missed, verdicts[notRun], notRun, failed, verdicts[failed])
 }

@@ -14,20 +14,14 @@ const sampleMemoryEvery = 200 * time.Millisecond
 
 // ingest charges the system from the first request until its merges rest.
 func (t *trial) ingest(ctx context.Context) error {
-	l := load.New(t.exporter, t.requests, t.variant.Paced)
-	if t.variant.QueriesIngesting {
-		if err := alongside(ctx, l.Send, func(ctx context.Context, over <-chan struct{}) error {
-			return t.queryIngesting(ctx, l, over)
-		}); err != nil {
-			return err
-		}
-		return t.flushAndRest(ctx, func() {})
-	}
+	pace := load.FullSpeed
 	if t.variant.Paced {
+		pace = load.RealTime
 		if err := call.Sleep(ctx, time.Until(t.requests[0][0].Due)); err != nil {
 			return err
 		}
 	}
+	l := load.New(t.exporter, t.requests[:t.fleet.Exports], pace)
 
 	before, err := t.system.Usage()
 	if err != nil {
@@ -41,7 +35,11 @@ func (t *trial) ingest(ctx context.Context) error {
 			return err
 		}
 		acked = time.Since(began)
-		return t.flushAndRest(ctx, func() { flushed = time.Since(began) })
+		if err := t.system.Flush(ctx); err != nil {
+			return err
+		}
+		flushed = time.Since(began)
+		return t.system.Rest(ctx)
 	}, func(_ context.Context, over <-chan struct{}) (err error) {
 		peak, err = t.peakMemory(over)
 		return err
@@ -62,14 +60,6 @@ func (t *trial) ingest(ctx context.Context) error {
 		t.samples.add(FlushedRate, points/flushed.Seconds())
 	}
 	return nil
-}
-
-func (t *trial) flushAndRest(ctx context.Context, onFlushed func()) error {
-	if err := t.system.Flush(ctx); err != nil {
-		return err
-	}
-	onFlushed()
-	return t.system.Rest(ctx)
 }
 
 func (t *trial) peakMemory(over <-chan struct{}) (peak uint64, err error) {

@@ -1,6 +1,9 @@
 package scenario
 
 import (
+	"errors"
+	"fmt"
+	"math"
 	"slices"
 
 	"gitlab.com/gaugehouse/gaugehouse/bench/system"
@@ -19,14 +22,31 @@ const (
 	Retries     Figure = "Requests retried"
 )
 
-// Merged is the time that a query takes once the data is merged.
-func Merged(query string) Figure { return Figure(query + " once merged, ms") }
+// The figures of the query scenarios, beside those of single queries.
+const (
+	RefillTime     Figure = "From a restart to a hot answer, s"
+	AlertRate      Figure = "Alert queries a second"
+	AlertP99       Figure = "Alert queries, p99, ms"
+	AlertsHeldRate Figure = "Points a second held beside alert queries"
+	BusyHeldRate   Figure = "Points a second held beside the queries"
+)
 
-// MergedPromQL is the same, with Gaugehouse asked in PromQL too.
-func MergedPromQL(query string) Figure { return Merged(query + " in PromQL") }
+// Language is one of Gaugehouse's query APIs. The peers have only PromQL.
+type Language string
 
-// Ingesting is the time that a query takes during ingest.
-func Ingesting(query string) Figure { return Figure(query + " during ingest, ms") }
+// The languages.
+const (
+	PromQL Language = "PromQL"
+	JSON   Language = "JSON"
+)
+
+// Took is the time of a query in a scenario.
+func Took(s Scenario, query string, l Language) Figure {
+	return Figure(fmt.Sprintf("%s in %s, %s, ms", query, l, s))
+}
+
+// BusyP90 is over all the queries of the Busy scenario.
+func BusyP90(l Language) Figure { return Figure(fmt.Sprintf("All queries in %s, p90, ms", l)) }
 
 // Subject is one system under one variant.
 type Subject struct {
@@ -39,8 +59,7 @@ type Samples map[Figure][]float64
 
 func (s Samples) add(figure Figure, values ...float64) { s[figure] = append(s[figure], values...) }
 
-// Median returns false if the figure was not measured.
-func (s Samples) Median(figure Figure) (float64, bool) {
+func (s Samples) median(figure Figure) (float64, bool) {
 	sorted := slices.Sorted(slices.Values(s[figure]))
 	n := len(sorted)
 	if n == 0 {
@@ -49,16 +68,50 @@ func (s Samples) Median(figure Figure) (float64, bool) {
 	return (sorted[(n-1)/2] + sorted[n/2]) / 2, true
 }
 
-// Results holds only what was measured on systems whose answers were right.
+// percentile returns the least value that a share of them do not exceed.
+func percentile(values []float64, share float64) float64 {
+	return slices.Sorted(slices.Values(values))[int(math.Ceil(share*float64(len(values))))-1]
+}
+
+// Failure is an error or a wrong answer, which voids a figure.
+type Failure struct {
+	Subject Subject
+	Figure  Figure
+	Err     error
+}
+
+// Results holds what was measured on systems that stored what they were sent.
 type Results struct {
-	Samples map[Subject]Samples
-	Refused map[Subject]bool
-	Points  map[*Variant]int // sent in one run
+	Samples  map[Subject]Samples
+	Failures []Failure
+	Refused  map[Subject]bool
+	Points   map[*Variant]int // sent in one run
 }
 
 // NewResults returns empty results.
 func NewResults() *Results {
 	return &Results{Samples: map[Subject]Samples{}, Refused: map[Subject]bool{}, Points: map[*Variant]int{}}
+}
+
+// Failed reports whether a figure is void.
+func (r *Results) Failed(subject Subject, figure Figure) bool {
+	return slices.ContainsFunc(r.Failures, func(f Failure) bool { return f.Subject == subject && f.Figure == figure })
+}
+
+// Value returns a figure's median, or false if it was not measured or is void.
+func (r *Results) Value(subject Subject, figure Figure) (float64, bool) {
+	if r.Failed(subject, figure) {
+		return 0, false
+	}
+	return r.Samples[subject].median(figure)
+}
+
+// Err joins the failures.
+func (r *Results) Err() (err error) {
+	for _, f := range r.Failures {
+		err = errors.Join(err, fmt.Errorf("%s: %s: %s: %w", f.Subject.Variant.Name, f.Subject.System.Title, f.Figure, f.Err))
+	}
+	return err
 }
 
 func (r *Results) add(subject Subject, samples Samples) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"regexp"
 	"runtime/debug"
 	"slices"
 	"time"
@@ -23,6 +24,8 @@ type Config struct {
 	WorkDir       string
 	Seed          uint64
 	Pods, Exports int // upper limits; 0 is none
+	Scenarios     []Scenario
+	Queries       *regexp.Regexp // of the names of those to ask
 	Tries         int
 	Keep          bool // leave data directories behind
 	Hold          bool // leave the first loaded system running until the context ends
@@ -32,22 +35,32 @@ type Config struct {
 // run is one variant's workload, ready to be sent.
 type run struct {
 	Config
-	variant  *Variant
-	fleet    *workload.Fleet
-	requests [][]workload.Request
-	results  *Results
+	variant *Variant
+	plan    plan
+	// fleet is what is loaded before any query. whole also has what is sent during them.
+	fleet, whole *workload.Fleet
+	requests     [][]workload.Request // of whole
+	results      *Results
+	// unconfirmed holds Gaugehouse's answers until Prometheus has the same data.
+	unconfirmed []witness
 }
 
 // Run measures every system once, each on an empty data directory, and adds to results.
+// It does nothing if the configuration asks for nothing of this variant.
 func (v *Variant) Run(ctx context.Context, c Config, results *Results) error {
-	fleet := workload.New(v.spec(c, time.Now()))
-	c.Log.Printf("%s: encoding %d points, from %d to %d", v.Name, fleet.Points(), fleet.Start.Unix(), fleet.End().Unix())
-	requests, err := fleet.Requests(ctx, v.Encoding)
+	p := v.plan(c)
+	if len(p) == 0 && !slices.Contains(c.Scenarios, Ingest) {
+		return nil
+	}
+	spec, loaded := v.spec(c, p, time.Now())
+	whole := workload.New(spec)
+	c.Log.Printf("%s: encoding %d points, from %d to %d", v.Name, whole.Points(), whole.Start.Unix(), whole.End().Unix())
+	requests, err := whole.Requests(ctx, v.Encoding)
 	if err != nil {
 		return err
 	}
-	results.Points[v] = fleet.Points()
-	r := &run{Config: c, variant: v, fleet: fleet, requests: requests, results: results}
+	r := &run{Config: c, variant: v, plan: p, fleet: whole.First(loaded), whole: whole, requests: requests, results: results}
+	results.Points[v] = r.fleet.Points()
 
 	together := 1
 	if v.Paced {
@@ -93,7 +106,7 @@ func (r *run) measure(ctx context.Context, kinds []*system.Kind) (err error) {
 		if err = t.system.Explain(t.examine(ctx)); err != nil {
 			break
 		}
-		r.results.add(Subject{r.variant, t.system.Kind}, t.samples)
+		r.results.add(t.subject(), t.samples)
 	}
 	if r.Hold && len(trials) > 0 {
 		err = errors.Join(err, hold(ctx, trials))

@@ -14,23 +14,22 @@ import (
 // trial is one run on one system.
 type trial struct {
 	*run
-	dir      string
-	system   *system.System
-	exporter load.Exporter
-	api      query.API
-	tries    []query.Try // not yet checked
-	samples  Samples
+	dir       string
+	system    *system.System
+	exporter  load.Exporter
+	samples   Samples
+	witnesses []witness
 }
 
 func (t *trial) start(ctx context.Context, kind *system.Kind) (err error) {
 	if t.system, err = system.Start(ctx, kind, t.Binaries[kind], t.dir); err != nil {
 		return err
 	}
-	t.api = query.PromQL{URL: t.system.URL}
-	if kind == system.Gaugehouse {
-		t.api = query.JSON{URL: t.system.URL}
+	url := t.system.OTLPURL
+	if t.variant.Encoding.RemoteWrite {
+		url = t.system.RemoteWriteURL
 	}
-	t.exporter = load.HTTP{URL: t.system.OTLPURL, Encoding: t.variant.Encoding}
+	t.exporter = load.HTTP{URL: url, Encoding: t.variant.Encoding}
 	if t.variant.GRPC {
 		exporter, err := load.NewGRPC(t.system.GRPCAddress)
 		if err != nil {
@@ -56,6 +55,27 @@ func (t *trial) stop() (err error) {
 	return errors.Join(err, os.RemoveAll(t.dir))
 }
 
+func (t *trial) ours() bool { return t.system.Kind == system.Gaugehouse }
+
+func (t *trial) subject() Subject { return Subject{t.variant, t.system.Kind} }
+
+func (t *trial) promQL() query.PromQL {
+	return query.PromQL{URL: t.system.URL, ShowsLate: t.system.ShowsLate}
+}
+
+func (t *trial) json() query.JSON { return query.JSON{URL: t.system.URL} }
+
+// fail records why figures have no value, and lets the run go on.
+func (t *trial) fail(subject Subject, err error, figures ...Figure) {
+	if errors.Is(err, context.Canceled) {
+		return
+	}
+	t.logf("FAILED: %s: %v", figures[0], err)
+	for _, figure := range figures {
+		t.results.Failures = append(t.results.Failures, Failure{subject, figure, err})
+	}
+}
+
 func (t *trial) logf(format string, args ...any) {
 	t.Log.Printf("%s: %s: %s", t.variant.Name, t.system.Title, fmt.Sprintf(format, args...))
 }
@@ -79,35 +99,42 @@ func (t *trial) refuses(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	err = t.exporter.Export(ctx, request)
-	if err == nil || ctx.Err() != nil || t.system.Kind == system.Gaugehouse {
+	if err == nil || ctx.Err() != nil || t.ours() {
 		return false, err
 	}
 	t.logf("refused: %v", err)
 	return true, nil
 }
 
-// examine does all that is not charged: checks, the forced merge and what follows it.
+// examine does all that is not charged: checks, the forced merge and the queries.
 func (t *trial) examine(ctx context.Context) error {
 	t.logf("checking")
-	if err := t.api.CheckStored(ctx, t.fleet); err != nil {
+	if err := t.checkStored(ctx); err != nil {
 		return err
 	}
-	if t.system.Compacts() && !t.variant.QueriesIngesting {
+	if t.system.Compacts() {
 		bytes, err := t.system.Compact(ctx)
 		if err != nil {
 			return err
 		}
 		t.samples.add(Disk, bytes/float64(t.fleet.Points()))
 	}
-	if t.variant.QueriesMerged {
-		if err := t.queryMerged(ctx); err != nil {
-			return err
+	for _, s := range Scenarios {
+		if queries := t.plan[s]; len(queries) > 0 && ctx.Err() == nil {
+			t.logf("scenario %s", s)
+			t.play(ctx, s, queries)
 		}
 	}
-	for _, try := range t.tries {
-		if err := errors.Join(ctx.Err(), try.Check(t.fleet)); err != nil {
-			return err
-		}
+	t.crossCheck(ctx)
+	return ctx.Err()
+}
+
+func (t *trial) checkStored(ctx context.Context) error {
+	switch {
+	case t.variant.Encoding.RemoteWrite:
+		return errors.Join(t.promQL().CheckCounts(ctx, t.fleet), t.promQL().CheckSums(ctx, t.fleet))
+	case t.ours():
+		return t.json().CheckTotals(ctx, t.fleet)
 	}
-	return nil
+	return t.promQL().CheckCounts(ctx, t.fleet)
 }

@@ -2,6 +2,7 @@
 package scenario
 
 import (
+	"math"
 	"time"
 
 	"gitlab.com/gaugehouse/gaugehouse/bench/workload"
@@ -9,15 +10,12 @@ import (
 
 // Variant is one way to run the fleet.
 type Variant struct {
-	Name     string
-	Spec     workload.Spec // without its seed and start
-	Encoding workload.Encoding
-	GRPC     bool
-	Paced    bool // sent in real time, to all systems at once
-	// QueriesMerged times queries once the data is merged.
-	QueriesMerged bool
-	// QueriesIngesting times queries during ingest, and reports nothing else.
-	QueriesIngesting bool
+	Name      string
+	Spec      workload.Spec // without its seed and start
+	Encoding  workload.Encoding
+	GRPC      bool
+	Paced     bool       // sent in real time, to all systems at once
+	Scenarios []Scenario // that follow ingest
 }
 
 const (
@@ -29,36 +27,46 @@ var fleet = workload.Spec{Pods: pods, Exports: exports}
 
 // The variants that targets name.
 var (
-	Fleet = &Variant{Name: "fleet", Spec: fleet, QueriesMerged: true}
+	Fleet = &Variant{Name: "fleet", Spec: fleet, Scenarios: []Scenario{Hot, Shapes, Cold, Refill, Alerts}}
 	GRPC  = &Variant{Name: "grpc", Spec: fleet, GRPC: true}
-	// JSON has half the exports, as its bodies are three times the size and all held in memory.
-	JSON    = &Variant{Name: "json", Spec: workload.Spec{Pods: pods, Exports: exports / 2}, Encoding: workload.Encoding{JSON: true}}
-	Million = &Variant{Name: "million", Spec: workload.Spec{Pods: 5000, Exports: 24}}
+	// OTLPJSON has half the exports, as its bodies are three times the size and all held in memory.
+	OTLPJSON   = &Variant{Name: "json", Spec: workload.Spec{Pods: pods, Exports: exports / 2}, Encoding: workload.Encoding{JSON: true}}
+	Million    = &Variant{Name: "million", Spec: workload.Spec{Pods: 5000, Exports: 24}}
+	Histograms = &Variant{Name: "histograms", Spec: workload.Spec{Pods: pods, Exports: exports, Histograms: true},
+		Scenarios: []Scenario{Hot, Cold, Busy}}
+	RemoteWrite = &Variant{Name: "remote-write", Spec: fleet, Encoding: workload.Encoding{RemoteWrite: true}}
 )
 
 // Variants lists them all, in the order in which they run.
 var Variants = []*Variant{
 	Fleet,
-	{Name: "queried", Spec: fleet, QueriesIngesting: true},
 	{Name: "gzip", Spec: fleet, Encoding: workload.Encoding{Gzip: true}},
 	GRPC,
-	JSON,
-	{Name: "histograms", Spec: workload.Spec{Pods: pods, Exports: exports, Histograms: true}},
+	OTLPJSON,
+	Histograms,
 	Million,
 	// Six minutes hold one of Gaugehouse's five-minute flush cycles.
 	{Name: "paced", Spec: workload.Spec{Pods: pods, Exports: 24}, Paced: true},
 	{Name: "churn", Spec: workload.Spec{Pods: pods, Exports: exports, Replacements: 3}},
 	{Name: "shuffled", Spec: fleet, Encoding: workload.Encoding{Shuffled: true}},
 	{Name: "tenants", Spec: workload.Spec{Pods: pods, Exports: exports, Tenants: true}},
+	RemoteWrite,
 }
 
-// pacedLead is the time to encode the requests and start the systems.
-const pacedLead = 20 * time.Second
+const (
+	// pacedLead is the time to encode the requests and start the systems.
+	pacedLead = 20 * time.Second
+	// maxAge keeps a load, and the minutes before it that queries reach, in the
+	// hot window of two hours for as long as Gaugehouse, which goes first, is measured.
+	maxAge = 95 * time.Minute
+	// leastQueriedExports gives every query an answer.
+	leastQueriedExports = 60
+)
 
-// spec scales the variant and places it in time. Unless paced, it ends at the
-// latest half past the hour, so that every run meets the hour boundary alike.
-func (v *Variant) spec(c Config, now time.Time) workload.Spec {
-	spec := v.Spec
+// spec scales the variant and places it in time. Its first exports are loaded
+// before any query, and the rest are for the scenario that ingests.
+func (v *Variant) spec(c Config, p plan, now time.Time) (spec workload.Spec, loaded int) {
+	spec = v.Spec
 	spec.Seed = c.Seed
 	if c.Pods > 0 {
 		spec.Pods = min(spec.Pods, c.Pods)
@@ -66,11 +74,31 @@ func (v *Variant) spec(c Config, now time.Time) workload.Spec {
 	if c.Exports > 0 {
 		spec.Exports = min(spec.Exports, c.Exports)
 	}
+	if len(p) > 0 {
+		spec.Pods = max(1, spec.Pods/workload.Services) * workload.Services
+		spec.Exports = max(spec.Exports, leastQueriedExports)
+	}
+	loaded = spec.Exports
+	for s := range p {
+		spec.Exports += int(math.Ceil(s.Rate() * liveFor.Seconds() / float64(v.Spec.PointsPerExport())))
+	}
 	if v.Paced {
 		spec.Start = now.Add(pacedLead).Truncate(time.Second)
-		return spec
+	} else {
+		spec.Start = start(now, loaded, spec.Exports)
 	}
-	end := now.Add(-30 * time.Minute).Truncate(time.Hour).Add(30 * time.Minute)
-	spec.Start = end.Add(-time.Duration(spec.Exports) * workload.Interval)
-	return spec
+	return spec, loaded
+}
+
+// start puts all exports in the past. Where maxAge allows, the middle of the loaded ones
+// is a quarter past or to the hour, so that every run meets the hour boundary alike.
+func start(now time.Time, loaded, all int) time.Time {
+	const quarter = 15 * time.Minute
+	half := time.Duration(loaded/2) * workload.Interval
+	latest := now.Add(half - time.Duration(all)*workload.Interval)
+	aligned := latest.Add(-quarter).Truncate(2 * quarter).Add(quarter - half)
+	if oldest := now.Add(-maxAge).Truncate(workload.Interval); aligned.Before(oldest) {
+		return oldest
+	}
+	return aligned
 }

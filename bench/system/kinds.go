@@ -9,6 +9,8 @@ import (
 type Kind struct {
 	Name  string // on the command line, and of the binary
 	Title string
+	// ShowsLate says that reads miss points for some seconds after they are acknowledged.
+	ShowsLate bool
 
 	// configure sets the system's endpoints and returns its arguments.
 	configure func(s *System, free []string) ([]string, error)
@@ -38,7 +40,7 @@ var Gaugehouse = &Kind{
 
 // VictoriaMetrics is the peer that most targets are set against.
 var VictoriaMetrics = &Kind{
-	Name: "victoria-metrics", Title: "VictoriaMetrics",
+	Name: "victoria-metrics", Title: "VictoriaMetrics", ShowsLate: true,
 	configure: func(s *System, _ []string) ([]string, error) {
 		s.OTLPURL = s.URL + "/opentelemetry/v1/metrics"
 		return []string{"-storageDataPath=" + s.dataDir(), "-httpListenAddr=" + s.address,
@@ -61,7 +63,7 @@ var Prometheus = &Kind{
 		config := filepath.Join(s.dir, "prometheus.yml")
 		err := os.WriteFile(config, []byte("otlp:\n  promote_all_resource_attributes: true\n"), 0o600)
 		return []string{"--config.file=" + config, "--storage.tsdb.path=" + s.dataDir(),
-			"--web.listen-address=" + s.address, "--web.enable-otlp-receiver"}, err
+			"--web.listen-address=" + s.address, "--web.enable-otlp-receiver", "--web.enable-remote-write-receiver"}, err
 	},
 	busy:  []selector{{name: "prometheus_tsdb_compaction_populating_block"}},
 	parts: []selector{{name: "prometheus_tsdb_blocks_loaded"}},

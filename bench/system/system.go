@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
@@ -26,12 +27,15 @@ const (
 // System is a running server.
 type System struct {
 	*Kind
-	URL     string // of its query API
-	OTLPURL string
+	URL                     string // of its query API
+	OTLPURL, RemoteWriteURL string
 	// GRPCAddress is where to try OTLP/gRPC: the HTTP port, unless it has one for that.
 	GRPCAddress string
+	Started     time.Time // of its latest process
 
 	address, dir string
+	binary       string
+	args         []string
 	process      *os.Process
 	exited       chan struct{}
 }
@@ -43,34 +47,50 @@ func Start(ctx context.Context, kind *Kind, binary, dir string) (*System, error)
 	if err != nil {
 		return nil, err
 	}
-	s := &System{Kind: kind, URL: "http://" + free[0], GRPCAddress: free[0],
-		address: free[0], dir: dir, exited: make(chan struct{})}
-	args, err := kind.configure(s, free[1:])
-	if err != nil {
+	url := "http://" + free[0]
+	s := &System{Kind: kind, URL: url, RemoteWriteURL: url + "/api/v1/write", GRPCAddress: free[0],
+		address: free[0], dir: dir, binary: binary}
+	if s.args, err = kind.configure(s, free[1:]); err != nil {
 		return nil, err
 	}
-	log, err := os.Create(s.logPath())
-	if err != nil {
+	if err := s.launch(ctx); err != nil {
 		return nil, err
+	}
+	return s, nil
+}
+
+// Restart starts the server again on the same data and ports, with these flags beside its first ones.
+func (s *System) Restart(ctx context.Context, flags ...string) error {
+	if err := s.Stop(); err != nil {
+		return err
+	}
+	return s.launch(ctx, flags...)
+}
+
+func (s *System) launch(ctx context.Context, flags ...string) error {
+	log, err := os.OpenFile(s.logPath(), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
 	}
 	defer func() { _ = log.Close() }() // the child has its own copy
 
-	cmd := exec.Command(binary, args...)
+	cmd := exec.Command(s.binary, slices.Concat(s.args, flags)...)
 	cmd.Stdout, cmd.Stderr = log, log
 	// Its own group keeps Ctrl-C from it; Pdeathsig ends it even if we are killed.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 	if err := cmd.Start(); err != nil {
-		return nil, err
+		return err
 	}
-	s.process = cmd.Process
+	exited := make(chan struct{})
+	s.process, s.exited, s.Started = cmd.Process, exited, time.Now()
 	go func() {
 		_ = cmd.Wait() // an early exit fails the next call, and the log says why
-		close(s.exited)
+		close(exited)
 	}()
 	if err := s.awaitReady(ctx); err != nil {
-		return nil, errors.Join(s.Explain(err), s.Stop())
+		return errors.Join(s.Explain(err), s.Stop())
 	}
-	return s, nil
+	return nil
 }
 
 func (s *System) dataDir() string { return filepath.Join(s.dir, "data") }

@@ -24,6 +24,11 @@ type Scope struct {
 	Start, End, Step int64
 }
 
+// Covers reports whether the scope's answer has the interval that ends at a step.
+func (s Scope) Covers(step int64, interval time.Duration) bool {
+	return step > s.Start && step-int64(interval/time.Second) < s.End
+}
+
 // Point names one value of an answer.
 type Point struct {
 	Group string // as Query.Group gives it
@@ -123,7 +128,7 @@ func (p *pod) windows(interval time.Duration, scope Scope) []window {
 	}
 	seconds := int64(interval / time.Second)
 	var windows []window
-	for t := (scope.Start/scope.Step + 1) * scope.Step; t-seconds < scope.End; t += scope.Step {
+	for t := (scope.Start/scope.Step + 1) * scope.Step; scope.Covers(t, interval); t += scope.Step {
 		if from, to := after(t-seconds), after(t); from < to {
 			windows = append(windows, window{t, from, to})
 		}

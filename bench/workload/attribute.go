@@ -28,6 +28,11 @@ func attributes(key string, values ...string) []Attribute {
 	return list
 }
 
+// valueOf panics unless the key is in the list.
+func valueOf(list []Attribute, key string) string {
+	return list[slices.IndexFunc(list, func(a Attribute) bool { return a.Key == key })].Value
+}
+
 // product returns every set that takes one attribute from each dimension.
 func product(dimensions ...[]Attribute) [][]Attribute {
 	sets := [][]Attribute{nil}

@@ -1,4 +1,4 @@
-// Package workload generates a seeded fleet of pods, the OTLP requests that
+// Package workload generates a seeded fleet of pods, the requests that
 // they send, and the right answers to queries over them.
 package workload
 
@@ -14,9 +14,14 @@ const Interval = 15 * time.Second
 // DefaultProject holds the data of requests that name no project.
 const DefaultProject = "default/default"
 
+// Services is the number of services, which the pods take in turn.
+const Services = 50
+
+// ServiceName names one of them.
+func ServiceName(number int) string { return fmt.Sprintf("service-%02d", number) }
+
 const (
 	maxJitter  = 3 * time.Millisecond
-	services   = 50
 	namespaces = 8
 	nodes      = 40
 )
@@ -89,6 +94,22 @@ func New(spec Spec) *Fleet {
 	return f
 }
 
+// First returns the fleet as it is after some of its exports.
+func (f *Fleet) First(exports int) *Fleet {
+	first := &Fleet{Spec: f.Spec, Metrics: f.Metrics, slots: make([][]*pod, f.Pods)}
+	first.Exports = exports
+	for slot, pods := range f.slots {
+		for _, p := range pods {
+			if n := min(exports-p.firstExport, len(p.rows)); n > 0 {
+				short := *p
+				short.times, short.rows = p.times[:n], p.rows[:n]
+				first.slots[slot] = append(first.slots[slot], &short)
+			}
+		}
+	}
+	return first
+}
+
 // replaces staggers the slots, so that pods are replaced at an even rate.
 func (s Spec) replaces(slot, export int) bool {
 	if s.Replacements == 0 {
@@ -118,8 +139,8 @@ func (f *Fleet) advance(row []int64, rng *rand.Rand) {
 }
 
 func resource(slot int, rng *rand.Rand) []Attribute {
-	number := slot % services
-	service := fmt.Sprintf("service-%02d", number)
+	number := slot % Services
+	service := ServiceName(number)
 	namespace := fmt.Sprintf("team-%d", number%namespaces)
 	hex := func(digits int) string { return fmt.Sprintf("%016x", rng.Uint64())[:digits] }
 	return []Attribute{
@@ -138,6 +159,9 @@ func resource(slot int, rng *rand.Rand) []Attribute {
 	}
 }
 
+// PodName returns the name of a slot's first pod.
+func (f *Fleet) PodName(slot int) string { return valueOf(f.slots[slot][0].resource, "k8s.pod.name") }
+
 // podAt returns the pod that fills a slot at an export.
 func (f *Fleet) podAt(slot, export int) *pod {
 	pods := f.slots[slot]
@@ -152,10 +176,14 @@ func (f *Fleet) podAt(slot, export int) *pod {
 func (f *Fleet) PointsOf(m Metric) int { return f.Pods * f.Exports * len(m.Series) }
 
 // Points returns how many OTLP points the fleet sends. A histogram point is one.
-func (f *Fleet) Points() int {
-	total := 0
-	for _, m := range f.Metrics {
-		total += f.PointsOf(m)
+func (s Spec) Points() int { return s.Exports * s.PointsPerExport() }
+
+// PointsPerExport returns how many of them one round of exports has.
+func (s Spec) PointsPerExport() int {
+	metrics, _ := catalogue(s.Histograms)
+	series := 0
+	for _, m := range metrics {
+		series += len(m.Series)
 	}
-	return total
+	return s.Pods * series
 }

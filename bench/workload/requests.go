@@ -8,17 +8,29 @@ import (
 	"time"
 
 	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/snappy"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"golang.org/x/sync/errgroup"
 )
 
-const podsPerRequest = 25
+const (
+	podsPerRequest = 25
+	// podsPerRemoteWrite makes 2,000 samples, which is Prometheus's default batch.
+	podsPerRemoteWrite = 10
+)
 
-// Encoding says how request bodies are written. The zero value is plain protobuf.
+// encoder adds one export of the slots in [from, to) to dst, as protobuf.
+type encoder interface {
+	appendRequest(dst []byte, from, to, export int) []byte
+}
+
+// Encoding says how request bodies are written. The zero value is plain OTLP protobuf.
 type Encoding struct {
 	JSON     bool
 	Gzip     bool
 	Shuffled bool // every request has its attributes in a new order
+	// RemoteWrite is Prometheus remote write 1.0, of a fleet without histograms. It goes with no other field.
+	RemoteWrite bool
 }
 
 // Request is one export of a batch of pods.
@@ -31,6 +43,9 @@ type Request struct {
 // Requests encodes the whole run, indexed by export and then by batch of pods.
 func (f *Fleet) Requests(ctx context.Context, encoding Encoding) ([][]Request, error) {
 	size := podsPerRequest
+	if encoding.RemoteWrite {
+		size = podsPerRemoteWrite
+	}
 	if f.Tenants {
 		size = 1
 	}
@@ -39,10 +54,7 @@ func (f *Fleet) Requests(ctx context.Context, encoding Encoding) ([][]Request, e
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for export := range requests {
 		group.Go(func() error {
-			encoder := protobufEncoder{fleet: f}
-			if encoding.Shuffled {
-				encoder.shuffle = rand.New(rand.NewPCG(^f.Seed, uint64(export)))
-			}
+			encoder := f.encoder(encoding, export)
 			var protobuf []byte
 			for from := 0; from < f.Pods && ctx.Err() == nil; from += size {
 				to := min(from+size, f.Pods)
@@ -62,6 +74,16 @@ func (f *Fleet) Requests(ctx context.Context, encoding Encoding) ([][]Request, e
 		return nil, err
 	}
 	return requests, nil
+}
+
+func (f *Fleet) encoder(encoding Encoding, export int) encoder {
+	switch {
+	case encoding.RemoteWrite:
+		return &remoteWriteEncoder{fleet: f}
+	case encoding.Shuffled:
+		return &protobufEncoder{fleet: f, shuffle: rand.New(rand.NewPCG(^f.Seed, uint64(export)))}
+	}
+	return &protobufEncoder{fleet: f}
 }
 
 // Empty returns a request without points.
@@ -92,6 +114,9 @@ func (e Encoding) body(protobuf []byte) ([]byte, error) {
 			return nil, err
 		}
 		body = compressed.Bytes()
+	}
+	if e.RemoteWrite {
+		body = snappy.Encode(nil, body)
 	}
 	return bytes.Clone(body), nil
 }

@@ -126,6 +126,20 @@ func TestTheSeedDecidesTheBytes(t *testing.T) {
 	require.NotEqual(t, first[0][0].Body, encode(t, small, Encoding{})[0][0].Body)
 }
 
+func TestTheFirstExportsAreAShorterFleet(t *testing.T) {
+	long := Spec{Seed: 7, Start: small.Start, Pods: 3, Exports: 9}
+	short := long
+	short.Exports = 4
+	q := Query{Metric: "http.requests", Function: "increase", Interval: time.Hour, Across: "sum"}
+	scope := Scope{Project: DefaultProject, Start: long.Start.Unix() - 1, End: long.End().Unix(), Step: 3600}
+	want, err := New(short).Answer(q, scope)
+	require.NoError(t, err)
+	require.NotEmpty(t, want)
+	got, err := New(long).First(short.Exports).Answer(q, scope)
+	require.NoError(t, err)
+	require.Equal(t, want, got)
+}
+
 func TestEachTenantHasItsOwnRequests(t *testing.T) {
 	spec := Spec{Start: small.Start, Pods: 3, Exports: 2, Tenants: true}
 	batches := encode(t, spec, Encoding{})[1]
