@@ -36,7 +36,7 @@ test: build
 
 test-all: test test-outside test-fuzz test-race
 
-test-outside: $(TOOLS)/prometheus-node-exporter
+test-outside: $(TOOLS)/prometheus-node-exporter $(TOOLS)/alertmanager
 	$(MAKE) -C bench '$(TOOLS)/prometheus'
 	go build -C e2e/stockcollector -tags $(TAGS) -o '$(TOOLS)/stockcollector' .
 	PATH='$(TOOLS)':"$$PATH" go test -count=1 -tags $(TAGS) -run '^TestOutside' ./e2e
@@ -58,6 +58,11 @@ lint: $(GOLANGCI)
 
 $(GOLANGCI):
 	GOBIN='$(@D)' go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
+
+# Debian's would have to be installed: it reads its templates from /usr/share.
+$(TOOLS)/alertmanager: e2e/alertmanager/go.mod e2e/alertmanager/go.sum
+	go build -C e2e/alertmanager -o '$@' tool
+	touch '$@'
 
 # The one on PATH, or else Debian's. That is only unpacked: installing it starts a service on every interface.
 $(TOOLS)/prometheus-node-exporter:

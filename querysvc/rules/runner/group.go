@@ -75,9 +75,9 @@ func (g *group) evaluateOnTime(ctx context.Context) {
 			return
 		case <-time.After(time.Until(slot)):
 		}
-		if missed := time.Since(slot) / every; missed > 0 {
-			g.runner.metrics.missed.Add(float64(missed))
-			slot = slot.Add(missed * every)
+		if late := time.Since(slot).Truncate(every); late > 0 {
+			g.runner.metrics.missed.Add(float64(late / every))
+			slot = slot.Add(late)
 		}
 		began := time.Now()
 		for _, r := range g.rules {
@@ -108,7 +108,7 @@ func (g *group) evaluate(ctx context.Context, r *rule, slot time.Time) {
 	r.published.Store(&after)
 	g.runner.metrics.observe(&after)
 	if err != nil && (before.Err == nil || before.Err.Error() != err.Error()) {
-		g.logger.Warn("a rule failed, and its alerts stay as they are", "rule", r.Name(), "error", err)
+		g.logger.Warn("a rule failed", "rule", r.Name(), "error", err)
 	}
 }
 

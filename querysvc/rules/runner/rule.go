@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"runtime/debug"
 	"sync/atomic"
 	"time"
 
@@ -55,7 +56,14 @@ func newRule(g *group, written *rulefile.Rule) *rule {
 
 // evaluate returns the series to write and, for an alerting rule, its alerts.
 // If it fails, no state has changed.
-func (r *rule) evaluate(ctx context.Context, slot time.Time) (promql.Vector, []rules.Alert, error) {
+func (r *rule) evaluate(ctx context.Context, slot time.Time) (series promql.Vector, alerts []rules.Alert, err error) {
+	// Rules run again at each start, so a panic would keep the server down for everyone.
+	defer func() {
+		if cause := recover(); cause != nil {
+			r.group.logger.Error("a rule panicked", "rule", r.Name(), "cause", cause, "stack", string(debug.Stack()))
+			err = fmt.Errorf("an internal error: %v", cause)
+		}
+	}()
 	ctx, cancel := context.WithTimeoutCause(ctx, ruleTimeout, errTimeout)
 	defer cancel()
 	results, err := r.query(ctx, slot.Add(-r.offset()))
@@ -72,7 +80,7 @@ func (r *rule) evaluate(ctx context.Context, slot time.Time) (promql.Vector, []r
 	if r.Alert != "" {
 		return r.raise(ctx, results, slot)
 	}
-	series, err := r.apply(results, slot)
+	series, err = r.apply(results, slot)
 	return series, nil, err
 }
 

@@ -83,11 +83,11 @@ func (w *world) set(name, rules string) {
 
 type answers = map[string][]string
 
-func (w *world) run(minutes time.Duration, with answers) {
+func (w *world) run(minutes int, with answers) {
 	w.Lock()
 	w.answers = with
 	w.Unlock()
-	time.Sleep(minutes * time.Minute)
+	time.Sleep(time.Duration(minutes) * time.Minute)
 	synctest.Wait()
 }
 
@@ -103,6 +103,9 @@ func (w *world) PromQL(ctx context.Context, _ schema.Project, expression string,
 		return nil, errors.New("no answer")
 	}
 	for _, pod := range pods {
+		if pod == "" {
+			panic("a bug")
+		}
 		samples = append(samples, promql.Sample{Metric: labels.FromStrings("pod", pod), F: 7})
 	}
 	return samples, nil
@@ -184,6 +187,7 @@ func TestAFailingRuleKeepsItsAlertsFiring(t *testing.T) {
 		"a query in a label: no answer": {"up": {"a"}},
 		"over the limit of 2":           {"up": {"a", "b", "c"}, "other": nil},
 		"same labelset":                 {"up": {"b", "b"}, "other": nil},
+		"internal error: a bug":         {"up": {""}},
 		"hangs":                         nil,
 	} {
 		inWorld(t, rule, func(t *testing.T, w *world) {
