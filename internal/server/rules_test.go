@@ -154,7 +154,7 @@ func notifying(inboxes ...*inbox) func(*server.Config) {
 
 func TestRulesRecordAndAlertWithinTheirProject(t *testing.T) {
 	first, second := newInbox(t), newInbox(t)
-	h := start(t, notifying(first, second), func(cfg *server.Config) {
+	h := start(t, hotSince(epoch), notifying(first, second), func(cfg *server.Config) {
 		require.NoError(t, cfg.ExternalURL.UnmarshalText([]byte("https://localhost/metrics/")))
 	})
 	const group = `
@@ -198,7 +198,12 @@ rules:
 }
 
 func TestRulesWithJSONQueries(t *testing.T) {
-	h := start(t)
+	for name, since := range map[string]int64{"cold": never, "hot": epoch - day} {
+		t.Run(name, func(t *testing.T) { checkJSONRules(t, start(t, hotSince(since))) })
+	}
+}
+
+func checkJSONRules(t *testing.T, h *house) {
 	// The offset puts the rules 90 seconds after the epoch, where the point of the second hour is unfinished.
 	offset := time.Now().Unix() - epoch/second - 90
 	h.write(t, "a", gaugeAt("queue.depth", -60, 4, attribute{"queue.name", "low"}), gaugeAt("queue.depth", -60, 50, attribute{"queue.name", "fine"}),
