@@ -23,6 +23,7 @@ import (
 
 	"gitlab.com/gaugehouse/gaugehouse/collector/ingestexporter"
 	"gitlab.com/gaugehouse/gaugehouse/collector/otlpreceiver"
+	"gitlab.com/gaugehouse/gaugehouse/collector/payload"
 )
 
 // Ingester stores requests.
@@ -43,19 +44,21 @@ type Config struct {
 // Collector is a running Collector.
 type Collector struct {
 	service  *service.Service
+	site     *otlpreceiver.Site
 	stopOnce sync.Once
 	stopErr  error
 }
 
 // Start returns once both listeners are served. ctx bounds only the start.
 func Start(ctx context.Context, cfg Config) (*Collector, error) {
-	running, err := startService(ctx, cfg)
+	site := &otlpreceiver.Site{HTTP: cfg.HTTP, GRPC: cfg.GRPC, Budget: payload.NewBudget(), Registerer: cfg.Registerer}
+	running, err := startService(ctx, cfg, site)
 	if err != nil {
 		_ = cfg.HTTP.Close()
 		_ = cfg.GRPC.Close()
 		return nil, fmt.Errorf("collector: %w", err)
 	}
-	return &Collector{service: running}, nil
+	return &Collector{service: running, site: site}, nil
 }
 
 // Shutdown finishes the requests in flight, or cuts them off when ctx ends. It is safe to call twice.
@@ -67,8 +70,8 @@ func (c *Collector) Shutdown(ctx context.Context) error {
 // startService drives the Collector's service directly, because
 // otelcol.Collector.Run always takes over SIGHUP and answers it with a restart,
 // which listeners that were handed to us would not survive.
-func startService(ctx context.Context, cfg Config) (*service.Service, error) {
-	factories, err := newFactories(cfg)
+func startService(ctx context.Context, cfg Config, site *otlpreceiver.Site) (*service.Service, error) {
+	factories, err := newFactories(cfg, site)
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +100,7 @@ func startService(ctx context.Context, cfg Config) (*service.Service, error) {
 
 // newFactories lists the distribution's components. Each must pass data on
 // within the call that brought it, and with that call's context.
-func newFactories(cfg Config) (otelcol.Factories, error) {
+func newFactories(cfg Config, site *otlpreceiver.Site) (otelcol.Factories, error) {
 	processors, err := otelcol.MakeFactoryMap(
 		attributesprocessor.NewFactory(),
 		filterprocessor.NewFactory(),
@@ -106,7 +109,7 @@ func newFactories(cfg Config) (otelcol.Factories, error) {
 	)
 	return otelcol.Factories{
 		Receivers: map[component.Type]receiver.Factory{
-			otlpreceiver.Type: otlpreceiver.NewFactory(cfg.HTTP, cfg.GRPC, cfg.Registerer),
+			otlpreceiver.Type: otlpreceiver.NewFactory(site),
 		},
 		Processors: processors,
 		Exporters: map[component.Type]exporter.Factory{

@@ -20,6 +20,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/ingester/entry"
 	"gitlab.com/gaugehouse/gaugehouse/ingester/hot"
 	"gitlab.com/gaugehouse/gaugehouse/ingester/otlp"
+	"gitlab.com/gaugehouse/gaugehouse/ingester/remotewrite"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
@@ -53,6 +54,7 @@ type Config struct {
 type Service struct {
 	retention time.Duration
 	walkers   chan *otlp.Walker
+	remote    chan *remotewrite.Decoder
 	buffer    *buffer.Buffer
 	backlog   *backlog
 	aside     *setAside
@@ -69,9 +71,12 @@ func Open(cfg Config) (*Service, error) {
 	s := &Service{
 		retention: cfg.Retention,
 		walkers:   make(chan *otlp.Walker, runtime.GOMAXPROCS(0)),
+		remote:    make(chan *remotewrite.Decoder, runtime.GOMAXPROCS(0)),
 		backlog:   newBacklog(cfg.BufferBytes),
 	}
+	replicas := new(remotewrite.Tracker)
 	for range cap(s.walkers) {
+		s.remote <- remotewrite.NewDecoder(replicas)
 		s.walkers <- otlp.NewWalker()
 	}
 	var err error

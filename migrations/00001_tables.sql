@@ -73,7 +73,7 @@ CREATE TABLE IF NOT EXISTS series (
     resource_id   UInt128 CODEC(ZSTD(1)),
     attributes_id UInt128 CODEC(ZSTD(1)),
     generation    UInt32 CODEC(ZSTD(1)),
-    -- Bits: 1 deltas, 2 floats, 4 integers beyond 2^53.
+    -- Bits: 1 deltas, 2 floats, 4 integers beyond 2^53, 8 gauge histograms.
     traits        UInt8 CODEC(ZSTD(1)),
     attributes    Map(LowCardinality(String), String) CODEC(ZSTD(1))
 )

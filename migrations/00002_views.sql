@@ -6,7 +6,7 @@
 
 -- A series' own attributes win over its resource's.
 CREATE VIEW IF NOT EXISTS plain_series AS
-SELECT project, name, prometheus_name, type, unit, description, metadata,
+SELECT project, name, prometheus_name, is_verbatim, type, unit, description, metadata,
     mapSort(mapUpdate(resource_attributes, own_attributes)) AS attributes,
     metric_id, resource_id, attributes_id
 FROM (
@@ -20,6 +20,7 @@ JOIN (
 JOIN (
     SELECT project, metric_id, name, prometheus_name, unit,
         ['gauge', 'counter', 'up_down_counter', 'histogram', 'exponential_histogram', 'summary'][any(type)] AS type,
+        toBool(any(verbatim)) AS is_verbatim,
         argMax(description, seen) AS description, argMax(metadata, seen) AS metadata
     FROM metrics GROUP BY project, metric_id, name, prometheus_name, unit
 ) AS m USING (project, metric_id);
@@ -42,11 +43,12 @@ FROM (
 JOIN plain_series USING (project, metric_id, resource_id, attributes_id);
 
 -- Histograms and summaries. What a point's type lacks, or its sender left out, is NULL or empty.
+-- Counts are Float64, since a native histogram's need not be whole. One with custom buckets has bounds and buckets.
 CREATE VIEW IF NOT EXISTS plain_distributions AS
-WITH type = 'exponential_histogram' AND NOT is_stale AS is_exponential
-SELECT project, name, type, unit, attributes, start_time, time, is_delta, is_stale, count, sum, min, max,
-    if(type = 'histogram', edges, []) AS bounds,
-    if(type = 'histogram', counts, []) AS buckets,
+WITH stored_scale = -53 AS is_custom, type = 'exponential_histogram' AND NOT is_stale AND NOT is_custom AS is_exponential
+SELECT project, name, type, unit, attributes, start_time, time, is_delta, is_stale, is_gauge, count, sum, min, max,
+    if(type = 'histogram' OR is_custom, edges, []) AS bounds,
+    multiIf(type = 'histogram', counts, is_custom, arrayPopFront(counts), []) AS buckets,
     if(is_exponential, stored_scale, NULL) AS scale,
     if(is_exponential, edges[1], NULL) AS zero_threshold,
     if(is_exponential, counts[1], NULL) AS zero_count,
@@ -62,11 +64,13 @@ FROM (
         toBool(bitAnd(flags, 1)) AS is_delta, toBool(bitAnd(flags, 2)) AS is_stale,
         fromUnixTimestamp64Nano(nullIf(if(is_delta, unix_nano - span, start), 0), 'UTC') AS start_time,
         fromUnixTimestamp64Nano(unix_nano, 'UTC') AS time,
-        if(is_stale, NULL, stored) AS count,
+        toBool(bitAnd(flags, 128)) AS is_gauge,
+        multiIf(is_stale, NULL, form = 255, reinterpretAsFloat64(stored), stored / intExp10(form)) AS count,
         if(bitAnd(flags, 8), stored_sum, NULL) AS sum,
         if(bitAnd(flags, 16), stored_min, NULL) AS min,
         if(bitAnd(flags, 32), stored_max, NULL) AS max,
-        bounds AS edges, counts, at_levels, stored_scale, negative_from, negative_width, positive_from
+        if(bitAnd(flags, 64), arrayMap(reinterpretAsFloat64, stored_counts), CAST(stored_counts AS Array(Float64))) AS counts,
+        bounds AS edges, at_levels, stored_scale, negative_from, negative_width, positive_from
     FROM (SELECT *, length(times) AS n, intDiv(length(quantiles), n) AS levels FROM distributions) AS d
     ARRAY JOIN times AS ms, values AS stored, arrayResize(nanos, n) AS ns, arrayResize(spans, n) AS span,
         arrayResize(sums, n) AS stored_sum, arrayResize(mins, n) AS stored_min, arrayResize(maxes, n) AS stored_max,
@@ -74,7 +78,7 @@ FROM (
         arrayResize(negative_widths, n) AS negative_width, arrayResize(positive_offsets, n) AS positive_from,
         -- A lambda that sliced these arrays would copy each of them once for every point.
         arrayReduceInRanges('groupArray',
-            arrayMap((width, last) -> (last - width + 1, toUInt32(width)), widths, arrayCumSum(widths)), buckets) AS counts,
+            arrayMap((width, last) -> (last - width + 1, toUInt32(width)), widths, arrayCumSum(widths)), buckets) AS stored_counts,
         arrayReduceInRanges('groupArray', arrayMap(i -> (i * levels + 1, levels), range(n)), quantiles) AS at_levels
 ) AS p
 JOIN plain_series USING (project, metric_id, resource_id, attributes_id);

@@ -22,6 +22,9 @@ const (
 	GaugeHistogram
 )
 
+// OwnIncrement is the flags of which either makes a point count as it is, and not by its rise.
+const OwnIncrement = Delta | GaugeHistogram
+
 // Point is one measurement of a series.
 type Point struct {
 	Time UnixNano
@@ -78,6 +81,7 @@ const (
 	HasFloats
 	// HasWideIntegers marks integers that a float64 cannot hold exactly.
 	HasWideIntegers
+	HasGaugeHistograms
 )
 
 // MaxExactInteger is the size up to which every integer is also a float64.

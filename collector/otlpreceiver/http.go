@@ -2,7 +2,6 @@ package otlpreceiver
 
 import (
 	"fmt"
-	"io"
 	"net/http"
 	"strconv"
 	"strings"
@@ -87,7 +86,7 @@ func checkRoute(r *http.Request) error {
 	switch r.URL.Path {
 	case metricsPath:
 		if r.Method != http.MethodPost {
-			return wrongMethod.because(fmt.Errorf("method %.20s is not allowed: POST to %s", r.Method, metricsPath))
+			return wrongMethod.because(fmt.Errorf("method %.20s is not allowed: use POST", r.Method))
 		}
 		return nil
 	case "/v1/traces", "/v1/logs", "/v1development/profiles":
@@ -96,9 +95,6 @@ func checkRoute(r *http.Request) error {
 	return notFound.because(fmt.Errorf("nothing is at %.200q: this port takes OTLP/HTTP at POST %s", r.URL.Path, metricsPath))
 }
 
-// net/http itself reads to the end of a body up to this size.
-const selfDrainingSize = 256 << 10
-
 func refuse(w http.ResponseWriter, r *http.Request, mediaType string, refused refusal) {
 	if refused.retryAfter > 0 {
 		w.Header().Set("Retry-After", strconv.Itoa(int(refused.retryAfter/time.Second)))
@@ -106,15 +102,7 @@ func refuse(w http.ResponseWriter, r *http.Request, mediaType string, refused re
 	if refused.verdict == wrongMethod {
 		w.Header().Set("Allow", http.MethodPost)
 	}
-	// Many clients read no answer until they have sent everything, and would see only a reset connection.
-	drain := r.ContentLength < 0 || r.ContentLength > selfDrainingSize
-	if drain {
-		w.Header().Set("Connection", "close")
-	}
-	respond(w, mediaType, refused.http, refused.status().Proto())
-	if drain && http.NewResponseController(w).Flush() == nil {
-		_, _ = io.CopyN(io.Discard, r.Body, 5*payload.MaxSize)
-	}
+	payload.Refuse(w, r, func() { respond(w, mediaType, refused.http, refused.status().Proto()) })
 }
 
 // respond answers protobuf with protobuf, and all else with JSON.

@@ -37,17 +37,27 @@ type Config struct {
 	Decode bool `mapstructure:"-"`
 }
 
-// NewFactory returns the factory of the one receiver that serves these listeners.
-func NewFactory(httpListener, grpcListener net.Listener, registerer prometheus.Registerer) receiver.Factory {
+// Site is where the receiver runs.
+type Site struct {
+	HTTP, GRPC net.Listener
+	Budget     *payload.Budget
+	Registerer prometheus.Registerer
+	// Handler is set when the receiver is made, so that other listeners can serve OTLP/HTTP too.
+	Handler http.Handler
+}
+
+// NewFactory returns the factory of the one receiver of a site.
+func NewFactory(site *Site) receiver.Factory {
 	create := func(_ context.Context, settings receiver.Settings, cfg component.Config, next consumer.Metrics) (receiver.Metrics, error) {
-		shared := &intake{next: next, decode: cfg.(*Config).Decode, budget: payload.NewBudget()}
-		meters := newMeters(registerer)
+		shared := &intake{next: next, decode: cfg.(*Config).Decode, budget: site.Budget}
+		meters := newMeters(site.Registerer)
 		httpServer, err := newHTTPServer(shared, meters, settings.Logger)
+		site.Handler = httpServer.Handler
 		return &metricsReceiver{
 			logger:       settings.Logger,
-			httpListener: httpListener,
+			httpListener: site.HTTP,
 			httpServer:   httpServer,
-			grpcListener: grpcListener,
+			grpcListener: site.GRPC,
 			grpcServer:   newGRPCServer(shared, meters),
 		}, err
 	}

@@ -33,11 +33,6 @@ func (t *Target) RejectTime(time schema.UnixNano, unit string) error {
 	return Reject("a point's time, %v, is too far ahead: the latest accepted now is %v", printedTime(time), printedTime(t.Latest))
 }
 
-// RejectExemplarTime is for an exemplar that is later than its target allows.
-func RejectExemplarTime(time schema.UnixNano) error {
-	return Reject("its time, %v, is too far ahead", printedTime(time))
-}
-
 // printedTime is formatted only if its rejection is read.
 type printedTime schema.UnixNano
 

@@ -89,6 +89,9 @@ func traitsOf(flags schema.Flags, values []int64) (traits schema.Traits) {
 	if flags&schema.Delta != 0 {
 		traits = schema.HasDeltas
 	}
+	if flags&schema.GaugeHistogram != 0 {
+		traits |= schema.HasGaugeHistograms
+	}
 	if flags&schema.Float != 0 {
 		return traits | schema.HasFloats
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"gitlab.com/gaugehouse/gaugehouse/ingester/accept"
+	"gitlab.com/gaugehouse/gaugehouse/ingester/wire"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -19,23 +20,23 @@ var scopeKey = []byte(schema.ScopeKey)
 // one: later fields count if they have its tag. A scope name joins the set.
 func (r *setReader) appendSet(dst schema.Set, raw, scope []byte) (schema.Set, error) {
 	r.attributes, r.texts = r.attributes[:0], r.texts[:0]
-	var attributeTag tag
-	f := fields{message: raw}
-	for f.next() {
-		if attributeTag = cmp.Or(attributeTag, f.tag); f.tag != attributeTag {
+	var attributeTag wire.Tag
+	f := wire.Fields{Message: raw}
+	for f.Next() {
+		if attributeTag = cmp.Or(attributeTag, f.Tag); f.Tag != attributeTag {
 			continue
 		}
 		if len(r.attributes) == accept.MaxAttributes {
 			return dst, accept.Reject("it has more than %d attributes", accept.MaxAttributes)
 		}
-		if err := r.read(f.bytes); err != nil {
+		if err := r.read(f.Bytes); err != nil {
 			return dst, err
 		}
 	}
 	if len(scope) > 0 {
 		r.attributes = append(r.attributes, schema.Attribute{Key: scopeKey, Value: scope})
 	}
-	return schema.AppendSet(dst, r.attributes), f.err
+	return schema.AppendSet(dst, r.attributes), f.Err
 }
 
 // release drops the references into the request.

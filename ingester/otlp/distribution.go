@@ -5,38 +5,39 @@ import (
 	"math"
 
 	"gitlab.com/gaugehouse/gaugehouse/ingester/accept"
+	"gitlab.com/gaugehouse/gaugehouse/ingester/wire"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
 // Fields of the points of histograms, exponential histograms and summaries.
 const (
-	distributionCount = 4*field | asFixed64
-	distributionSum   = 5*field | asFixed64
+	distributionCount = 4*wire.Field | wire.AsFixed64
+	distributionSum   = 5*wire.Field | wire.AsFixed64
 
-	histogramCounts = 6 * field
-	histogramBounds = 7 * field
+	histogramCounts = 6 * wire.Field
+	histogramBounds = 7 * wire.Field
 
-	exponentialScale     = 6*field | asVarint
-	exponentialZeroCount = 7*field | asFixed64
-	exponentialPositive  = 8*field | asBytes
-	exponentialNegative  = 9*field | asBytes
-	exponentialThreshold = 14*field | asFixed64
-	bucketsOffset        = 1*field | asVarint
-	bucketsCounts        = 2 * field
+	exponentialScale     = 6*wire.Field | wire.AsVarint
+	exponentialZeroCount = 7*wire.Field | wire.AsFixed64
+	exponentialPositive  = 8*wire.Field | wire.AsBytes
+	exponentialNegative  = 9*wire.Field | wire.AsBytes
+	exponentialThreshold = 14*wire.Field | wire.AsFixed64
+	bucketsOffset        = 1*wire.Field | wire.AsVarint
+	bucketsCounts        = 2 * wire.Field
 
-	summaryQuantile = 6*field | asBytes
-	quantileLevel   = 1*field | asFixed64
-	quantileValue   = 2*field | asFixed64
+	summaryQuantile = 6*wire.Field | wire.AsBytes
+	quantileLevel   = 1*wire.Field | wire.AsFixed64
+	quantileValue   = 2*wire.Field | wire.AsFixed64
 )
 
 // The scales that OpenTelemetry's SDKs may use.
 const minScale, maxScale = -10, 20
 
 // distributionTags holds the fields that these points share under different numbers.
-var distributionTags = [...]struct{ attribute, exemplar, flags, min, max tag }{
-	schema.Histogram:            {9*field | asBytes, 8*field | asBytes, 10*field | asVarint, 11*field | asFixed64, 12*field | asFixed64},
-	schema.ExponentialHistogram: {1*field | asBytes, 11*field | asBytes, 10*field | asVarint, 12*field | asFixed64, 13*field | asFixed64},
-	schema.Summary:              {attribute: 7*field | asBytes, flags: 8*field | asVarint},
+var distributionTags = [...]struct{ attribute, exemplar, flags, min, max wire.Tag }{
+	schema.Histogram:            {9*wire.Field | wire.AsBytes, 8*wire.Field | wire.AsBytes, 10*wire.Field | wire.AsVarint, 11*wire.Field | wire.AsFixed64, 12*wire.Field | wire.AsFixed64},
+	schema.ExponentialHistogram: {1*wire.Field | wire.AsBytes, 11*wire.Field | wire.AsBytes, 10*wire.Field | wire.AsVarint, 12*wire.Field | wire.AsFixed64, 13*wire.Field | wire.AsFixed64},
+	schema.Summary:              {attribute: 7*wire.Field | wire.AsBytes, flags: 8*wire.Field | wire.AsVarint},
 }
 
 func (w *Walker) readDistribution(message []byte, e *envelope) error {
@@ -44,32 +45,32 @@ func (w *Walker) readDistribution(message []byte, e *envelope) error {
 	empty := schema.Distribution{Bounds: d.Bounds[:0], Buckets: d.Buckets[:0], Quantiles: d.Quantiles[:0]}
 	*d = empty
 	tags := &distributionTags[w.metric.kind]
-	f := fields{message: message}
-	for f.next() {
-		switch f.tag {
+	f := wire.Fields{Message: message}
+	for f.Next() {
+		switch f.Tag {
 		case tags.attribute:
 			e.attributes.cover(&f)
 		case pointStart:
-			e.start = f.number
+			e.start = f.Number
 		case pointTime:
-			e.time = f.number
+			e.time = f.Number
 		case distributionCount:
-			r.Value = int64(f.number)
+			r.Value = int64(f.Number)
 		case distributionSum:
-			d.Sum, r.Flags = f.float(), r.Flags|schema.HasSum
+			d.Sum, r.Flags = f.Float(), r.Flags|schema.HasSum
 		case tags.min:
-			d.Min, r.Flags = f.float(), r.Flags|schema.HasMin
+			d.Min, r.Flags = f.Float(), r.Flags|schema.HasMin
 		case tags.max:
-			d.Max, r.Flags = f.float(), r.Flags|schema.HasMax
+			d.Max, r.Flags = f.Float(), r.Flags|schema.HasMax
 		case tags.exemplar:
 			e.exemplars.cover(&f)
 		case tags.flags:
-			e.flags = f.number
+			e.flags = f.Number
 		}
 	}
-	if f.err != nil || e.stale() {
+	if f.Err != nil || e.stale() {
 		*d = empty
-		return f.err
+		return f.Err
 	}
 	var err error
 	switch w.metric.kind {
@@ -99,11 +100,11 @@ func tooManyBuckets() error {
 }
 
 func readExplicitBuckets(message []byte, d *schema.Distribution) (err error) {
-	for f := (fields{message: message}); f.next(); {
-		switch f.tag {
-		case histogramCounts | asBytes, histogramCounts | asFixed64:
+	for f := (wire.Fields{Message: message}); f.Next(); {
+		switch f.Tag {
+		case histogramCounts | wire.AsBytes, histogramCounts | wire.AsFixed64:
 			d.Buckets, err = appendFixed64s(d.Buckets, &f, func(n uint64) int64 { return int64(n) })
-		case histogramBounds | asBytes, histogramBounds | asFixed64:
+		case histogramBounds | wire.AsBytes, histogramBounds | wire.AsFixed64:
 			d.Bounds, err = appendFixed64s(d.Bounds, &f, math.Float64frombits)
 		}
 		if err != nil {
@@ -129,18 +130,18 @@ func (w *Walker) readExponentialBuckets(message []byte, d *schema.Distribution) 
 	*negative, *positive = (*negative)[:0], (*positive)[:0]
 	var zeroCount int64
 	var threshold float64
-	for f := (fields{message: message}); f.next(); {
-		switch f.tag {
+	for f := (wire.Fields{Message: message}); f.Next(); {
+		switch f.Tag {
 		case exponentialScale:
-			d.Scale = f.signed()
+			d.Scale = f.Signed()
 		case exponentialZeroCount:
-			zeroCount = int64(f.number)
+			zeroCount = int64(f.Number)
 		case exponentialThreshold:
-			threshold = f.float()
+			threshold = f.Float()
 		case exponentialNegative:
-			err = readSpan(f.bytes, &d.Negative, negative)
+			err = readSpan(f.Bytes, &d.Negative, negative)
 		case exponentialPositive:
-			err = readSpan(f.bytes, &d.Positive, positive)
+			err = readSpan(f.Bytes, &d.Positive, positive)
 		}
 		if err != nil {
 			return err
@@ -162,12 +163,12 @@ func (w *Walker) readExponentialBuckets(message []byte, d *schema.Distribution) 
 }
 
 func readSpan(message []byte, span *schema.Span, counts *[]int64) (err error) {
-	f := fields{message: message}
-	for err == nil && f.next() {
-		switch f.tag {
+	f := wire.Fields{Message: message}
+	for err == nil && f.Next() {
+		switch f.Tag {
 		case bucketsOffset:
-			span.Offset = f.signed()
-		case bucketsCounts | asBytes, bucketsCounts | asVarint:
+			span.Offset = f.Signed()
+		case bucketsCounts | wire.AsBytes, bucketsCounts | wire.AsVarint:
 			*counts, err = appendVarints(*counts, &f)
 		}
 		if len(*counts) > accept.MaxBuckets {
@@ -175,27 +176,27 @@ func readSpan(message []byte, span *schema.Span, counts *[]int64) (err error) {
 		}
 	}
 	span.Width = int32(len(*counts))
-	return cmp.Or(err, f.err)
+	return cmp.Or(err, f.Err)
 }
 
 func readQuantiles(message []byte, d *schema.Distribution) error {
-	for f := (fields{message: message}); f.next(); {
-		if f.tag != summaryQuantile {
+	for f := (wire.Fields{Message: message}); f.Next(); {
+		if f.Tag != summaryQuantile {
 			continue
 		}
 		var level, value float64
-		q := fields{message: f.bytes}
-		for q.next() {
-			switch q.tag {
+		q := wire.Fields{Message: f.Bytes}
+		for q.Next() {
+			switch q.Tag {
 			case quantileLevel:
-				level = q.float()
+				level = q.Float()
 			case quantileValue:
-				value = q.float()
+				value = q.Float()
 			}
 		}
 		switch {
-		case q.err != nil:
-			return q.err
+		case q.Err != nil:
+			return q.Err
 		case len(d.Bounds) == accept.MaxBuckets:
 			return tooManyBuckets()
 		case !(level >= 0 && level <= 1):

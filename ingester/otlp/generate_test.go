@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"gitlab.com/gaugehouse/gaugehouse/ingester/wire"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -70,11 +71,11 @@ func (g generator) value(depth int) []byte {
 	return slices.Concat(text(valueString, g.word()), mostly(g, nil, varint(valueIndex, 1)))
 }
 
-func (g generator) attributes(t tag) []byte {
+func (g generator) attributes(t wire.Tag) []byte {
 	return g.upTo(3, func() []byte { return pair(t, g.word(), g.value(0)) })
 }
 
-func (g generator) exemplars(t tag) []byte {
+func (g generator) exemplars(t wire.Tag) []byte {
 	return g.maybe(g.upTo(2, func() []byte {
 		return nested(t, g.attributes(exemplarAttribute), g.maybe(fixed(exemplarTime, g.time())),
 			g.maybe(double(exemplarDouble, g.float())), g.maybe(fixed(exemplarInt, g.Uint64())),
@@ -105,13 +106,13 @@ func (g generator) histogram() []byte {
 		return protowire.AppendFixed64(nil, math.Float64bits(mostly(g, float64(i), g.float())))
 	})
 	counts := times(mostly(g, n+1, 0, n), func(int) []byte { return protowire.AppendFixed64(nil, g.count()) })
-	return slices.Concat(g.distribution(schema.Histogram), nested(histogramBounds|asBytes, bounds), nested(histogramCounts|asBytes, counts))
+	return slices.Concat(g.distribution(schema.Histogram), nested(histogramBounds|wire.AsBytes, bounds), nested(histogramCounts|wire.AsBytes, counts))
 }
 
 func (g generator) exponential() []byte {
-	span := func(t tag) []byte {
+	span := func(t wire.Tag) []byte {
 		return g.maybe(nested(t, varint(bucketsOffset, mostly(g, g.Uint64N(20), math.MaxUint32, math.MaxUint32-1)),
-			nested(bucketsCounts|asBytes, g.upTo(4, func() []byte { return protowire.AppendVarint(nil, g.count()) }))))
+			nested(bucketsCounts|wire.AsBytes, g.upTo(4, func() []byte { return protowire.AppendVarint(nil, g.count()) }))))
 	}
 	return slices.Concat(g.distribution(schema.ExponentialHistogram), span(exponentialNegative), span(exponentialPositive),
 		varint(exponentialScale, protowire.EncodeZigZag(mostly(g, g.Int64N(9)-4, -11, -10, 20, 21))),
@@ -119,7 +120,7 @@ func (g generator) exponential() []byte {
 }
 
 func (g generator) metric() []byte {
-	kinds := []tag{metricGauge, metricSum, metricHistogram, metricExponentialHistogram, metricSummary}
+	kinds := []wire.Tag{metricGauge, metricSum, metricHistogram, metricExponentialHistogram, metricSummary}
 	i := g.IntN(len(kinds))
 	body := [...]func() []byte{g.number, g.number, g.histogram, g.exponential, func() []byte { return g.distribution(schema.Summary) }}[i]
 	points := g.upTo(4, func() []byte {
@@ -141,11 +142,11 @@ func (g generator) request() []byte {
 
 // respell shuffles the fields of every message and adds unknown ones.
 func (g generator) respell(request []byte) ([]byte, error) {
-	return unpack(request, requestType, func(fields [][]byte) [][]byte {
-		fields = append(fields, mostly(g, nil, text(15*field|asBytes, "new"), varint(900*field, 7), fixed(99*field|asFixed64, 7),
+	return unpack(request, requestType, func(all [][]byte) [][]byte {
+		all = append(all, mostly(g, nil, text(15*wire.Field|wire.AsBytes, "new"), varint(900*wire.Field, 7), fixed(99*wire.Field|wire.AsFixed64, 7),
 			protowire.AppendFixed32(protowire.AppendTag(nil, 15, protowire.Fixed32Type), 7)))
-		g.Shuffle(len(fields), func(i, j int) { fields[i], fields[j] = fields[j], fields[i] })
-		return fields
+		g.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
+		return all
 	})
 }
 
@@ -165,7 +166,7 @@ func unpack(message []byte, of protoreflect.MessageDescriptor, arrange func([][]
 		}
 		whole := message[:length]
 		message = message[length:]
-		t, known := tag(protowire.EncodeTag(number, wireType)), of.Fields().ByNumber(number)
+		t, known := wire.Tag(protowire.EncodeTag(number, wireType)), of.Fields().ByNumber(number)
 		if t == resourceMetricsOldScopes && of.Name() == "ResourceMetrics" {
 			known = of.Fields().ByName("scope_metrics")
 		}

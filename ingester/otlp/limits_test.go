@@ -12,9 +12,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"gitlab.com/gaugehouse/gaugehouse/ingester/accept"
+	"gitlab.com/gaugehouse/gaugehouse/ingester/wire"
 )
 
-func labels(t tag, n int) []byte {
+func labels(t wire.Tag, n int) []byte {
 	return times(n, func(i int) []byte { return label(t, strconv.Itoa(i), "v") })
 }
 
@@ -56,13 +57,13 @@ func TestLimits(t *testing.T) {
 			return gaugeValued(value)
 		}},
 		"buckets": {accept.MaxBuckets, "buckets", func(n int) []byte {
-			return requestOf(metricOf("m", metricHistogram, pointOf(nested(histogramCounts|asBytes, make([]byte, 8*n)),
-				times(n-1, func(i int) []byte { return double(histogramBounds|asFixed64, float64(i)) }))))
+			return requestOf(metricOf("m", metricHistogram, pointOf(nested(histogramCounts|wire.AsBytes, make([]byte, 8*n)),
+				times(n-1, func(i int) []byte { return double(histogramBounds|wire.AsFixed64, float64(i)) }))))
 		}},
 		"exponential buckets": {accept.MaxBuckets, "buckets", func(n int) []byte {
 			return requestOf(metricOf("m", metricExponentialHistogram, pointOf(
-				nested(exponentialNegative, nested(bucketsCounts|asBytes, make([]byte, 9))),
-				nested(exponentialPositive, nested(bucketsCounts|asBytes, make([]byte, n-9))))))
+				nested(exponentialNegative, nested(bucketsCounts|wire.AsBytes, make([]byte, 9))),
+				nested(exponentialPositive, nested(bucketsCounts|wire.AsBytes, make([]byte, n-9))))))
 		}},
 		"quantiles": {accept.MaxBuckets, "quantiles", func(n int) []byte {
 			return requestOf(metricOf("m", metricSummary, pointOf(bytes.Repeat(nested(summaryQuantile), n))))
@@ -99,7 +100,7 @@ func TestEachCauseIsNamed(t *testing.T) { // P6
 	_, result := mustWalk(t, NewWalker(), requestOf(
 		metricOf("a", metricGauge, slices.Concat(numberOf(fixed(pointTime, 0)), bytes.Repeat(numberOf(), 6), pointOf())),
 		nested(scopeMetricsMetrics, text(metricName, "b"), nested(metricSum, numberOf())),
-		metricOf("c", metricHistogram, pointOf(nested(histogramCounts|asBytes, make([]byte, 16)), nested(histogramBounds|asBytes, make([]byte, 16)))),
+		metricOf("c", metricHistogram, pointOf(nested(histogramCounts|wire.AsBytes, make([]byte, 16)), nested(histogramBounds|wire.AsBytes, make([]byte, 16)))),
 		metricOf("d", metricGauge, nil)))
 	require.EqualValues(t, 6, result.Header.Points)
 	require.EqualValues(t, 4, result.Rejected)

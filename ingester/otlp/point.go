@@ -4,19 +4,20 @@ import (
 	"math"
 
 	"gitlab.com/gaugehouse/gaugehouse/ingester/accept"
+	"gitlab.com/gaugehouse/gaugehouse/ingester/wire"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
 // Fields that all kinds of point share, and those of a number.
 const (
-	pointStart = 2*field | asFixed64
-	pointTime  = 3*field | asFixed64
+	pointStart = 2*wire.Field | wire.AsFixed64
+	pointTime  = 3*wire.Field | wire.AsFixed64
 
-	numberDouble    = 4*field | asFixed64
-	numberExemplar  = 5*field | asBytes
-	numberInt       = 6*field | asFixed64
-	numberAttribute = 7*field | asBytes
-	numberFlags     = 8*field | asVarint
+	numberDouble    = 4*wire.Field | wire.AsFixed64
+	numberExemplar  = 5*wire.Field | wire.AsBytes
+	numberInt       = 6*wire.Field | wire.AsFixed64
+	numberAttribute = 7*wire.Field | wire.AsBytes
+	numberFlags     = 8*wire.Field | wire.AsVarint
 
 	flagNoRecordedValue = 1
 )
@@ -80,29 +81,29 @@ func (w *Walker) readPoint(message []byte) (err error) {
 
 func (w *Walker) readNumber(message []byte, e *envelope) error {
 	r, hasValue := &w.record, false
-	f := fields{message: message}
-	for f.next() {
-		switch f.tag {
+	f := wire.Fields{Message: message}
+	for f.Next() {
+		switch f.Tag {
 		case numberAttribute:
 			e.attributes.cover(&f)
 		case pointStart:
-			e.start = f.number
+			e.start = f.Number
 		case pointTime:
-			e.time = f.number
+			e.time = f.Number
 		case numberDouble:
-			r.Flags, r.Value, hasValue = schema.Float, int64(f.number), true
+			r.Flags, r.Value, hasValue = schema.Float, int64(f.Number), true
 		case numberInt:
-			r.Flags, r.Value, hasValue = 0, int64(f.number), true
+			r.Flags, r.Value, hasValue = 0, int64(f.Number), true
 		case numberExemplar:
 			e.exemplars.cover(&f)
 		case numberFlags:
-			e.flags = f.number
+			e.flags = f.Number
 		}
 	}
-	if f.err == nil && !hasValue && !e.stale() {
+	if f.Err == nil && !hasValue && !e.stale() {
 		return errNoValue
 	}
-	return f.err
+	return f.Err
 }
 
 func clampTime(nanos uint64) schema.UnixNano { return schema.UnixNano(min(nanos, math.MaxInt64)) }

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"gitlab.com/gaugehouse/gaugehouse/ingester/accept"
+	"gitlab.com/gaugehouse/gaugehouse/ingester/wire"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -21,19 +22,19 @@ const (
 
 var target = accept.Target{Project: schema.DefaultProject, Generation: 3, Earliest: now - 86400*second, Latest: now + 600*second}
 
-func nested(t tag, parts ...[]byte) []byte {
+func nested(t wire.Tag, parts ...[]byte) []byte {
 	return protowire.AppendBytes(protowire.AppendVarint(nil, uint64(t)), slices.Concat(parts...))
 }
 
-func text(t tag, s string) []byte { return nested(t, []byte(s)) }
+func text(t wire.Tag, s string) []byte { return nested(t, []byte(s)) }
 
-func fixed(t tag, n uint64) []byte {
+func fixed(t wire.Tag, n uint64) []byte {
 	return protowire.AppendFixed64(protowire.AppendVarint(nil, uint64(t)), n)
 }
 
-func double(t tag, f float64) []byte { return fixed(t, math.Float64bits(f)) }
+func double(t wire.Tag, f float64) []byte { return fixed(t, math.Float64bits(f)) }
 
-func varint(t tag, n uint64) []byte {
+func varint(t wire.Tag, n uint64) []byte {
 	return protowire.AppendVarint(protowire.AppendVarint(nil, uint64(t)), n)
 }
 
@@ -44,11 +45,11 @@ func times(n int, part func(i int) []byte) (all []byte) {
 	return all
 }
 
-func pair(t tag, key string, value []byte) []byte {
+func pair(t wire.Tag, key string, value []byte) []byte {
 	return nested(t, text(pairKey, key), nested(pairValue, value))
 }
 
-func label(t tag, key, value string) []byte { return pair(t, key, text(valueString, value)) }
+func label(t wire.Tag, key, value string) []byte { return pair(t, key, text(valueString, value)) }
 
 func pointOf(parts ...[]byte) []byte {
 	return nested(dataPoint, fixed(pointTime, now), slices.Concat(parts...))
@@ -56,7 +57,7 @@ func pointOf(parts ...[]byte) []byte {
 
 func numberOf(parts ...[]byte) []byte { return pointOf(fixed(numberInt, 1), slices.Concat(parts...)) }
 
-func metricOf(name string, kind tag, points []byte, parts ...[]byte) []byte {
+func metricOf(name string, kind wire.Tag, points []byte, parts ...[]byte) []byte {
 	return nested(scopeMetricsMetrics, text(metricName, name), slices.Concat(parts...),
 		nested(kind, points, varint(dataTemporality, temporalityCumulative)))
 }

@@ -4,40 +4,42 @@ package otlp
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 
 	"gitlab.com/gaugehouse/gaugehouse/ingester/accept"
 	"gitlab.com/gaugehouse/gaugehouse/ingester/entry"
+	"gitlab.com/gaugehouse/gaugehouse/ingester/wire"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
 // Fields of the messages from the request down to a metric's data.
 const (
-	requestResourceMetrics = 1*field | asBytes
+	requestResourceMetrics = 1*wire.Field | wire.AsBytes
 
-	resourceMetricsResource = 1*field | asBytes
-	resourceMetricsScopes   = 2*field | asBytes
+	resourceMetricsResource = 1*wire.Field | wire.AsBytes
+	resourceMetricsScopes   = 2*wire.Field | wire.AsBytes
 	// Senders from before OTLP 0.19 use this number for the same message.
-	resourceMetricsOldScopes = 1000*field | asBytes
-	resourceAttribute        = 1*field | asBytes
+	resourceMetricsOldScopes = 1000*wire.Field | wire.AsBytes
+	resourceAttribute        = 1*wire.Field | wire.AsBytes
 
-	scopeMetricsScope   = 1*field | asBytes
-	scopeMetricsMetrics = 2*field | asBytes
-	scopeName           = 1*field | asBytes
+	scopeMetricsScope   = 1*wire.Field | wire.AsBytes
+	scopeMetricsMetrics = 2*wire.Field | wire.AsBytes
+	scopeName           = 1*wire.Field | wire.AsBytes
 
-	metricName                 = 1*field | asBytes
-	metricDescription          = 2*field | asBytes
-	metricUnit                 = 3*field | asBytes
-	metricGauge                = 5*field | asBytes
-	metricSum                  = 7*field | asBytes
-	metricHistogram            = 9*field | asBytes
-	metricExponentialHistogram = 10*field | asBytes
-	metricSummary              = 11*field | asBytes
-	metricMetadata             = 12*field | asBytes
+	metricName                 = 1*wire.Field | wire.AsBytes
+	metricDescription          = 2*wire.Field | wire.AsBytes
+	metricUnit                 = 3*wire.Field | wire.AsBytes
+	metricGauge                = 5*wire.Field | wire.AsBytes
+	metricSum                  = 7*wire.Field | wire.AsBytes
+	metricHistogram            = 9*wire.Field | wire.AsBytes
+	metricExponentialHistogram = 10*wire.Field | wire.AsBytes
+	metricSummary              = 11*wire.Field | wire.AsBytes
+	metricMetadata             = 12*wire.Field | wire.AsBytes
 
-	dataPoint       = 1*field | asBytes
-	dataTemporality = 2*field | asVarint
-	dataMonotonic   = 3*field | asVarint
+	dataPoint       = 1*wire.Field | wire.AsBytes
+	dataTemporality = 2*wire.Field | wire.AsVarint
+	dataMonotonic   = 3*wire.Field | wire.AsVarint
 
 	temporalityDelta      = 1
 	temporalityCumulative = 2
@@ -96,16 +98,10 @@ func (w *Walker) Walk(dst, request []byte, target accept.Target) ([]byte, accept
 	w.target, w.faults = target, accept.Faults{}
 	w.builder.Reset(target.Project, target.Generation)
 	defer w.release(len(request))
-	f := fields{message: request}
-	for f.next() {
-		if f.tag != requestResourceMetrics {
-			f.refuseMistyped(requestResourceMetrics)
-		} else if err := w.walkResource(f.bytes); err != nil {
-			return dst, accept.Result{}, err
-		}
-	}
-	if f.err != nil {
-		return dst, accept.Result{}, f.err
+	if err := w.walkRequest(request); errors.Is(err, wire.ErrMistyped) {
+		return dst, accept.Result{}, fmt.Errorf("%w, not OTLP metrics (is it traces or logs?)", err)
+	} else if err != nil {
+		return dst, accept.Result{}, err
 	}
 	dst, header := w.builder.Finish(dst)
 	return dst, accept.Result{Header: header, Rejected: w.faults.Points, Reason: w.faults.String()}, nil
@@ -121,34 +117,46 @@ func (w *Walker) release(requestBytes int) {
 	}
 }
 
+func (w *Walker) walkRequest(message []byte) error {
+	f := wire.Fields{Message: message}
+	for f.Next() {
+		if f.Tag != requestResourceMetrics {
+			f.RefuseMistyped(requestResourceMetrics)
+		} else if err := w.walkResource(f.Bytes); err != nil {
+			return err
+		}
+	}
+	return f.Err
+}
+
 func (w *Walker) walkResource(message []byte) error {
 	var whole merged
 	scopesTag := resourceMetricsOldScopes
-	f := fields{message: message}
-	for f.next() {
-		switch f.tag {
+	f := wire.Fields{Message: message}
+	for f.Next() {
+		switch f.Tag {
 		case resourceMetricsResource:
-			whole.add(f.bytes)
+			whole.add(f.Bytes)
 		case resourceMetricsScopes:
 			scopesTag = resourceMetricsScopes
 		default:
-			f.refuseMistyped(resourceMetricsResource, resourceMetricsScopes)
+			f.RefuseMistyped(resourceMetricsResource, resourceMetricsScopes)
 		}
 	}
 	var attributes extent
-	r := fields{message: whole.message}
-	for r.next() {
-		if r.tag == resourceAttribute {
+	r := wire.Fields{Message: whole.message}
+	for r.Next() {
+		if r.Tag == resourceAttribute {
 			attributes.cover(&r)
 		}
 	}
-	if err := cmp.Or(f.err, r.err); err != nil {
+	if err := cmp.Or(f.Err, r.Err); err != nil {
 		return err
 	}
 	w.resource = resource{attributes: attributes.of(whole.message)}
-	for f = (fields{message: message}); f.next(); {
-		if f.tag == scopesTag {
-			if err := w.walkScope(f.bytes); err != nil {
+	for f = (wire.Fields{Message: message}); f.Next(); {
+		if f.Tag == scopesTag {
+			if err := w.walkScope(f.Bytes); err != nil {
 				return err
 			}
 		}
@@ -158,30 +166,30 @@ func (w *Walker) walkResource(message []byte) error {
 
 func (w *Walker) walkScope(message []byte) error {
 	var name []byte
-	f := fields{message: message}
-	for f.next() {
-		if f.tag != scopeMetricsScope {
-			f.refuseMistyped(scopeMetricsScope, scopeMetricsMetrics)
+	f := wire.Fields{Message: message}
+	for f.Next() {
+		if f.Tag != scopeMetricsScope {
+			f.RefuseMistyped(scopeMetricsScope, scopeMetricsMetrics)
 			continue
 		}
-		s := fields{message: f.bytes}
-		for s.next() {
-			if s.tag == scopeName {
-				name = s.bytes
+		s := wire.Fields{Message: f.Bytes}
+		for s.Next() {
+			if s.Tag == scopeName {
+				name = s.Bytes
 			}
 		}
-		if s.err != nil {
-			return s.err
+		if s.Err != nil {
+			return s.Err
 		}
 	}
-	if f.err != nil {
-		return f.err
+	if f.Err != nil {
+		return f.Err
 	}
 	w.scope = w.cache.scope(name)
 	fault := accept.CheckText("its scope's name", name, accept.MaxNameBytes)
-	for f = (fields{message: message}); f.next(); {
-		if f.tag == scopeMetricsMetrics {
-			if err := w.walkMetric(f.bytes, fault); err != nil {
+	for f = (wire.Fields{Message: message}); f.Next(); {
+		if f.Tag == scopeMetricsMetrics {
+			if err := w.walkMetric(f.Bytes, fault); err != nil {
 				return err
 			}
 		}
@@ -193,31 +201,31 @@ func (w *Walker) walkScope(message []byte) error {
 func (w *Walker) walkMetric(message []byte, fault error) error {
 	var (
 		data     []byte
-		dataTag  tag
+		dataTag  wire.Tag
 		metadata extent
 	)
 	m := &w.metric
 	*m = metric{}
-	f := fields{message: message}
-	for f.next() {
-		switch f.tag {
+	f := wire.Fields{Message: message}
+	for f.Next() {
+		switch f.Tag {
 		case metricName:
-			m.name = f.bytes
+			m.name = f.Bytes
 		case metricDescription:
-			m.description = f.bytes
+			m.description = f.Bytes
 		case metricUnit:
-			m.unit = f.bytes
+			m.unit = f.Bytes
 		case metricGauge, metricSum, metricHistogram, metricExponentialHistogram, metricSummary:
-			dataTag, data = f.tag, f.bytes
+			dataTag, data = f.Tag, f.Bytes
 		case metricMetadata:
 			metadata.cover(&f)
 		default:
-			f.refuseMistyped(metricName, metricDescription, metricUnit, metricMetadata,
+			f.RefuseMistyped(metricName, metricDescription, metricUnit, metricMetadata,
 				metricGauge, metricSum, metricHistogram, metricExponentialHistogram, metricSummary)
 		}
 	}
-	if f.err != nil || len(data) == 0 {
-		return f.err
+	if f.Err != nil || len(data) == 0 {
+		return f.Err
 	}
 	err := w.readKind(dataTag, data)
 	if err != nil && !accept.IsRejection(err) {
@@ -228,7 +236,7 @@ func (w *Walker) walkMetric(message []byte, fault error) error {
 }
 
 // readKind finds the metric's type and temporality, which follow its points on the wire.
-func (w *Walker) readKind(dataTag tag, data []byte) error {
+func (w *Walker) readKind(dataTag wire.Tag, data []byte) error {
 	m := &w.metric
 	switch dataTag {
 	case metricGauge:
@@ -240,13 +248,13 @@ func (w *Walker) readKind(dataTag tag, data []byte) error {
 	}
 	var temporality int32
 	var monotonic bool
-	f := fields{message: data}
-	for f.next() {
-		switch f.tag {
+	f := wire.Fields{Message: data}
+	for f.Next() {
+		switch f.Tag {
 		case dataTemporality:
-			temporality = int32(f.number)
+			temporality = int32(f.Number)
 		case dataMonotonic:
-			monotonic = f.number != 0
+			monotonic = f.Number != 0
 		}
 	}
 	switch {
@@ -261,10 +269,10 @@ func (w *Walker) readKind(dataTag tag, data []byte) error {
 	}
 	if temporality == temporalityDelta {
 		m.temporality = schema.Delta
-	} else if temporality != temporalityCumulative && f.err == nil {
+	} else if temporality != temporalityCumulative && f.Err == nil {
 		return accept.Reject("its aggregation temporality is %d, and must be 1 (delta) or 2 (cumulative)", temporality)
 	}
-	return f.err
+	return f.Err
 }
 
 func (w *Walker) numberResource() (err error) {
@@ -299,14 +307,14 @@ func (w *Walker) numberMetric() (err error) {
 }
 
 func (w *Walker) walkPoints(data []byte) error {
-	f := fields{message: data}
-	for f.next() {
-		if f.tag != dataPoint {
+	f := wire.Fields{Message: data}
+	for f.Next() {
+		if f.Tag != dataPoint {
 			continue
 		}
 		err := w.metric.fault
 		if err == nil {
-			err = w.readPoint(f.bytes)
+			err = w.readPoint(f.Bytes)
 		}
 		switch {
 		case err == nil:
@@ -320,5 +328,5 @@ func (w *Walker) walkPoints(data []byte) error {
 			return accept.ErrTooLarge
 		}
 	}
-	return f.err
+	return f.Err
 }

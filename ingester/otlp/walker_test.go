@@ -13,6 +13,7 @@ import (
 
 	"gitlab.com/gaugehouse/gaugehouse/ingester/accept"
 	"gitlab.com/gaugehouse/gaugehouse/ingester/entry"
+	"gitlab.com/gaugehouse/gaugehouse/ingester/wire"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -143,7 +144,7 @@ func FuzzWalker(f *testing.F) {
 func TestAcceptsWhatPdataRefuses(t *testing.T) {
 	for name, metric := range map[string][]byte{
 		// Protobuf's own rule, and checking costs time on every point.
-		"a mistyped field below the metric is unknown": metricOf("m", metricGauge, numberOf(varint(2*field, 1))),
+		"a mistyped field below the metric is unknown": metricOf("m", metricGauge, numberOf(varint(2*wire.Field, 1))),
 		// It costs only its exemplar.
 		"a short trace id": metricOf("m", metricGauge, numberOf(nested(numberExemplar, fixed(exemplarInt, 1), text(exemplarTraceID, "short")))),
 		// What is not stored is not read.
@@ -169,9 +170,9 @@ func TestRefusesWhatIsNotMetrics(t *testing.T) {
 	for name, c := range map[string]struct{ body, cause string }{
 		"traces":          {string(spans), "not OTLP metrics"},
 		"logs":            {string(records), "not OTLP metrics"},
-		"remote write":    {string(nested(1*field|asBytes, nested(2*field|asBytes, double(1*field|asFixed64, 1)))), "not OTLP metrics"},
-		"another message": {string(varint(1*field, 150)), "not OTLP metrics"},
-		"JSON":            {`{"resourceMetrics":[]}`, "not OTLP protobuf"},
+		"remote write":    {string(nested(1*wire.Field|wire.AsBytes, nested(2*wire.Field|wire.AsBytes, double(1*wire.Field|wire.AsFixed64, 1)))), "not OTLP metrics"},
+		"another message": {string(varint(1*wire.Field, 150)), "not OTLP metrics"},
+		"JSON":            {`{"resourceMetrics":[]}`, "not protobuf of metrics"},
 		"text":            {"# TYPE up gauge\nup 1\n", "protobuf"},
 		"gzip":            {"\x1f\x8b\x08\x00", "protobuf"},
 		"truncated":       {string(good[:len(good)-1]), "cut short"},

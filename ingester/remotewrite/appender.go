@@ -31,7 +31,6 @@ type Appender struct {
 
 type workspace struct {
 	writer
-	exemplarLabels []schema.Attribute
 	texts, encoded []byte
 }
 
@@ -48,13 +47,12 @@ func NewAppender(target accept.Target, store Store) *Appender {
 }
 
 // copyLabels keeps their text until the next series.
-func (a *Appender) copyLabels(dst []schema.Attribute, from labels.Labels) []schema.Attribute {
+func (a *Appender) copyLabels(to *labelList, from labels.Labels) {
 	from.Range(func(l labels.Label) {
 		at := len(a.texts)
 		a.texts = append(append(a.texts, l.Name...), l.Value...)
-		dst = appendLabel(dst, a.texts[at:at+len(l.Name)], a.texts[at+len(l.Name):])
+		to.add(a.texts[at:at+len(l.Name)], a.texts[at+len(l.Name):])
 	})
-	return dst
 }
 
 // with runs add with a series as the current one.
@@ -62,9 +60,12 @@ func (a *Appender) with(set labels.Labels, add func() error) (storage.SeriesRef,
 	if a.workspace == nil {
 		return 0, errEnded
 	}
+	if err := a.checkSize(); err != nil {
+		return 0, err
+	}
 	a.series.reset()
 	a.texts = a.texts[:0]
-	a.series.labels = a.copyLabels(a.series.labels, set)
+	a.copyLabels(&a.series.labelList, set)
 	a.series.split()
 	if err := add(); err != nil {
 		return 0, fmt.Errorf("metric %.100q: %w", a.series.name, err)
@@ -76,7 +77,7 @@ func (a *Appender) with(set labels.Labels, add func() error) (storage.SeriesRef,
 func (a *Appender) Append(_ storage.SeriesRef, set labels.Labels, start, t int64, v float64,
 	h *histogram.Histogram, fh *histogram.FloatHistogram, options storage.AppendV2Options,
 ) (storage.SeriesRef, error) {
-	var partial storage.AppendPartialError
+	var failed []storage.ExemplarError
 	_, err := a.with(set, func() (err error) {
 		if h != nil || fh != nil {
 			err = a.addHistogram(start, t, h, fh)
@@ -90,21 +91,21 @@ func (a *Appender) Append(_ storage.SeriesRef, set labels.Labels, start, t int64
 		}
 		for i, e := range options.Exemplars {
 			if err := a.exemplar(e); err != nil {
-				partial.ExemplarErrors = append(partial.ExemplarErrors, storage.ExemplarError{Index: i, Err: err})
+				failed = append(failed, storage.ExemplarError{Index: i, Err: err})
 			}
 		}
 		_ = a.describe(options.Metadata) // The interface has no way to say that only this failed.
 		return nil
 	})
-	if err == nil && partial.ExemplarErrors != nil {
-		return 0, &storage.AppendPartialError{ExemplarErrors: partial.ExemplarErrors}
+	if err == nil && failed != nil {
+		return 0, &storage.AppendPartialError{ExemplarErrors: failed}
 	}
 	return 0, err
 }
 
 func (a *Appender) exemplar(e exemplar.Exemplar) error {
-	a.exemplarLabels = a.copyLabels(a.exemplarLabels[:0], e.Labels)
-	return a.addExemplar(a.exemplarLabels, e.Ts, e.Value)
+	a.copyLabels(a.beginExemplar(), e.Labels)
+	return a.addExemplar(e.Ts, e.Value)
 }
 
 func (a *Appender) describe(m metadata.Metadata) error {
@@ -135,7 +136,7 @@ func (a *Appender) Rollback() error {
 }
 
 func (a *Appender) end() {
-	if max(a.builder.Size(), cap(a.scratch), cap(a.texts)) <= accept.KeptBytes {
+	if !a.outsized() && cap(a.texts) <= accept.KeptBytes {
 		workspaces.Put(a.workspace)
 	}
 	a.workspace = nil

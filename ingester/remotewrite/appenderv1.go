@@ -50,8 +50,5 @@ func (a appenderV1) AppendExemplar(_ storage.SeriesRef, set labels.Labels, e exe
 }
 
 func (a appenderV1) UpdateMetadata(_ storage.SeriesRef, set labels.Labels, m metadata.Metadata) (storage.SeriesRef, error) {
-	return a.with(set, func() error {
-		a.series.hasFloats = true // It may have, and a native histogram seldom has the suffix of a part.
-		return a.describe(m)
-	})
+	return a.with(set, func() error { return a.describe(m) })
 }

@@ -3,32 +3,34 @@ package remotewrite
 import (
 	"cmp"
 
-	"gitlab.com/gaugehouse/gaugehouse/ingester/accept"
 	"gitlab.com/gaugehouse/gaugehouse/ingester/entry"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
-// addExemplar adds one of the current series. Its labels stay as sent, trace
-// ids too, since nothing makes those hexadecimal or of one length. It reorders them.
-func (w *writer) addExemplar(labels []schema.Attribute, time int64, v float64) (err error) {
+// beginExemplar returns the list that takes its labels.
+func (w *writer) beginExemplar() *labelList {
+	w.exemplarLabels = labelList{labels: w.exemplarLabels.labels[:0]}
+	return &w.exemplarLabels
+}
+
+// addExemplar adds it to the current series. Its labels stay as sent, trace
+// ids too, since nothing makes those hexadecimal or of one length.
+func (w *writer) addExemplar(time int64, v float64) (err error) {
 	s := entry.Stray{Exemplar: schema.Exemplar{Time: nanos(cmp.Or(time, int64(w.now))), Flags: schema.Float, Value: bits(v)}}
-	switch {
-	case s.Time < w.target.Earliest:
-		return nil // Senders repeat an exemplar until a newer one comes, so some outlive retention.
-	case s.Time > w.target.Latest:
-		return accept.RejectExemplarTime(s.Time)
+	if !w.target.Holds(s.Time) {
+		return w.target.RejectTime(s.Time, "milliseconds")
 	}
-	for _, l := range labels {
-		w.work += len(l.Key) + len(l.Value)
-	}
-	if err := cmp.Or(sortLabels(labels), checkLabels(labels)); err != nil {
+	list := &w.exemplarLabels
+	list.sort()
+	w.exemplarSet = append(w.exemplarSet[:0], w.setOf(list.labels)...)
+	if err := cmp.Or(list.fault, checkLabels(list.labels)); err != nil {
 		return err
 	}
 	for _, kind := range w.exemplarTypes() {
 		if s.Metric, err = w.number(kind); err != nil {
 			return err
 		}
-		s.Resource, s.Attributes, s.Exemplar.Attributes = w.series.resource, w.series.attributes, w.setOf(labels)
+		s.Resource, s.Attributes, s.Exemplar.Attributes = w.series.resource, w.series.attributes, w.exemplarSet
 		w.builder.AddStray(&s)
 	}
 	w.written.Exemplars++

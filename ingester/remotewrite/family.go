@@ -27,7 +27,7 @@ func (w *writer) addFamily(name []byte, kind model.MetricType, unit, help []byte
 	if len(name) == 0 {
 		return errNoFamily
 	}
-	if err := cmp.Or(accept.CheckText("its name", name, accept.MaxNameBytes), accept.CheckText("its unit", unit, accept.MaxNameBytes),
+	if err := cmp.Or(checkName(name), accept.CheckText("its unit", unit, accept.MaxNameBytes),
 		accept.CheckText("its help", help, accept.MaxValueBytes)); err != nil {
 		return err
 	}
@@ -38,12 +38,12 @@ func (w *writer) addFamily(name []byte, kind model.MetricType, unit, help []byte
 
 // describeSeries adds what came with the current series, unless that is nothing.
 func (w *writer) describeSeries(kind model.MetricType, unit, help []byte) error {
-	if kind == model.MetricTypeUnknown && len(unit)+len(help) == 0 {
+	if w.series.fault != nil || kind == model.MetricTypeUnknown && len(unit)+len(help) == 0 {
 		return nil
 	}
 	name := w.series.name
 	// The float series of a histogram or a summary are named for their part of it.
-	if w.series.hasFloats && (kind == model.MetricTypeHistogram || kind == model.MetricTypeGaugeHistogram || kind == model.MetricTypeSummary) {
+	if !w.series.hasHistograms && (kind == model.MetricTypeHistogram || kind == model.MetricTypeGaugeHistogram || kind == model.MetricTypeSummary) {
 		switch end := suffix(name); string(end) {
 		case "_bucket", "_count", "_sum", "_gcount", "_gsum", "_created":
 			name = name[:len(name)-len(end)]

@@ -33,6 +33,7 @@ type shape struct {
 func (w *writer) addHistogram(start, time int64, h *histogram.Histogram, fh *histogram.FloatHistogram) error {
 	r, s := &w.record, &w.shape
 	r.Distribution = schema.Distribution{Bounds: r.Distribution.Bounds[:0], Buckets: r.Distribution.Buckets[:0]}
+	w.series.hasHistograms = true
 	var err error
 	switch {
 	case fh != nil && value.IsStaleNaN(fh.Sum), fh == nil && value.IsStaleNaN(h.Sum):

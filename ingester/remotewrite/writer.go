@@ -21,6 +21,9 @@ import (
 // Written counts what is in an entry.
 type Written struct{ Samples, Histograms, Exemplars int64 }
 
+// Points counts the samples of both kinds.
+func (w Written) Points() int64 { return w.Samples + w.Histograms }
+
 // writer builds one entry at a time, reusing its memory. Its errors are
 // rejections, which leave the entry as it was, or accept.ErrTooLarge.
 type writer struct {
@@ -46,9 +49,11 @@ type writer struct {
 	lastMetric     schema.Descriptor
 	metricNumber   uint32
 
-	record  entry.Record
-	shape   shape
-	scratch []byte
+	record         entry.Record
+	shape          shape
+	scratch        []byte
+	exemplarLabels labelList
+	exemplarSet    schema.Set
 }
 
 func (w *writer) begin(target accept.Target, now schema.UnixMilli) {
@@ -63,6 +68,11 @@ func (w *writer) begin(target accept.Target, now schema.UnixMilli) {
 	w.hasResource, w.lastMetric = false, w.lastMetric[:0]
 }
 
+// outsized reports whether the writer holds more memory than is worth keeping.
+func (w *writer) outsized() bool {
+	return max(w.builder.Size(), cap(w.scratch), cap(w.exemplarSet), cap(w.lastResource)) > accept.KeptBytes
+}
+
 // nanos saturates, so that a wild time is still outside the target.
 func nanos(millis int64) schema.UnixNano {
 	const limit = math.MaxInt64 / schema.NanosPerMilli
@@ -75,7 +85,6 @@ func (w *writer) addFloat(start, time int64, v float64) error {
 	if value.IsStaleNaN(v) {
 		w.record.Flags, w.record.Value = schema.Stale, 0
 	}
-	w.series.hasFloats = true
 	return w.addRecord(floatType(w.series.name), start, time, &w.written.Samples)
 }
 

@@ -28,6 +28,7 @@ func (s *Server) routes() http.Handler {
 	router.Mount("/debug", middleware.Profiler())
 	s.rules.Route(router)
 	s.queries.Route(router, s.rules)
+	s.collector.Route(router, s.ingester)
 	return router
 }
 
@@ -60,6 +61,7 @@ Send OpenTelemetry metrics to
   OTLP/HTTP  http://%s
   OTLP/gRPC  http://%s
   for example: export OTEL_EXPORTER_OTLP_ENDPOINT=http://%[3]s
+or Prometheus remote write to http://%[5]s/api/v1/write
 
 Look at the last hour of every metric with
   curl http://%[5]s/query/default/default/metrics -d '{"queries":{"A":{"filters":[{"key":"__name__","operator":"re","value":".+"}]}}}'

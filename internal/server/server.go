@@ -37,6 +37,7 @@ type Server struct {
 	ingester  *ingester.Service
 	queries   *querysvc.Service
 	rules     *rules.Service
+	collector *collector.Collector
 
 	// stops undo the start, and run last first.
 	stops    []func() error
@@ -169,6 +170,7 @@ func (s *Server) startCollector(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	s.collector = running
 	s.onStopWithin(requestGrace, func(ctx context.Context) error {
 		if err := running.Shutdown(ctx); err != nil {
 			s.logger.Warn("writes in flight were cut off unacknowledged", "error", err)

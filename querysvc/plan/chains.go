@@ -15,7 +15,7 @@ func (s *pointsSQL) chains(rows string) string {
 	if s.Function != eval.Last {
 		keys = append(keys, "start")
 	}
-	if s.hasDeltas() && s.Increments {
+	if s.hasOwnIncrements() && s.Increments {
 		keys, carried = append(keys, "is_delta"), append(carried, "is_delta")
 	}
 	var joined, names []string
@@ -37,7 +37,7 @@ func (s *pointsSQL) chains(rows string) string {
 			carried = append(carried, fmt.Sprintf("if(in_order, all_%[1]s, sorted.%[2]d) AS %[1]s", l.name, i+1))
 		}
 	}
-	selectKeys := strings.Replace(list(keys...), "is_delta", fmt.Sprintf("bitAnd(flags, %d) AS is_delta", schema.Delta), 1)
+	selectKeys := strings.Replace(list(keys...), "is_delta", fmt.Sprintf("bitAnd(flags, %d) != 0 AS is_delta", schema.OwnIncrement), 1)
 	grouping := list(keys...)
 	if s.Increments && s.mayReadExpired() {
 		grouping += " HAVING notEmpty(all_t)" // Increments need a first point.
@@ -53,7 +53,7 @@ func (s *pointsSQL) increments(chains string) string {
 	}
 	increments := func(lane string) string {
 		parameters, lanes, asSent := "x, x0", list(lane, before(lane)), []string{}
-		if s.hasDeltas() {
+		if s.hasOwnIncrements() {
 			asSent = append(asSent, "is_delta")
 		}
 		// A distribution is reset when its count falls, whatever its sum does.
@@ -71,7 +71,7 @@ func (s *pointsSQL) increments(chains string) string {
 	// A chain is open if it has no point before the range here, and might elsewhere.
 	open := fmt.Sprintf("t[1] BETWEEN 0 AND %s AND if(is_baseline, intDiv(start, %d) > t[1] + %s, NOT is_settled)",
 		integer(s.Query.Grid.To()-s.origin), schema.NanosPerMilli, integer(s.origin))
-	if s.hasDeltas() {
+	if s.hasOwnIncrements() {
 		open += " AND NOT is_delta"
 	}
 	columns := []string{"series, target, start, t", increments("v") + " AS rises", open + " AS is_open"}

@@ -43,6 +43,11 @@ func (p *Planner) Points(batch *Batch) storage.Statement {
 
 func (s Shape) hasDeltas() bool { return s.traits&schema.HasDeltas != 0 }
 
+// hasOwnIncrements reports whether some points may count as deltas do.
+func (s Shape) hasOwnIncrements() bool {
+	return s.traits&(schema.HasDeltas|schema.HasGaugeHistograms) != 0
+}
+
 // hasCounts reports whether a distribution's count is needed beside its sum, to find resets.
 func (s *pointsSQL) hasCounts() bool { return s.Increments && s.Field != eval.Value }
 

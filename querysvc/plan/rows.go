@@ -83,6 +83,9 @@ func (s Shape) flagsCondition() string {
 	if !s.hasDeltas() {
 		mask |= schema.Delta
 	}
+	if s.traits&schema.HasGaugeHistograms == 0 {
+		mask |= schema.GaugeHistogram
+	}
 	if s.traits&schema.HasFloats == 0 {
 		mask |= schema.Float
 	}

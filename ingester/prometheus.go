@@ -2,6 +2,7 @@ package ingester
 
 import (
 	"context"
+	"time"
 
 	promstorage "github.com/prometheus/prometheus/storage"
 
@@ -9,6 +10,25 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/ingester/remotewrite"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
+
+// WriteRemote is Write for the uncompressed body of a remote-write request.
+func (s *Service) WriteRemote(ctx context.Context, project schema.Project, version remotewrite.Version, request []byte) (remotewrite.Result, error) {
+	scratch := entryBuffers.Get().(*[]byte)
+	defer entryBuffers.Put(scratch)
+	var result remotewrite.Result
+	err := decode(ctx, s.remote, func(decoder *remotewrite.Decoder) (err error) {
+		*scratch, result, err = decoder.Decode((*scratch)[:0], request, version, s.target(project), time.Now())
+		return err
+	})
+	if err == nil {
+		err = s.store(result.Header, *scratch)
+	}
+	if err != nil {
+		return remotewrite.Result{}, err
+	}
+	s.meter.observeWrite(result.Written.Points(), result.Rejected)
+	return result, nil
+}
 
 // Appendable writes to one project in Prometheus's model. Its series are those
 // that remote write gives the same labels, and no replica is left out.
@@ -32,7 +52,7 @@ func (a Appendable) open() *remotewrite.Appender {
 		if err := s.store(header, encoded); err != nil {
 			return err
 		}
-		s.meter.observeWrite(written.Samples+written.Histograms, 0)
+		s.meter.observeWrite(written.Points(), 0)
 		return nil
 	})
 }
