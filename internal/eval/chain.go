@@ -52,7 +52,7 @@ func (c *ChainReader) Chains(runs []series.Run, apart bool, reading Reading, fro
 		for i := range runs {
 			r := &runs[i]
 			first := r.Before(from)
-			if reading.Increments && r.Flags&schema.Delta == 0 {
+			if reading.Increments && r.Flags&schema.OwnIncrement == 0 {
 				first = max(first-1, 0)
 			}
 			if r.Keep(first, len(r.Offsets)); len(r.Offsets) > 0 && reading.Field.lane(r) != nil {
@@ -60,7 +60,7 @@ func (c *ChainReader) Chains(runs []series.Run, apart bool, reading Reading, fro
 			}
 		}
 		byChain := func(a, b *series.Run) int {
-			return cmp.Or(cmp.Compare(a.Flags&schema.Delta, b.Flags&schema.Delta), cmp.Compare(a.Start, b.Start))
+			return cmp.Or(cmp.Compare(a.Flags&schema.OwnIncrement, b.Flags&schema.OwnIncrement), cmp.Compare(a.Start, b.Start))
 		}
 		if reading.Function == Last {
 			byChain = func(_, _ *series.Run) int { return 0 }
@@ -83,7 +83,7 @@ func (c *ChainReader) Chains(runs []series.Run, apart bool, reading Reading, fro
 
 func (c *ChainReader) read(runs []*series.Run, reading Reading, hasFloats bool) {
 	chain := &c.chain
-	*chain = Chain{Start: runs[0].Start, IsDelta: runs[0].Flags&schema.Delta != 0, Times: chain.Times[:0], Cells: chain.Cells[:0], counts: chain.counts[:0]}
+	*chain = Chain{Start: runs[0].Start, IsDelta: runs[0].Flags&schema.OwnIncrement != 0, Times: chain.Times[:0], Cells: chain.Cells[:0], counts: chain.counts[:0]}
 	if hasFloats {
 		chain.Traits = schema.HasFloats
 	}

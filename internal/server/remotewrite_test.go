@@ -138,11 +138,18 @@ func written(reply response) (counts []string) {
 	return counts
 }
 
-func inBothVersions(t *testing.T, test func(t *testing.T, h *house, project string, version remoteVersion)) {
-	h := start(t)
-	for _, version := range []remoteVersion{remoteV1, remoteV2} {
-		t.Run(version.name, func(t *testing.T) { test(t, h, "remote/"+version.name, version) })
+func hotAndCold(t *testing.T, test func(t *testing.T, h *house)) {
+	for name, since := range map[string]int64{"cold": never, "hot": epoch - day} {
+		t.Run(name, func(t *testing.T) { test(t, start(t, hotSince(since))) })
 	}
+}
+
+func inBothVersions(t *testing.T, test func(t *testing.T, h *house, project string, version remoteVersion)) {
+	hotAndCold(t, func(t *testing.T, h *house) {
+		for _, version := range []remoteVersion{remoteV1, remoteV2} {
+			t.Run(version.name, func(t *testing.T) { test(t, h, "remote/"+version.name, version) })
+		}
+	})
 }
 
 func TestRemoteWriteKeepsNamesAndLabels(t *testing.T) {
@@ -169,13 +176,14 @@ func TestRemoteWriteKeepsNamesAndLabels(t *testing.T) {
 }
 
 func TestRemoteWriteVersionsShareSeries(t *testing.T) {
-	h := start(t)
-	const project = "remote/both"
-	h.push(t, project, remoteV1, sent{labels: labelsOf("jobs_total"), at: 60, value: 5})
-	h.push(t, project, remoteV2, sent{labels: labelsOf("jobs_total"), at: 60, value: 5},
-		sent{labels: labelsOf("jobs_total"), at: 120, value: 9, metadata: metadata.Metadata{Type: model.MetricTypeGauge, Unit: "jobs"}})
-	assert.Equal(t, []string{"{} 2"}, h.instant(t, project, "120", "count_over_time(jobs_total[5m])"))
-	assert.Equal(t, "4", h.overAnHour(t, project, "increase", "jobs_total"))
+	hotAndCold(t, func(t *testing.T, h *house) {
+		const project = "remote/both"
+		h.push(t, project, remoteV1, sent{labels: labelsOf("jobs_total"), at: 60, value: 5})
+		h.push(t, project, remoteV2, sent{labels: labelsOf("jobs_total"), at: 60, value: 5},
+			sent{labels: labelsOf("jobs_total"), at: 120, value: 9, metadata: metadata.Metadata{Type: model.MetricTypeGauge, Unit: "jobs"}})
+		assert.Equal(t, []string{"{} 2"}, h.instant(t, project, "120", "count_over_time(jobs_total[5m])"))
+		assert.Equal(t, "4", h.overAnHour(t, project, "increase", "jobs_total"))
+	})
 }
 
 // overAnHour returns the one value of a JSON query over the epoch's first hour.
@@ -196,13 +204,14 @@ func (h *house) overAnHour(t *testing.T, project, function, name string) string 
 }
 
 func TestRemoteWriteStartTimesCountInJSONQueries(t *testing.T) {
-	h := start(t)
-	const project = "remote/starts"
-	h.push(t, project, remoteV2,
-		sent{labels: labelsOf("jobs_total"), start: 1, at: 60, value: 10}, sent{labels: labelsOf("jobs_total"), start: 70, at: 120, value: 25},
-		sent{labels: labelsOf("late_total"), start: 60, at: 60, value: 900}, sent{labels: labelsOf("late_total"), start: 60, at: 120, value: 904})
-	assert.Equal(t, "35", h.overAnHour(t, project, "increase", "jobs_total"))
-	assert.Equal(t, "4", h.overAnHour(t, project, "increase", "late_total"))
+	hotAndCold(t, func(t *testing.T, h *house) {
+		const project = "remote/starts"
+		h.push(t, project, remoteV2,
+			sent{labels: labelsOf("jobs_total"), start: 1, at: 60, value: 10}, sent{labels: labelsOf("jobs_total"), start: 70, at: 120, value: 25},
+			sent{labels: labelsOf("late_total"), start: 60, at: 60, value: 900}, sent{labels: labelsOf("late_total"), start: 60, at: 120, value: 904})
+		assert.Equal(t, "35", h.overAnHour(t, project, "increase", "jobs_total"))
+		assert.Equal(t, "4", h.overAnHour(t, project, "increase", "late_total"))
+	})
 }
 
 func TestRemoteWriteStaleMarkersEndSeries(t *testing.T) {
@@ -248,14 +257,15 @@ func TestRemoteWriteNativeHistograms(t *testing.T) {
 				Schema: 9, Count: 1, Sum: 1, PositiveSpans: []native.Span{{Offset: 512, Length: 1}}, PositiveBuckets: []int64{1},
 			}})
 		assert.Equal(t, []string{"0", "10", "0"}, written(reply))
-		assert.Equal(t, []string{
+		asSent := []string{
 			"custom count 3 sum 9 [(-1,5]:3]",
 			"fine count 1 sum 1 [(1.9945921121709396,2]:1]",
 			"floats count 1.75 sum 7 [[-0,0]:0.25 (4,16]:1.5]",
 			"gauge count 5.25 sum 21 [[-0,0]:0.75 (4,16]:4.5]",
 			"integers count 12 sum 18.5 [[-0.5,-0.25):4 [-0.25,0.25]:2 (0.5,1]:1 (1,2]:3 (8,16]:2]",
 			"unbounded count 3 sum 9 [[-Inf,+Inf]:3]",
-		}, h.instant(t, project, "60", `{__name__=~".+"}`))
+		}
+		assert.Equal(t, asSent, h.instant(t, project, "60", `{__name__=~".+"}`))
 		for name, isGauge := range map[string]bool{"gauge": true, "floats": false} {
 			reply := h.call(t, project, "query", url.Values{"query": {"rate(" + name + "[5m])"}, "time": {unixSeconds(t, "180")}})
 			assert.Equal(t, isGauge, strings.Contains(reply.body, "is not a counter:"), reply.body)
@@ -269,7 +279,8 @@ func TestRemoteWriteNativeHistograms(t *testing.T) {
 		assert.Equal(t, "4", h.overAnHour(t, project, "avg", "gauge"))
 		assert.Equal(t, "3", h.overAnHour(t, project, "last", "custom"))
 
-		h.operate(t, "flush")
+		h.restart(t) // What was hot is read back from ClickHouse.
+		assert.Equal(t, asSent, h.instant(t, project, "60", `{__name__=~".+"}`))
 		assert.Equal(t, []string{
 			"'custom',false,3,[-1,5],[0,3,0],NULL,NULL,[]", "'floats',false,1.75,[],[],0.25,1,[1.5]", "'gauge',true,5.25,[],[],0.75,1,[4.5]",
 			"'integers',false,12,[],[],2,-1,[1,3,0,0,2]", "'unbounded',false,3,[],[3],NULL,NULL,[]",
@@ -299,29 +310,31 @@ func TestRemoteWriteExemplarsComeApartFromTheirSamples(t *testing.T) {
 }
 
 func TestRemoteWriteMetadata(t *testing.T) {
-	h := start(t)
-	wait := metadata.Metadata{Type: model.MetricTypeHistogram, Unit: "seconds", Help: "Waits."}
-	h.push(t, "said/v2", remoteV2,
-		sent{labels: labelsOf("wait_bucket", "le", "+Inf"), metadata: wait}, sent{labels: labelsOf("wait_count"), metadata: wait},
-		sent{labels: labelsOf("item_count"), integers: &native.Histogram{}, metadata: metadata.Metadata{Type: model.MetricTypeGaugeHistogram}},
-		sent{labels: labelsOf("forks"), metadata: metadata.Metadata{Type: model.MetricTypeCounter, Help: "Forks."}}, sent{labels: labelsOf("up")})
-	alone := mustMarshal(&prompb.WriteRequest{Metadata: []prompb.MetricMetadata{
-		{MetricFamilyName: "wait", Type: prompb.MetricMetadata_HISTOGRAM, Unit: "seconds", Help: "Waits."},
-		{MetricFamilyName: "item_count", Type: prompb.MetricMetadata_GAUGEHISTOGRAM},
-		{MetricFamilyName: "forks", Type: prompb.MetricMetadata_COUNTER, Help: "Forks."},
-	}})
-	for range 2 {
-		require.Equal(t, http.StatusNoContent, h.pushBytes(t, "said/v1", remoteV1, alone).status)
-		h.restart(t)
-	}
-	const forks = `"forks":[{"help":"Forks.","type":"counter","unit":""}]`
-	for _, project := range []string{"said/v1", "said/v2"} {
-		assert.Equal(t, []string{`{` + forks + `,"item_count":[{"help":"","type":"gaugehistogram","unit":""}],` +
-			`"wait":[{"help":"Waits.","type":"histogram","unit":"seconds"}]}`}, h.lookUp(t, project, "metadata", nil), project)
-		assert.Equal(t, []string{`{` + forks + `}`}, h.lookUp(t, project, "metadata", []string{"metric=forks"}), project)
-	}
-	assert.Empty(t, h.lookUp(t, "said/v1", "label/__name__/values", nil), "metadata makes no series")
-	assert.Equal(t, []string{"{}"}, h.lookUp(t, "said/other", "metadata", nil))
+	hotAndCold(t, func(t *testing.T, h *house) {
+		wait := metadata.Metadata{Type: model.MetricTypeHistogram, Unit: "seconds", Help: "Waits."}
+		h.push(t, "said/v2", remoteV2,
+			sent{labels: labelsOf("wait_bucket", "le", "+Inf"), metadata: wait}, sent{labels: labelsOf("wait_count"), metadata: wait},
+			sent{labels: labelsOf("item_count"), integers: &native.Histogram{}, metadata: metadata.Metadata{Type: model.MetricTypeGaugeHistogram}},
+			sent{labels: labelsOf("forks"), metadata: metadata.Metadata{Type: model.MetricTypeCounter, Help: "Forks."}}, sent{labels: labelsOf("up")})
+		alone := mustMarshal(&prompb.WriteRequest{Metadata: []prompb.MetricMetadata{
+			{MetricFamilyName: "wait", Type: prompb.MetricMetadata_HISTOGRAM, Unit: "seconds", Help: "Waits."},
+			{MetricFamilyName: "item_count", Type: prompb.MetricMetadata_GAUGEHISTOGRAM},
+			{MetricFamilyName: "forks", Type: prompb.MetricMetadata_COUNTER, Help: "Forks."},
+		}})
+		for range 2 {
+			require.Equal(t, http.StatusNoContent, h.pushBytes(t, "said/v1", remoteV1, alone).status)
+			assert.Contains(t, h.lookUp(t, "said/v1", "metadata", nil)[0], "Waits.")
+			h.restart(t)
+		}
+		const forks = `"forks":[{"help":"Forks.","type":"counter","unit":""}]`
+		for _, project := range []string{"said/v1", "said/v2"} {
+			assert.Equal(t, []string{`{` + forks + `,"item_count":[{"help":"","type":"gaugehistogram","unit":""}],` +
+				`"wait":[{"help":"Waits.","type":"histogram","unit":"seconds"}]}`}, h.lookUp(t, project, "metadata", nil), project)
+			assert.Equal(t, []string{`{` + forks + `}`}, h.lookUp(t, project, "metadata", []string{"metric=forks"}), project)
+		}
+		assert.Empty(t, h.lookUp(t, "said/v1", "label/__name__/values", nil), "metadata makes no series")
+		assert.Equal(t, []string{"{}"}, h.lookUp(t, "said/other", "metadata", nil))
+	})
 }
 
 func TestRemoteWriteStoresTheGoodSamplesAndNamesTheCause(t *testing.T) {
