@@ -162,5 +162,18 @@ func (it *iterator) AtFloatHistogram(into *histogram.FloatHistogram) (int64, *hi
 		into = &histogram.FloatHistogram{}
 	}
 	it.histograms[it.all[it.at].histogram-1].CopyTo(into)
+	if into.CounterResetHint == histogram.UnknownCounterReset && it.continues(into) {
+		into.CounterResetHint = histogram.NotCounterReset
+	}
 	return it.AtT(), into
+}
+
+// continues reports whether the present histogram is no reset of a sample
+// before it in the read. That spares the engine a comparison in each window.
+func (it *iterator) continues(h *histogram.FloatHistogram) bool {
+	if it.at == 0 {
+		return true
+	}
+	number := it.all[it.at-1].histogram
+	return number != 0 && it.histograms[number-1].CounterResetHint != histogram.GaugeType && !h.DetectReset(it.histograms[number-1])
 }
