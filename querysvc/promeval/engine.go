@@ -97,6 +97,9 @@ func (e *Engine) run(ctx context.Context, store *promstore.Store, q Query) (_ Re
 	if !q.EngineOnly {
 		answer, err := ev.try(ctx, statement.Expr, steps)
 		if answer != nil {
+			if q.Step != 0 && steps.Windows == 1 {
+				answer.sort() // A matrix is always in the order of its labels.
+			}
 			return Result{Value: answer.value(steps, q.Step == 0), Annotations: ev.annotations, Share: Whole}, nil
 		}
 		if err == nil {
