@@ -3,6 +3,7 @@ package promeval
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 
 	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/promql/parser"
@@ -143,11 +144,12 @@ func (e *evaluation) subquery(node *parser.SubqueryExpr, f over, steps eval.Grid
 	offset := node.OriginalOffset.Milliseconds()
 	grid := windows(steps, offset, node.Range.Milliseconds())
 	return e.compile(node.Expr, inner).then(func(_ context.Context, v vector) (vector, error) {
+		var names *promstore.Groups
+		var nameOf []int32
+		var rated []atomic.Bool
 		if f.SumsDeltas {
-			names, _ := v.Group(promstore.Projection{Names: []string{model.MetricNameLabel}})
-			for _, set := range names.Labels {
-				e.remarkOnGauges([]string{set.Get(model.MetricNameLabel)}, f.call)
-			}
+			names, nameOf = v.Group(promstore.Projection{Names: []string{model.MetricNameLabel}})
+			rated = make([]atomic.Bool, len(names.Labels))
 		}
 		type worker struct {
 			*eval.Applier
@@ -158,12 +160,20 @@ func (e *evaluation) subquery(node *parser.SubqueryExpr, f over, steps eval.Grid
 			return &worker{Applier: eval.NewApplier(f.RangeFunction, f.parameter, grid, offset), values: make([]float64, grid.Windows)}
 		})
 		return vector{v.labelled, func(ctx context.Context, visit visitor) error {
-			return v.each(ctx, func(number, index int, values []float64) {
+			err := v.each(ctx, func(number, index int, values []float64) {
 				w := workers.Of(number)
 				w.Take(inner, values)
-				w.Apply(w.values, &w.Samples)
+				if w.Apply(w.values, &w.Samples); f.SumsDeltas && !rated[nameOf[index]].Load() && slices.ContainsFunc(w.values, isPresent) {
+					rated[nameOf[index]].Store(true)
+				}
 				visit(number, index, w.values)
 			})
+			for i := range rated {
+				if rated[i].Load() {
+					e.remarkOnGauges([]string{names.Labels[i].Get(model.MetricNameLabel)}, f.call)
+				}
+			}
+			return err
 		}}, nil
 	})
 }
