@@ -86,6 +86,9 @@ func (e *Engine) run(ctx context.Context, store *promstore.Store, q Query) (_ Re
 		return Result{}, SyntaxError{err}
 	}
 	statement := prepared.Statement().(*parser.EvalStmt)
+	if e.subquerySteps(statement.Expr, statement.End.UnixMilli()-statement.Start.UnixMilli()) > stepLimit {
+		return Result{}, errTooManySteps
+	}
 	ev.lookback = statement.LookbackDelta.Milliseconds()
 	whole := func() (*promstore.Range, error) { return store.Range(promql.FindMinMaxTime(statement)) }
 	if err := translateKeys(ctx, statement.Expr, whole); err != nil {

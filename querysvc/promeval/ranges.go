@@ -1,6 +1,7 @@
 package promeval
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync/atomic"
@@ -125,10 +126,7 @@ func (e *evaluation) remarkOnGauges(names []string, call *parser.Call) {
 
 // stepsOf returns a subquery's own steps, if it is one that we compute.
 func (e *evaluation) stepsOf(node *parser.SubqueryExpr, outer eval.Grid) (eval.Grid, bool) {
-	grid, every := windows(outer, node.OriginalOffset.Milliseconds(), node.Range.Milliseconds()), node.Step.Milliseconds()
-	if node.Step == 0 {
-		every = e.subqueryStep(grid.Interval)
-	}
+	grid, every := windows(outer, node.OriginalOffset.Milliseconds(), node.Range.Milliseconds()), e.stepOf(node)
 	if every <= 0 || node.Timestamp != nil || node.StartOrEnd != 0 {
 		return eval.Grid{}, false
 	}
@@ -161,6 +159,9 @@ func (e *evaluation) subquery(node *parser.SubqueryExpr, f over, steps eval.Grid
 		})
 		return vector{v.labelled, func(ctx context.Context, visit visitor) error {
 			err := v.each(ctx, func(number, index int, values []float64) {
+				if ctx.Err() != nil {
+					return // One series may take seconds, and a batch has many.
+				}
 				w := workers.Of(number)
 				w.Take(inner, values)
 				if w.Apply(w.values, &w.Samples); f.SumsDeltas && !rated[nameOf[index]].Load() && slices.ContainsFunc(w.values, isPresent) {
@@ -173,7 +174,7 @@ func (e *evaluation) subquery(node *parser.SubqueryExpr, f over, steps eval.Grid
 					e.remarkOnGauges([]string{names.Labels[i].Get(model.MetricNameLabel)}, f.call)
 				}
 			}
-			return err
+			return cmp.Or(err, context.Cause(ctx))
 		}}, nil
 	})
 }
