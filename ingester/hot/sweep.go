@@ -71,7 +71,7 @@ func (s *Store) shortened(p *project) schema.UnixMilli {
 	if from <= now {
 		return s.ago(-pause)
 	}
-	return max(p.latest.get(), from) + 1
+	return max(p.latest.get()+1, from+1, s.ago(-pause))
 }
 
 // sweep drops a project's points from before its floor, and the series that have no others.
