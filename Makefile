@@ -14,7 +14,7 @@ MODULES := . bench e2e/stockcollector
 # service discovery, which is most of its build, out of Prometheus.
 TAGS := outside,remove_all_sd
 
-.PHONY: build run install bench test test-all test-outside test-fuzz test-race lint
+.PHONY: build run install bench test test-all test-cold test-outside test-fuzz test-race lint
 
 build:
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/gaugehouse ./cmd/gaugehouse
@@ -34,7 +34,11 @@ test: build
 	go test -count=1 -timeout 20m ./...
 	$(MAKE) -C bench test
 
-test-all: test test-outside test-fuzz test-race
+test-all: test test-cold test-outside test-fuzz test-race
+
+# `test` runs Prometheus's PromQL scripts on the hot store only.
+test-cold:
+	go test -count=1 -timeout 20m -run '^TestPrometheusScripts$$/cold' ./querysvc/promeval -cold-scripts
 
 test-outside: $(TOOLS)/prometheus-node-exporter $(TOOLS)/alertmanager
 	$(MAKE) -C bench '$(TOOLS)/prometheus'
