@@ -43,6 +43,13 @@ func (l *link) Ping(ctx context.Context) error {
 	return l.Client.Ping(ctx)
 }
 
+func (l *link) Run(ctx context.Context, s storage.Statement, columns proto.Results, onBlock func(rows int) error) error {
+	if l.down.Load() {
+		return storage.ErrUnavailable
+	}
+	return l.Client.Run(ctx, s, columns, onBlock)
+}
+
 func (l *link) Insert(ctx context.Context, block storage.Block) error {
 	err := l.Client.Insert(ctx, block)
 	if l.failOn.CompareAndSwap(block.Table, "") {

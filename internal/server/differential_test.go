@@ -23,19 +23,29 @@ var seed = flag.Uint64("seed", 1, "decides the histories and the queries of the 
 
 // TestAgainstModel replays one history in several ways, none of which may change an answer.
 func TestAgainstModel(t *testing.T) {
-	for name, since := range map[string]int64{"cold": never, "hot": epoch - 20*day, "partly hot": epoch + hour} {
-		t.Run(name, func(t *testing.T) { testAgainstModel(t, since) })
+	for name, mode := range map[string]hotMode{"cold": {never, 0, 0}, "hot": {epoch - 20*day, 0.8, 1}, "partly hot": {epoch + hour, 0.2, 0.9}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			testAgainstModel(t, mode)
+		})
 	}
 }
 
-func testAgainstModel(t *testing.T, hotFrom int64) {
+// hotMode is when the hot window begins, and what share of the answers with data must then come from it.
+type hotMode struct {
+	since       int64
+	least, most float64
+}
+
+func testAgainstModel(t *testing.T, mode hotMode) {
 	d := dice{rand.New(rand.NewPCG(*seed, 0))}
 	points := d.history()
 	t.Logf("seed %d: %d points", *seed, len(points))
-	h, want := start(t, hotSince(hotFrom)), oracle{points: points}
+	h, want := start(t, hotSince(mode.since)), oracle{points: points}
+	var shares []float64
 	check := func(name, project string) {
 		queries := d.queries(points)
-		t.Run(name, func(t *testing.T) { h.compare(t, project, want, queries) })
+		t.Run(name, func(t *testing.T) { shares = append(shares, h.compare(t, project, want, queries)) })
 	}
 	writeShuffled := func(project string, batch int) {
 		d.Shuffle(len(points), func(i, j int) { points[i], points[j] = points[j], points[i] })
@@ -61,17 +71,29 @@ func testAgainstModel(t *testing.T, hotFrom int64) {
 	h.restart(t, func(cfg *server.Config) { cfg.Retention = model.Duration(time.Now().UnixNano() - want.horizon) })
 	points = slices.DeleteFunc(slices.Clone(points), func(p point) bool { return p.time < quietFrom-hour || p.time > quietFrom+day })
 	check("shorter retention", "model/shuffled")
+
+	var mean float64
+	for _, share := range shares {
+		mean += share / float64(len(shares))
+	}
+	t.Logf("the hot store gave these shares of the answers: %.2f", shares)
+	assert.InDelta(t, (mode.least+mode.most)/2, mean, (mode.most-mode.least)/2+1e-9)
 }
 
-func (h *house) compare(t *testing.T, project string, o oracle, queries []query) {
+// compare returns the share of the answers with data that came from the hot store.
+func (h *house) compare(t *testing.T, project string, o oracle, queries []query) float64 {
 	t.Helper()
-	answered := 0
+	answered, hot := 0, 0
 	for _, q := range queries {
-		want, got := o.answer(q), h.query(t, project, q)
+		want := o.answer(q)
+		got, source := h.queryWithSource(t, project, q)
 		assert.Empty(t, difference(want, got), "%+v", q)
-		answered += min(len(want), 1)
+		if answered += min(len(want), 1); len(want) > 0 && source == "hot" {
+			hot++
+		}
 	}
 	assert.Greater(t, answered, len(queries)/3, "too few queries met data to prove anything")
+	return float64(hot) / float64(answered)
 }
 
 // difference describes the first thing in which two answers differ.

@@ -75,11 +75,20 @@ func (h *house) ask(t *testing.T, project string, body []byte, headers ...string
 
 func (h *house) query(t *testing.T, project string, q query) []result {
 	t.Helper()
+	results, _ := h.queryWithSource(t, project, q)
+	return results
+}
+
+func (h *house) queryWithSource(t *testing.T, project string, q query) (_ []result, source string) {
+	t.Helper()
 	reply := h.ask(t, project, q.body())
 	require.Equal(t, http.StatusOK, reply.status, "%s\n%s", q.body(), reply.body)
-	var decoded struct{ Results []result }
+	var decoded struct {
+		Results []result
+		Stats   struct{ Source string }
+	}
 	require.NoError(t, json.Unmarshal([]byte(reply.body), &decoded))
-	return decoded.Results
+	return decoded.Results, decoded.Stats.Source
 }
 
 // lines returns each result as in: name{key=value} [unit] 60:5 120:7.
