@@ -13,7 +13,7 @@ import (
 var Absent = math.Float64frombits(value.StaleNaN)
 
 // IsAbsent tells Absent from every other NaN.
-func IsAbsent(v float64) bool { return v != v && value.IsStaleNaN(v) } //nolint:gocritic,staticcheck // The quickest test for a NaN.
+func IsAbsent(v float64) bool { return v != v && value.IsStaleNaN(v) } //nolint:gocritic // The quickest test for a NaN.
 
 // Samples are one series in order of time, with one value for each.
 type Samples struct {
