@@ -1,8 +1,6 @@
 package querysvc
 
 import (
-	"bufio"
-	"encoding/json"
 	"math"
 	"net/http"
 	"strconv"
@@ -11,6 +9,7 @@ import (
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/jsonout"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/search"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
@@ -26,25 +25,26 @@ type reply struct {
 // write streams the reply. Points, which are nearly all of it, are written by
 // hand: encoding/json has no NaN and no integers beyond 64 bits.
 func (r *reply) write(w http.ResponseWriter, took time.Duration) {
-	w.Header().Set("Content-Type", "application/json")
-	out := bufio.NewWriterSize(w, 64<<10)
-	// A failed write means that the client has gone, and bufio then skips the rest.
-	put := func(b []byte) { _, _ = out.Write(b) }
 	// A client that stops reading must not hold the results, and its turn, for ever.
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(queryTimeout))
-	put([]byte(`{"results":[`))
-	var line []byte
+	out := jsonout.Begin(w, http.StatusOK)
+	defer out.End()
+	out.Raw(`{"results":[`)
+	separator := ""
 	for i, results := range r.results {
+		if len(results) == 0 {
+			continue
+		}
 		q := &r.request.Queries[i]
 		times := make([]string, q.Grid.Windows)
 		for window := range times {
 			times[window] = "[" + strconv.FormatInt(int64(q.Grid.Time(window))/1000, 10) + ","
 		}
-		for _, result := range results {
-			line = appendResult(line, q.Name, times, &result)
-			put(line)
-			line = append(line[:0], ',')
-		}
+		out.Raw(separator)
+		out.List(len(results), func(i int) int { return len(times) + len(results[i].Attributes) }, func(_ int, dst []byte, i int) []byte {
+			return appendResult(dst, q.Name, times, &results[i])
+		})
+		separator = ","
 	}
 	type stats struct {
 		Source string  `json:"source"`
@@ -56,8 +56,8 @@ func (r *reply) write(w http.ResponseWriter, took time.Duration) {
 	if r.stats.Cold {
 		source = "clickhouse"
 	}
-	put([]byte("],"))
-	put(marshal(struct {
+	out.Raw("],")
+	out.Text = append(out.Text, jsonout.Marshal(struct {
 		Start    float64  `json:"start"`
 		End      float64  `json:"end"`
 		Step     float64  `json:"step"`
@@ -66,25 +66,24 @@ func (r *reply) write(w http.ResponseWriter, took time.Duration) {
 	}{
 		float64(r.request.Start) / 1000, float64(r.request.End) / 1000, r.request.Step.Seconds(), append([]string{}, r.warnings...),
 		stats{source, r.stats.Series, r.stats.Points, float64(took.Microseconds()) / 1000},
-	})[1:])
-	put([]byte("\n"))
-	_ = out.Flush()
+	})[1:]...)
+	out.Raw("\n")
 }
 
 // appendResult takes, for each window, how its point begins.
 func appendResult(dst []byte, query string, times []string, result *execute.Result) []byte {
-	attributes := make(map[string]string, len(result.Attributes))
-	for _, a := range result.Attributes {
-		attributes[a.Key] = a.Value
+	dst = jsonout.AppendString(append(dst, `{"query":`...), query)
+	dst = jsonout.AppendString(append(dst, `,"name":`...), result.Name)
+	dst = jsonout.AppendString(append(dst, `,"unit":`...), result.Unit)
+	dst = jsonout.AppendString(append(dst, `,"legend":`...), legend(result))
+	dst = append(dst, `,"attributes":{`...)
+	for i, a := range result.Attributes {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = jsonout.AppendString(append(jsonout.AppendString(dst, a.Key), ':'), a.Value)
 	}
-	head := marshal(struct {
-		Query      string            `json:"query"`
-		Name       string            `json:"name"`
-		Unit       string            `json:"unit"`
-		Legend     string            `json:"legend"`
-		Attributes map[string]string `json:"attributes"`
-	}{query, result.Name, result.Unit, legend(result), attributes})
-	dst = append(append(dst, head[:len(head)-1]...), `,"points":[`...)
+	dst = append(dst, `},"points":[`...)
 	for i, cell := range result.Windows {
 		if cell.Weight != 0 {
 			dst = append(appendNumber(append(dst, times[i]...), cell.Value, result.Exact), "],"...)
@@ -105,27 +104,15 @@ func legend(result *execute.Result) string {
 }
 
 func appendNumber(dst []byte, n eval.Number, exact bool) []byte {
-	f := n.Float
-	switch size := math.Abs(f); {
-	case size < schema.MaxExactInteger && f == math.Trunc(f):
-		return strconv.AppendInt(dst, int64(f), 10)
-	case exact:
+	switch f := n.Float; {
+	case exact && math.Abs(f) >= schema.MaxExactInteger:
 		return n.AppendInteger(dst)
-	case math.IsNaN(f) || math.IsInf(f, 0):
+	case f == 0:
+		return append(dst, '0')
+	case f-f != 0:
 		return strconv.AppendQuote(dst, strconv.FormatFloat(f, 'g', -1, 64))
-	case size < 1e-6 || size >= schema.MaxExactInteger:
-		return strconv.AppendFloat(dst, f, 'e', -1, 64)
 	}
-	return strconv.AppendFloat(dst, f, 'f', -1, 64)
-}
-
-// marshal is for values that cannot fail: strings, finite numbers and structs of them.
-func marshal(value any) []byte {
-	encoded, err := json.Marshal(value)
-	if err != nil {
-		panic(err)
-	}
-	return encoded
+	return jsonout.AppendFloat(dst, n.Float, schema.MaxExactInteger)
 }
 
 func writeError(w http.ResponseWriter, status int, err error) {
@@ -134,5 +121,5 @@ func writeError(w http.ResponseWriter, status int, err error) {
 		w.Header().Set("Retry-After", "1")
 	}
 	w.WriteHeader(status)
-	_, _ = w.Write(append(marshal(map[string]string{"error": err.Error()}), '\n'))
+	_, _ = w.Write(append(jsonout.Marshal(map[string]string{"error": err.Error()}), '\n'))
 }

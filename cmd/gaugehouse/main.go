@@ -42,5 +42,6 @@ func run(arguments []string) error {
 	// not, since one sent to a process group comes again from make or a wrapper.
 	context.AfterFunc(ctx, func() { signal.Reset(syscall.SIGINT) })
 	line.Serve.Version = version
+	go paceCollector(ctx)
 	return server.Run(ctx, line.Serve.Config, os.Stdout, os.Stderr)
 }

@@ -144,8 +144,11 @@ func (v *View) Load(_ context.Context, all []*index.Series, into *series.Batch) 
 	})
 }
 
-// Batches says how to divide some series: into batches that stay in a core's cache, for every core.
-func (v *View) Batches(int) (size, atOnce int) { return 128, v.store.shards }
+// Batches says how to divide some series: into batches that stay in a core's cache, and
+// that are small enough for all cores to finish together.
+func (v *View) Batches(series int) (size, atOnce int) {
+	return min(max(series/(8*v.store.shards), 48), 128), v.store.shards
+}
 
 // Earliest returns the first point that the store has seen of each series' resource.
 func (v *View) Earliest(dst []schema.UnixMilli, all []*index.Series) ([]schema.UnixMilli, error) {

@@ -9,24 +9,35 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
-// Chain is a series' points that share a start, or its deltas, in order and
-// without twins. This file is the Go of what plan's chains and increments are in SQL.
-type Chain struct {
+// Head is what decides the increment of a chain's first point.
+type Head struct {
 	Start               schema.UnixNano
+	First               schema.UnixMilli
 	IsDelta, IsBaseline bool
-	// Traits has HasFloats if any point is one.
-	Traits schema.Traits
-	Times  []schema.UnixMilli
-	// Cells has each point's value, with a weight of 1.
-	Cells []Cell
+}
+
+func headOf(runs []series.Run) Head {
+	head := Head{Start: runs[0].Start, First: runs[0].First(), IsDelta: runs[0].Flags&schema.OwnIncrement != 0}
+	for i := range runs {
+		head.First, head.IsBaseline = min(head.First, runs[i].First()), head.IsBaseline || runs[i].Flags&schema.Baseline != 0
+	}
+	return head
+}
+
+// chain is a series' points that share a start, or its deltas, in order and
+// without twins. This file is the Go of what plan's chains and increments are in SQL.
+type chain struct {
+	Head
+	times []schema.UnixMilli
+	// cells has each point's value, with a weight of 1.
+	cells []Cell
 	// counts are a distribution's, where its resets must be found for another field.
 	counts []Cell
 }
 
-// ChainReader reads one series after another, reusing its memory.
-type ChainReader struct {
-	chain    Chain
-	runs     []*series.Run
+// chainReader reads one series after another, reusing its memory.
+type chainReader struct {
+	chain    chain
 	floats   []float64
 	integers []int64
 	links    []link
@@ -42,62 +53,44 @@ func (f Field) lane(r *series.Run) *series.Lane {
 	return r.Field(schema.HasSum << (f - ObservedSum))
 }
 
-// Chains yields those of a series' runs, each valid until the next. Of the
-// points before a time they have at least the last, if the reading takes
-// increments. The function last sees all of a series as one chain.
-func (c *ChainReader) Chains(runs []series.Run, apart bool, reading Reading, from schema.UnixMilli) iter.Seq[*Chain] {
-	return func(yield func(*Chain) bool) {
-		c.runs = c.runs[:0]
-		var flags schema.Flags
-		for i := range runs {
-			r := &runs[i]
-			first := r.Before(from)
-			if reading.Increments && r.Flags&schema.OwnIncrement == 0 {
-				first = max(first-1, 0)
-			}
-			if r.Keep(first, len(r.Offsets)); len(r.Offsets) > 0 && reading.Field.lane(r) != nil {
-				c.runs, flags = append(c.runs, r), flags|r.Flags
-			}
+func compareChains(a, b series.Run) int {
+	return cmp.Or(cmp.Compare(a.Flags&schema.OwnIncrement, b.Flags&schema.OwnIncrement), cmp.Compare(a.Start, b.Start))
+}
+
+// all yields the chains of a series' runs, each valid until the next. The function last sees them as one.
+func (c *chainReader) all(runs []series.Run, apart bool, reading Reading, areIntegers bool) iter.Seq[*chain] {
+	return func(yield func(*chain) bool) {
+		if reading.Function != Last {
+			slices.SortStableFunc(runs, compareChains)
 		}
-		byChain := func(a, b *series.Run) int {
-			return cmp.Or(cmp.Compare(a.Flags&schema.OwnIncrement, b.Flags&schema.OwnIncrement), cmp.Compare(a.Start, b.Start))
-		}
-		if reading.Function == Last {
-			byChain = func(_, _ *series.Run) int { return 0 }
-		}
-		slices.SortStableFunc(c.runs, byChain)
-		for rest := c.runs; len(rest) > 0; {
+		for len(runs) > 0 {
 			end := 1
-			for end < len(rest) && byChain(rest[0], rest[end]) == 0 {
+			for end < len(runs) && (reading.Function == Last || compareChains(runs[0], runs[end]) == 0) {
 				end++
 			}
-			if c.read(rest[:end], reading, flags&schema.Float != 0); !apart {
-				c.sort(rest[:end])
+			if c.read(runs[:end], reading, areIntegers); !apart {
+				c.sort(runs[:end])
 			}
-			if rest = rest[end:]; !yield(&c.chain) {
+			if runs = runs[end:]; !yield(&c.chain) {
 				return
 			}
 		}
 	}
 }
 
-func (c *ChainReader) read(runs []*series.Run, reading Reading, hasFloats bool) {
-	chain := &c.chain
-	*chain = Chain{Start: runs[0].Start, IsDelta: runs[0].Flags&schema.OwnIncrement != 0, Times: chain.Times[:0], Cells: chain.Cells[:0], counts: chain.counts[:0]}
-	if hasFloats {
-		chain.Traits = schema.HasFloats
-	}
-	for _, r := range runs {
-		chain.IsBaseline = chain.IsBaseline || r.Flags&schema.Baseline != 0
-		chain.Times = r.AppendTimes(chain.Times)
-		chain.Cells = c.appendCells(chain.Cells, r, reading.Field.lane(r), !hasFloats && reading.Field == Value)
+func (c *chainReader) read(runs []series.Run, reading Reading, areIntegers bool) {
+	c.chain = chain{Head: headOf(runs), times: c.chain.times[:0], cells: c.chain.cells[:0], counts: c.chain.counts[:0]}
+	for i := range runs {
+		r, into := &runs[i], &c.chain
+		into.times = r.AppendTimes(into.times)
+		into.cells = c.appendCells(into.cells, r, reading.Field.lane(r), areIntegers && reading.Field == Value)
 		if reading.Increments && reading.Field != Value {
-			chain.counts = c.appendCells(chain.counts, r, &r.Value, !hasFloats)
+			into.counts = c.appendCells(into.counts, r, &r.Value, areIntegers)
 		}
 	}
 }
 
-func (c *ChainReader) appendCells(dst []Cell, r *series.Run, lane *series.Lane, areIntegers bool) []Cell {
+func (c *chainReader) appendCells(dst []Cell, r *series.Run, lane *series.Lane, areIntegers bool) []Cell {
 	n := len(r.Offsets)
 	dst = slices.Grow(dst, n)[:len(dst)+n]
 	cells := dst[len(dst)-n:]
@@ -131,12 +124,12 @@ func (l link) compare(other link) int {
 }
 
 // sort puts a chain that was read from some runs in order, and drops its twins.
-func (c *ChainReader) sort(runs []*series.Run) {
+func (c *chainReader) sort(runs []series.Run) {
 	chain, links := &c.chain, c.links[:0]
 	for _, r := range runs {
 		first := len(links)
 		for range r.Offsets {
-			next := link{time: chain.Times[len(links)], start: r.Start, value: chain.Cells[len(links)].Value}
+			next := link{time: chain.times[len(links)], start: r.Start, value: chain.cells[len(links)].Value}
 			if len(chain.counts) > 0 {
 				next.count = chain.counts[len(links)].Value
 			}
@@ -151,31 +144,31 @@ func (c *ChainReader) sort(runs []*series.Run) {
 	}
 	slices.SortFunc(links, link.compare)
 	c.links = slices.CompactFunc(links, func(a, b link) bool { return a.compare(b) == 0 })
-	chain.Times, chain.Cells, chain.counts = chain.Times[:len(c.links)], chain.Cells[:len(c.links)], chain.counts[:min(len(c.links), len(chain.counts))]
+	chain.times, chain.cells, chain.counts = chain.times[:len(c.links)], chain.cells[:len(c.links)], chain.counts[:min(len(c.links), len(chain.counts))]
 	for i, l := range c.links {
-		if chain.Times[i], chain.Cells[i].Value = l.time, l.value; len(chain.counts) > 0 {
+		if chain.times[i], chain.cells[i].Value = l.time, l.value; len(chain.counts) > 0 {
 			chain.counts[i].Value = l.count
 		}
 	}
 }
 
-// TakeIncrements replaces each value by what it adds to the one before. The
+// takeIncrements replaces each value by what it adds to the one before. The
 // first rises from 0 if it counts whole, and otherwise from itself.
-func (c *Chain) TakeIncrements(reading Reading, monotonic, whole bool) {
+func (c *chain) takeIncrements(reading Reading, monotonic, whole bool) {
 	if !c.IsDelta {
 		// A distribution is reset when its count falls, whatever its sum does.
 		if len(c.counts) > 0 {
-			rises(c.Cells, c.counts, whole)
+			rises(c.cells, c.counts, whole)
 			rises(c.counts, c.counts, whole)
 		} else if monotonic {
-			rises(c.Cells, c.Cells, whole)
+			rises(c.cells, c.cells, whole)
 		} else {
-			rises(c.Cells, nil, whole)
+			rises(c.cells, nil, whole)
 		}
 	}
 	if reading.PerObservation {
 		for i, count := range c.counts {
-			c.Cells[i].Weight = count.Value.Float
+			c.cells[i].Weight = count.Value.Float
 		}
 	}
 }

@@ -64,12 +64,10 @@ func (a *Applier) gaugeChange(out, values []float64) {
 
 func (a *Applier) counterChange(out, values []float64) {
 	falls := a.falls[:0]
-	before := math.Inf(-1)
-	for i, v := range values {
-		if v < before {
+	for i := 1; !a.rise && i < len(values); i++ {
+		if values[i] < values[i-1] {
 			falls = append(falls, int32(i))
 		}
-		before = v
 	}
 	a.falls = falls
 	stretches := a.findStretches()

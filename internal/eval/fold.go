@@ -1,5 +1,11 @@
 package eval
 
+import (
+	"math"
+
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
 // Cell is a fold of some values. With a Weight of 0 it is empty.
 type Cell struct {
 	Value Number
@@ -33,8 +39,8 @@ func (f Fold) Merge(into, later []Cell) {
 	}
 }
 
-// Scatter folds each of some cells, in order, into the one of its place.
-func (f Fold) Scatter(into []Cell, places []int32, later []Cell) {
+// scatter folds each of some cells, in order, into the one of its place.
+func (f Fold) scatter(into []Cell, places []int32, later []Cell) {
 	later = later[:len(places)]
 	if f == Total {
 		for i, place := range places {
@@ -44,6 +50,22 @@ func (f Fold) Scatter(into []Cell, places []int32, later []Cell) {
 	}
 	for i, place := range places {
 		into[place].pick(f, &later[i])
+	}
+}
+
+// mergeValues is Merge for plain values, each with a weight of 1.
+func (f Fold) mergeValues(into []Cell, values []float64) {
+	into = into[:len(values)]
+	for i, v := range values {
+		switch c := &into[i]; {
+		case IsAbsent(v):
+		case f != Total:
+			c.pick(f, &Cell{Number{Float: v}, 1})
+		case c.Value.Rest == 0 && math.Abs(c.Value.Float+v) < schema.MaxExactInteger:
+			c.Value.Float, c.Weight = c.Value.Float+v, c.Weight+1
+		default:
+			c.add(&Cell{Number{Float: v}, 1})
+		}
 	}
 }
 

@@ -48,6 +48,18 @@ func (f Function) Finish(c Cell) Number {
 	return c.Value
 }
 
+// OverWindows appends the function's value for each window, with a weight of 1
+// where there is one. It overwrites the buckets.
+func (f Function) OverWindows(dst, buckets []Cell, g Grid) []Cell {
+	dst = g.Slide(dst, buckets, f.Fold())
+	for i, cell := range dst {
+		if dst[i] = (Cell{}); cell.Weight != 0 {
+			dst[i] = Cell{Value: f.Finish(cell), Weight: 1}
+		}
+	}
+	return dst
+}
+
 // Commutes reports whether the function gives the same result on the points of
 // many series at once as on each series and then across them.
 func (f Function) Commutes(across Function) bool {

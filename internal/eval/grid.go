@@ -51,8 +51,8 @@ func (g Grid) Buckets() int {
 	return (g.Windows-1)*stride + width
 }
 
-// AppendBuckets appends the bucket of each of some times within the grid.
-func (g Grid) AppendBuckets(dst []int32, times []schema.UnixMilli) []int32 {
+// appendBuckets appends the bucket of each of some times within the grid.
+func (g Grid) appendBuckets(dst []int32, times []schema.UnixMilli) []int32 {
 	origin, split := g.From()+1, g.Split()
 	for _, t := range times {
 		bucket, rest := int64(t-origin)/g.Step, int64(t-origin)%g.Step

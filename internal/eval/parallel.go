@@ -10,8 +10,8 @@ import (
 // Workers is the most goroutines that one step of a query runs on.
 var Workers = runtime.GOMAXPROCS(0)
 
-// Parallel runs some tasks on up to atOnce workers, of which the caller is the
-// first. A worker's number is less than Workers. It stops at the first error.
+// Parallel runs some tasks on up to atOnce workers, whose numbers are less
+// than Workers. It stops at the first error.
 func Parallel(ctx context.Context, tasks, atOnce int, run func(ctx context.Context, worker, task int) error) error {
 	var next atomic.Int64
 	work := func(ctx context.Context, worker int) error {
@@ -37,12 +37,20 @@ func Parallel(ctx context.Context, tasks, atOnce int, run func(ctx context.Conte
 		}
 	}
 	var running sync.WaitGroup
-	for worker := 1; worker < workers; worker++ {
+	// The caller only waits: Go is slow to let another core take the last goroutine that a busy one started.
+	for worker := range workers {
 		running.Go(func() { workUntilFailure(worker) })
 	}
-	workUntilFailure(0)
 	running.Wait()
 	return context.Cause(ctx)
+}
+
+// InParts runs a function on the indexes up to n, some at a time, on every worker.
+func InParts(ctx context.Context, n, part int, run func(worker, first, end int)) error {
+	return Parallel(ctx, (n+part-1)/part, Workers, func(_ context.Context, worker, task int) error {
+		run(worker, task*part, min(task*part+part, n))
+		return nil
+	})
 }
 
 // PerWorker holds something for each worker, which is made when that first asks.

@@ -22,6 +22,8 @@ type Samples struct {
 	// Version changes whenever Times does. Series that report together have the
 	// same times, so what follows from those is worked out once for them all.
 	Version uint64
+	// Rise says that the values are known to be finite and never to fall.
+	Rise bool
 }
 
 // Take sets the samples to the values that a series has at the times of a grid.
@@ -98,6 +100,7 @@ type Applier struct {
 	// These follow from the times of the samples of a version.
 	version   uint64
 	times     []schema.UnixMilli
+	rise      bool
 	windows   []window
 	stretches []stretch
 
@@ -113,10 +116,7 @@ func NewApplier(f RangeFunction, parameter float64, g Grid, offset int64) *Appli
 
 // Apply sets the value of each window.
 func (a *Applier) Apply(out []float64, s *Samples) {
-	if a.times = s.Times; s.Version != a.version {
-		a.version, a.stretches = s.Version, a.stretches[:0]
-		a.findWindows()
-	}
+	a.place(s)
 	a.function.apply(a, out[:len(a.windows)], s.Values)
 }
 
@@ -136,7 +136,12 @@ func (a *Applier) AddDeltas(out, sums []float64) {
 	}
 }
 
-func (a *Applier) findWindows() {
+// place finds the windows among some samples.
+func (a *Applier) place(s *Samples) {
+	if a.times, a.rise = s.Times, s.Rise; s.Version == a.version {
+		return
+	}
+	a.version, a.stretches = s.Version, a.stretches[:0]
 	times, first, end := a.times, 0, 0
 	to := a.grid.First
 	for i := range a.windows {

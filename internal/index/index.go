@@ -3,6 +3,7 @@ package index
 import (
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	"github.com/prometheus/prometheus/model/labels"
 
@@ -17,7 +18,27 @@ type Index struct {
 	// uses and withLabel are the inverted index, and nil without one. It goes
 	// by name and value, and has the names of both namings.
 	uses      map[*Set]*use
-	withLabel map[string]map[string][]*use
+	withLabel map[string]*label
+}
+
+// label is the uses of one name.
+type label struct {
+	byValue map[string][]*use
+	// Look-ups fill these, side by side. A witness is a series that was last found to show the label.
+	sorted  atomic.Pointer[[]witnessed]
+	witness atomic.Pointer[Series]
+}
+
+type witnessed struct {
+	value   string
+	witness atomic.Pointer[Series]
+}
+
+func (l *label) uses(value string) []*use {
+	if l == nil {
+		return nil
+	}
+	return l.byValue[value]
 }
 
 // use is what has a set.
@@ -31,7 +52,7 @@ type use struct {
 func New(inverted bool) *Index {
 	x := &Index{listings: map[schema.MetricID]*listing{}, byName: map[string][]*Metric{}}
 	if inverted {
-		x.uses, x.withLabel = map[*Set]*use{}, map[string]map[string][]*use{}
+		x.uses, x.withLabel = map[*Set]*use{}, map[string]*label{}
 	}
 	return x
 }
@@ -101,13 +122,17 @@ func (x *Index) useOf(set *Set) *use {
 		u = &use{set: set}
 		x.uses[set] = u
 		set.each(func(l labels.Label) {
-			byValue := x.withLabel[l.Name]
-			if byValue == nil {
-				byValue = map[string][]*use{}
-				x.withLabel[l.Name] = byValue
+			named := x.withLabel[l.Name]
+			if named == nil {
+				named = &label{byValue: map[string][]*use{}}
+				x.withLabel[l.Name] = named
 			}
-			if all := byValue[l.Value]; len(all) == 0 || all[len(all)-1] != u {
-				byValue[l.Value] = append(all, u)
+			all := named.byValue[l.Value]
+			if len(all) == 0 {
+				named.sorted.Store(nil)
+			}
+			if len(all) == 0 || all[len(all)-1] != u {
+				named.byValue[l.Value] = append(all, u)
 			}
 		})
 	}
@@ -154,8 +179,15 @@ func (x *Index) Remove(dead []*Series) (unused []*Set) {
 		u.set.each(func(l labels.Label) { stale[l] = true })
 	}
 	for l := range stale {
-		if deleteFrom(x.withLabel[l.Name], l.Value, func(u *use) bool { return uses[u] }); len(x.withLabel[l.Name]) == 0 {
+		named := x.withLabel[l.Name]
+		if deleteFrom(named.byValue, l.Value, func(u *use) bool { return uses[u] }); len(named.byValue) == 0 {
 			delete(x.withLabel, l.Name)
+		}
+	}
+	if len(dead) > 0 {
+		for _, named := range x.withLabel {
+			named.sorted.Store(nil)
+			named.witness.Store(nil)
 		}
 	}
 	return unused

@@ -1,7 +1,9 @@
 package index
 
 import (
+	"maps"
 	"slices"
+	"sync/atomic"
 )
 
 // Directory lists what PromQL shows of all the series of an inverted index
@@ -13,14 +15,15 @@ type Directory struct {
 
 // LabelNames returns those that come from attributes, in no order.
 func (d Directory) LabelNames() (names []string) {
-	for name, byValue := range d.withLabel {
-		if !d.mayShow(name) {
-			continue
-		}
-		for value, uses := range byValue {
-			if d.shows(name, value, uses) {
-				names = append(names, name)
-				break
+	for name, l := range d.withLabel {
+		if d.stands(&l.witness) {
+			names = append(names, name)
+		} else if d.mayShow(name) {
+			for value := range l.byValue {
+				if d.find(&l.witness, name, value) {
+					names = append(names, name)
+					break
+				}
 			}
 		}
 	}
@@ -37,27 +40,55 @@ func (d Directory) mayShow(name string) bool {
 	return false
 }
 
-// LabelValues returns those that come from attributes, in no order.
-func (d Directory) LabelValues(name string) (values []string) {
-	for value, uses := range d.withLabel[name] {
-		if d.shows(name, value, uses) {
-			values = append(values, value)
+// LabelValues returns those that come from attributes, in order.
+func (d Directory) LabelValues(name string) []string {
+	l := d.withLabel[name]
+	if l == nil {
+		return nil
+	}
+	sorted := l.sorted.Load()
+	if sorted == nil {
+		sorted = new(make([]witnessed, len(l.byValue)))
+		for i, value := range slices.Sorted(maps.Keys(l.byValue)) {
+			(*sorted)[i].value = value
+		}
+		l.sorted.Store(sorted)
+	}
+	values := make([]string, 0, len(*sorted))
+	for i := range *sorted {
+		if w := &(*sorted)[i]; d.stands(&w.witness) || d.find(&w.witness, name, w.value) {
+			values = append(values, w.value)
 		}
 	}
 	return values
 }
 
-func (d Directory) shows(name, value string, uses []*use) bool {
-	isWitness := func(s *Series) bool { return d.IsPresent(s) && Get(s.Metric.Naming, s.Resource, s.Own, name) == value }
-	return slices.ContainsFunc(uses, func(u *use) bool {
-		return slices.ContainsFunc(u.series, isWitness) ||
-			slices.ContainsFunc(u.members, func(m *Member) bool { return slices.ContainsFunc(m.series, isWitness) })
+func (d Directory) stands(witness *atomic.Pointer[Series]) bool {
+	s := witness.Load()
+	return s != nil && d.IsPresent(s)
+}
+
+// find looks for a series that is present and shows a label.
+func (d Directory) find(witness *atomic.Pointer[Series], name, value string) bool {
+	shows := func(s *Series) bool {
+		if !d.IsPresent(s) || Get(s.Metric.Naming, s.Resource, s.Own, name) != value {
+			return false
+		}
+		witness.Store(s)
+		return true
+	}
+	return slices.ContainsFunc(d.withLabel[name].uses(value), func(u *use) bool {
+		return slices.ContainsFunc(u.series, shows) ||
+			slices.ContainsFunc(u.members, func(m *Member) bool { return slices.ContainsFunc(m.series, shows) })
 	})
 }
 
-// Examples returns a series of each metric.
-func (d Directory) Examples() (examples []*Series) {
+// Examples returns a series of each metric that is wanted.
+func (d Directory) Examples(wanted func(*Metric) bool) (examples []*Series) {
 	for _, l := range d.listings {
+		if !wanted(l.Metric) {
+			continue
+		}
 		for _, m := range slices.Backward(l.members) {
 			if at := slices.IndexFunc(m.series, d.IsPresent); at >= 0 {
 				examples = append(examples, m.series[at])

@@ -25,8 +25,8 @@ type Selector struct {
 // Selection is what a selector finds.
 type Selection struct {
 	Series []*Series
-	// Ambiguous says that two series of one metric may have the same labels in PromQL.
-	Ambiguous bool
+	// Ambiguous has the metrics of which two series may have the same labels in PromQL.
+	Ambiguous []*Metric
 }
 
 // scanAdvantage is how much quicker a series is met in its resource's order than through the inverted index.
@@ -49,7 +49,9 @@ func (x *Index) Select(sel Selector) (found Selection) {
 		}
 		judges[naming].naming, judges[naming].conditions = naming, sel.Conditions
 		wanted[l] = newTest(l, &judges[naming])
-		tests, total, found.Ambiguous = append(tests, wanted[l]), total+l.series, found.Ambiguous || l.ambiguous
+		if tests, total = append(tests, wanted[l]), total+l.series; l.ambiguous {
+			found.Ambiguous = append(found.Ambiguous, l.Metric)
+		}
 	}
 	uses, narrowed := x.narrowest(sel.Conditions, total/scanAdvantage)
 	if narrowed {
@@ -78,7 +80,7 @@ func (x *Index) narrowest(conditions []Condition, limit int) (best []*use, found
 		cost := 0
 		for _, name := range slices.Compact(c.Names[:]) {
 			for _, value := range c.Values {
-				for _, u := range x.withLabel[name][value] {
+				for _, u := range x.withLabel[name].uses(value) {
 					if cost += len(u.members) + len(u.series); cost >= limit {
 						break
 					}

@@ -46,6 +46,7 @@ type execution struct {
 	*plan.Planner
 	source *Source
 	db     storage.Runner
+	isCold bool
 	stats  Stats
 	series []*plan.Series
 	groups []*group
@@ -67,7 +68,8 @@ func Run(ctx context.Context, source *Source, planner *plan.Planner, stats *Stat
 	err := e.fromHot(ctx)
 	if errors.Is(err, errNotHot) || errors.Is(err, hot.ErrMoved) {
 		e = begin()
-		e.stats.Cold, err = true, e.fromClickHouse(ctx)
+		e.isCold, e.stats.Cold = true, true
+		err = e.fromClickHouse(ctx)
 	}
 	if err != nil {
 		return nil, err

@@ -114,7 +114,7 @@ func (e *execution) foldBatch(ctx context.Context, batch *plan.Batch) (open []pl
 			case batch.ByGroup:
 				e.groups[target[i]].add(buckets, batch.Function.Fold(), read, rounded, 0)
 			default:
-				windows = e.windows(windows[:0], buckets, batch.Function)
+				windows = batch.Function.OverWindows(windows[:0], buckets, e.Query.Grid)
 				e.groups[batch.Series[target[i]].Group].add(windows, e.Query.GroupBy.Function.Fold(), read, rounded, 0)
 			}
 			if batch.Increments {
@@ -127,16 +127,4 @@ func (e *execution) foldBatch(ctx context.Context, batch *plan.Batch) (open []pl
 		return nil
 	})
 	return open, err
-}
-
-// windows appends a function's value for each window, with a weight of 1 where
-// there is one. It overwrites the buckets.
-func (e *execution) windows(dst, buckets []eval.Cell, function eval.Function) []eval.Cell {
-	dst = e.Query.Grid.Slide(dst, buckets, function.Fold())
-	for i, cell := range dst {
-		if dst[i] = (eval.Cell{}); cell.Weight != 0 {
-			dst[i] = eval.Cell{Value: function.Finish(cell), Weight: 1}
-		}
-	}
-	return dst
 }

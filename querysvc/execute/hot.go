@@ -40,7 +40,9 @@ func (e *execution) fromHot(ctx context.Context) error {
 	}
 	size, atOnce := read.Batches(len(selected))
 	folders := eval.NewPerWorker(func() *folder {
-		return &folder{execution: e, view: read, batch: series.NewBatch(), isWhole: since == hot.Always, partial: map[uint32]*partial{}}
+		f := &folder{execution: e, view: read, batch: series.NewBatch(), isWhole: since == hot.Always, partial: map[uint32]*eval.Folded{}}
+		f.Folder = eval.Folder{Grid: grid, CountsWhole: f.countsWhole}
+		return f
 	})
 	defer folders.Each(func(f *folder) { f.batch.Release() })
 	return eval.Parallel(ctx, (len(selected)+size-1)/size, atOnce, func(ctx context.Context, worker, task int) error {
@@ -120,24 +122,17 @@ type folder struct {
 	// isWhole says that the project has no points outside the hot store.
 	isWhole bool
 
-	reader           eval.ChainReader
-	earliest         []schema.UnixMilli
-	times            []schema.UnixMilli
-	places           []int32
-	buckets, windows []eval.Cell
+	eval.Folder
+	current  *plan.Series
+	earliest []schema.UnixMilli
 	// partial has what the batch adds to each group, which spares workers from waiting for one another.
-	partial map[uint32]*partial
-	spare   []*partial
-}
-
-type partial struct {
-	cells  []eval.Cell
-	points int64
-	traits schema.Traits
+	partial map[uint32]*eval.Folded
+	spare   []*eval.Folded
 }
 
 func (f *folder) fold(ctx context.Context, selected []*index.Series, planned []*plan.Series) (err error) {
 	f.batch.Reset()
+	f.Forget()
 	if err = f.view.Load(ctx, selected, f.batch); err == nil {
 		f.earliest, err = f.view.Earliest(f.earliest[:0], selected)
 	}
@@ -145,83 +140,48 @@ func (f *folder) fold(ctx context.Context, selected []*index.Series, planned []*
 		return err
 	}
 	f.batch.Sort(len(selected))
+	across := f.across().Fold()
 	for place, s := range planned {
-		s.Earliest = f.earliest[place]
+		f.current, s.Earliest = s, f.earliest[place]
 		runs, apart := f.batch.Of(place)
-		if err := f.foldSeries(s, runs, apart); err != nil {
+		if err := f.Fold(f.partialOf(s.Group), across, runs, apart, s.Metric.Reading, s.Metric.Type.Monotonic()); err != nil {
 			return err
 		}
 	}
 	for number, p := range f.partial {
-		g, fold := f.groups[number], f.groups[number].metric.Reading.Function.Fold()
-		if !f.FoldsGroups(g.metric) {
-			fold = f.Query.GroupBy.Function.Fold()
+		if f.spare = append(f.spare, p); p.Points > 0 {
+			f.groups[number].add(p.Windows, across, p.Points, false, p.Traits)
 		}
-		if p.points > 0 {
-			g.add(p.cells, fold, p.points, false, p.traits)
-		}
-		f.spare = append(f.spare, p)
 	}
 	clear(f.partial)
 	return nil
 }
 
-func emptied(cells []eval.Cell, n int) []eval.Cell {
-	cells = slices.Grow(cells[:0], n)[:n]
-	clear(cells)
-	return cells
-}
-
-func (f *folder) partialOf(s *plan.Series) *partial {
-	p := f.partial[s.Group]
+func (f *folder) partialOf(group uint32) *eval.Folded {
+	p := f.partial[group]
 	if p != nil {
 		return p
 	}
-	if p = (&partial{}); len(f.spare) > 0 {
-		p, f.spare = f.spare[len(f.spare)-1], f.spare[:len(f.spare)-1]
+	if last := len(f.spare) - 1; last >= 0 {
+		p, f.spare = f.spare[last], f.spare[:last]
+		*p = eval.Folded{Windows: p.Windows}
+		clear(p.Windows)
+	} else {
+		p = &eval.Folded{Windows: make([]eval.Cell, f.Grid.Windows)}
 	}
-	size := f.Query.Grid.Windows
-	if f.FoldsGroups(s.Metric) {
-		size = f.Query.Grid.Buckets()
-	}
-	*p, f.partial[s.Group] = partial{cells: emptied(p.cells, size)}, p
+	f.partial[group] = p
 	return p
 }
 
-func (f *folder) foldSeries(s *plan.Series, runs []series.Run, apart bool) error {
-	grid, reading, p := f.Query.Grid, s.Metric.Reading, f.partialOf(s)
-	buckets, byGroup := p.cells, f.FoldsGroups(s.Metric)
-	if !byGroup {
-		f.buckets = emptied(f.buckets, grid.Buckets())
-		buckets = f.buckets
+// countsWhole fails if something before the hot store could change the increment of a chain's first point.
+func (f *folder) countsWhole(head eval.Head) (bool, error) {
+	whole := !head.IsBaseline && head.Start >= f.WholeFrom(f.current)
+	switch {
+	case f.isWhole, head.IsDelta, head.First <= f.Grid.From():
+	case head.IsBaseline && head.Start.Milli() <= head.First:
+	case whole && head.Start >= f.view.From.Nano():
+	default:
+		return false, errNotHot
 	}
-	before := p.points
-	for chain := range f.reader.Chains(runs, apart, reading, grid.From()+1) {
-		if reading.Increments {
-			whole := !chain.IsBaseline && chain.Start >= f.WholeFrom(s)
-			if !f.isWhole && chain.Times[0] > grid.From() && !f.isSettled(chain, whole) {
-				return errNotHot
-			}
-			chain.TakeIncrements(reading, s.Metric.Type.Monotonic(), whole)
-		}
-		first, _ := slices.BinarySearch(chain.Times, grid.From()+1)
-		if times := chain.Times[first:]; !slices.Equal(times, f.times) {
-			f.times, f.places = append(f.times[:0], times...), grid.AppendBuckets(f.places[:0], times)
-		}
-		reading.Function.Fold().Scatter(buckets, f.places, chain.Cells[first:])
-		p.points, p.traits = p.points+int64(len(f.places)), p.traits|chain.Traits
-	}
-	if !byGroup && p.points > before {
-		f.windows = f.execution.windows(f.windows[:0], buckets, reading.Function)
-		f.Query.GroupBy.Function.Fold().Merge(p.cells, f.windows)
-	}
-	return nil
-}
-
-// isSettled reports whether nothing before the hot store could change the increment of a chain's first point.
-func (f *folder) isSettled(chain *eval.Chain, whole bool) bool {
-	if chain.IsBaseline {
-		return chain.Start.Milli() <= chain.Times[0]
-	}
-	return chain.IsDelta || whole && chain.Start >= f.view.From.Nano()
+	return whole, nil
 }

@@ -22,18 +22,23 @@ type Result struct {
 	Exact bool
 }
 
+// across returns the function that joins a group's series.
+func (e *execution) across() eval.Function {
+	if by := e.Query.GroupBy; by != nil {
+		return by.Function
+	}
+	return eval.Sum
+}
+
 func (e *execution) results() (results []Result) {
 	var scratch []eval.Cell
 	for _, g := range slices.SortedFunc(slices.Values(e.groups), (*group).compare) {
 		if g.cells == nil {
 			continue
 		}
-		function, across := g.metric.Reading.Function, eval.Sum
-		if by := e.Query.GroupBy; by != nil {
-			across = by.Function
-		}
-		if e.FoldsGroups(g.metric) {
-			scratch = e.windows(scratch[:0], g.cells, function)
+		function, across := g.metric.Reading.Function, e.across()
+		if e.isCold && e.FoldsGroups(g.metric) {
+			scratch = function.OverWindows(scratch[:0], g.cells, e.Query.Grid)
 			g.cells = append(g.cells[:0], scratch...)
 		}
 		isRate := function == eval.Rate && across != eval.Count

@@ -12,11 +12,12 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql/parser"
 
+	"gitlab.com/gaugehouse/gaugehouse/ingester/hot"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/promstore"
 )
 
 // union joins what each selector of a look-up finds, in order and within the limit.
-func union[T any](c *call, compare func(a, b T) int, find func(*promstore.Range, []*labels.Matcher) ([]T, error)) (any, error) {
+func union[T ~string](c *call, find func(*promstore.Range, []*labels.Matcher) ([]T, error)) (any, error) {
 	limit, err := c.limit()
 	if err != nil {
 		return nil, err
@@ -32,18 +33,22 @@ func union[T any](c *call, compare func(a, b T) int, find func(*promstore.Range,
 	var all []T
 	for _, matchers := range selectors {
 		found, err := find(r, matchers)
+		if errors.Is(err, hot.ErrMoved) {
+			r = r.FromClickHouse()
+			found, err = find(r, matchers)
+		}
 		if err != nil {
 			return nil, err
 		}
 		all = append(all, found...)
-		slices.SortFunc(all, compare)
-		all = slices.CompactFunc(all, func(a, b T) bool { return compare(a, b) == 0 })
+		slices.Sort(all)
+		all = slices.Compact(all)
 	}
 	return cut(c, all, limit), nil
 }
 
 func (a *API) labelNames(c *call) (any, error) {
-	return union(c, strings.Compare, func(r *promstore.Range, matchers []*labels.Matcher) ([]string, error) {
+	return union(c, func(r *promstore.Range, matchers []*labels.Matcher) ([]string, error) {
 		names, _, err := r.LabelNames(c.ctx, nil, matchers...)
 		return names, err
 	})
@@ -57,7 +62,7 @@ func (a *API) labelValues(c *call) (any, error) {
 	if name = model.UnescapeName(name, model.ValueEncodingEscaping); !model.UTF8Validation.IsValidLabelName(name) {
 		return nil, invalid("name", "%.100q is not a label name", name)
 	}
-	return union(c, strings.Compare, func(r *promstore.Range, matchers []*labels.Matcher) ([]string, error) {
+	return union(c, func(r *promstore.Range, matchers []*labels.Matcher) ([]string, error) {
 		values, _, err := r.LabelValues(c.ctx, name, nil, matchers...)
 		return values, err
 	})
@@ -67,8 +72,13 @@ func (a *API) series(c *call) (any, error) {
 	if len(c.request.Form["match[]"]) == 0 {
 		return nil, badData{errors.New("no match[] parameter provided")}
 	}
-	return union(c, labels.Compare, func(r *promstore.Range, matchers []*labels.Matcher) ([]labels.Labels, error) {
-		return r.Series(c.ctx, matchers)
+	return union(c, func(r *promstore.Range, matchers []*labels.Matcher) ([]rendered, error) {
+		formatters := newFormatters()
+		return promstore.Series(c.ctx, r, matchers, func(worker int, set labels.Labels) rendered {
+			f := formatters.Of(worker)
+			f.scratch = f.labels(f.scratch[:0], set)
+			return rendered(f.scratch)
+		})
 	})
 }
 

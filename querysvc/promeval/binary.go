@@ -234,7 +234,7 @@ func (m *match) joinLabels(ctx context.Context, many, one vector, starts []int, 
 		included, includedOf = one.Group(projection(m.Include, false))
 	}
 	all := make(list, starts[many.Len()])
-	return all, inParts(ctx, many.Len(), perTask, func(_, first, end int) {
+	return all, eval.InParts(ctx, many.Len(), perTask, func(_, first, end int) {
 		labelsOf, builder := many.Labeller(kept), labels.NewBuilder(labels.EmptyLabels())
 		for i := first; i < end; i++ {
 			for place := starts[i]; place < starts[i+1]; place++ {

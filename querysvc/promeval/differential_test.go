@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/promeval"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/promstore"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -162,7 +163,7 @@ func (c *cluster) compareLookUps(t *testing.T, g grammar) {
 				require.NoError(t, err)
 				found[name] = append([]string{}, values...)
 			}
-			all, err := r.Series(t.Context(), matchers)
+			all, err := promstore.Series(t.Context(), r, matchers, func(_ int, set labels.Labels) labels.Labels { return set })
 			require.NoError(t, err)
 			for _, set := range all {
 				found["series"] = append(found["series"], set.String())

@@ -148,7 +148,7 @@ func (e *evaluation) labelReplace(call *parser.Call, steps eval.Grid) step {
 			}
 		}
 		all := make(list, v.Len())
-		err := inParts(ctx, len(all), perTask, func(_, first, end int) {
+		err := eval.InParts(ctx, len(all), perTask, func(_, first, end int) {
 			labelsOf, builder := v.Labeller(promstore.Everything), labels.NewBuilder(labels.EmptyLabels())
 			for i := first; i < end; i++ {
 				if all[i] = labelsOf(i); replacements[sourceOf[i]] != nil {

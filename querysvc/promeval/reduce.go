@@ -104,7 +104,7 @@ type reduced [][]float64
 
 func (r reduced) vector(of []labels.Labels) vector {
 	return vector{list(of), func(ctx context.Context, visit visitor) error {
-		return inParts(ctx, len(r), 4*perTask, func(worker, first, end int) {
+		return eval.InParts(ctx, len(r), 4*perTask, func(worker, first, end int) {
 			for g := first; g < end; g++ {
 				if r[g] != nil {
 					visit(worker, g, r[g])
@@ -148,7 +148,7 @@ func (e *evaluation) reduce(ctx context.Context, v vector, groupOf []int32, grou
 	}
 	result := make(reduced, groups)
 	var declined atomic.Bool
-	err = inParts(ctx, groups, 4*perTask, func(_, first, end int) {
+	err = eval.InParts(ctx, groups, 4*perTask, func(_, first, end int) {
 		for g := first; g < end; g++ {
 			var cells []cell
 			copies.Each(func(all *[][]cell) { cells, (*all)[g] = by.joinAll(cells, (*all)[g]), nil })

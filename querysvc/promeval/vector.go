@@ -194,20 +194,12 @@ func (e *evaluation) hold(ctx context.Context, v vector) ([]row, error) {
 // perTask is how many series are worth a worker's turn where each costs little.
 const perTask = 256
 
-// inParts runs a function on the indexes up to n, on every worker.
-func inParts(ctx context.Context, n, part int, run func(worker, first, end int)) error {
-	return eval.Parallel(ctx, (n+part-1)/part, eval.Workers, func(_ context.Context, worker, task int) error {
-		run(worker, task*part, min(task*part+part, n))
-		return nil
-	})
-}
-
 func (e *evaluation) collect(ctx context.Context, v vector) (*table, error) {
 	rows, err := e.hold(ctx, v)
 	if err != nil {
 		return nil, err
 	}
-	return &table{rows}, inParts(ctx, len(rows), perTask, func(_, first, end int) {
+	return &table{rows}, eval.InParts(ctx, len(rows), perTask, func(_, first, end int) {
 		labelsOf := v.Labeller(promstore.Everything)
 		for i := first; i < end; i++ {
 			rows[i].labels = labelsOf(rows[i].index)
@@ -218,7 +210,7 @@ func (e *evaluation) collect(ctx context.Context, v vector) (*table, error) {
 // replay returns how to visit held rows again.
 func replay(rows []row, steps eval.Grid) func(context.Context, visitor) error {
 	return func(ctx context.Context, visit visitor) error {
-		return inParts(ctx, len(rows), perTask, func(worker, first, end int) {
+		return eval.InParts(ctx, len(rows), perTask, func(worker, first, end int) {
 			values := make([]float64, steps.Windows)
 			for i := first; i < end; i++ {
 				rows[i].spread(values)

@@ -123,13 +123,17 @@ type named struct {
 	families map[schema.MetricID][]family
 }
 
-// named counts names as they were sent only if it finds nothing else, or sums would take in both.
 func (r *Range) named(ctx context.Context, sel *selector) (named, error) {
-	n := named{families: map[schema.MetricID][]family{}}
 	if r.From > r.To {
-		return n, nil
+		return named{}, nil
 	}
 	metrics, err := r.tier.Metrics(ctx, sel.metricNames())
+	return sel.among(metrics), err
+}
+
+// among counts names as they were sent only if it finds nothing else, or sums would take in both.
+func (s *selector) among(metrics []*index.Metric) named {
+	n := named{families: map[schema.MetricID][]family{}}
 	for _, bySentName := range [...]bool{false, true} {
 		for _, m := range metrics {
 			other := m.PrometheusName
@@ -137,7 +141,7 @@ func (r *Range) named(ctx context.Context, sel *selector) (named, error) {
 				other = m.Name
 			}
 			for _, p := range partsOf[m.Type] {
-				if name := m.PrometheusName + suffixOf[p]; sel.accepts(name, other+suffixOf[p]) {
+				if name := m.PrometheusName + suffixOf[p]; s.accepts(name, other+suffixOf[p]) {
 					n.families[m.ID] = append(n.families[m.ID], family{p, name})
 				}
 			}
@@ -149,15 +153,17 @@ func (r *Range) named(ctx context.Context, sel *selector) (named, error) {
 			break
 		}
 	}
-	return n, err
+	return n
 }
 
-// names counts the distinct ones, and reports whether several families have one of them.
-func (n named) names() (count int, shared bool) {
-	seen := map[string]bool{}
+// names counts the distinct ones, and returns those that several families have.
+func (n named) names() (count int, shared map[string]bool) {
+	seen, shared := map[string]bool{}, map[string]bool{}
 	for _, families := range n.families {
 		for _, f := range families {
-			shared = shared || seen[f.name]
+			if seen[f.name] {
+				shared[f.name] = true
+			}
 			seen[f.name] = true
 		}
 	}

@@ -1,6 +1,7 @@
 package promstore
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -10,17 +11,24 @@ import (
 	promstorage "github.com/prometheus/prometheus/storage"
 	"github.com/prometheus/prometheus/util/annotations"
 
+	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
 	"gitlab.com/gaugehouse/gaugehouse/internal/index"
 )
 
-// Series returns the labels of those that a selector accepts, in no order.
-func (r *Range) Series(ctx context.Context, matchers []*labels.Matcher) (all []labels.Labels, err error) {
+// Series returns something of each series that a selector accepts, in no order.
+// convert runs on several workers.
+func Series[T any](ctx context.Context, r *Range, matchers []*labels.Matcher, convert func(worker int, set labels.Labels) T) ([]T, error) {
 	found, err := r.present(ctx, matchers)
-	flat := flattener{Projection: Everything}
-	for _, s := range found.all {
-		all = append(all, flat.labels(s))
+	if err != nil {
+		return nil, err
 	}
-	return all, err
+	all := make([]T, len(found.all))
+	return all, eval.InParts(ctx, len(all), 128, func(worker, first, end int) {
+		flat := flattener{Projection: Everything}
+		for i := first; i < end; i++ {
+			all[i] = convert(worker, flat.labels(found.all[i]))
+		}
+	})
 }
 
 func (r *Range) present(ctx context.Context, matchers []*labels.Matcher) (streams, error) {
@@ -34,17 +42,18 @@ func (r *Range) present(ctx context.Context, matchers []*labels.Matcher) (stream
 	return found, err
 }
 
-// examples returns streams that have all the range's names and bounds' labels
-// between them, without meeting every series. The hot store must hold the range.
-func (r *Range) examples(ctx context.Context) ([]stream, error) {
+// examples returns streams that have all the names and bounds' labels of some
+// metrics between them, without meeting every series. The hot store must hold the range.
+func (r *Range) examples(ctx context.Context, wanted func(*index.Metric) bool) ([]stream, error) {
 	var examples []*index.Series
-	of, err := r.named(ctx, &selector{})
-	if err == nil {
-		err = r.inMemory().Directory(func(d index.Directory) { examples = d.Examples() })
-	}
-	if err != nil {
+	if err := r.inMemory().Directory(func(d index.Directory) { examples = d.Examples(wanted) }); err != nil {
 		return nil, err
 	}
+	metrics := make([]*index.Metric, len(examples))
+	for i, s := range examples {
+		metrics[i] = s.Metric
+	}
+	of := (&selector{}).among(metrics)
 	found, err := r.streamsOf(ctx, examples, of, nil)
 	// Where an example lacks a family, another series may have it.
 	shown := map[family]bool{}
@@ -63,6 +72,8 @@ func (r *Range) examples(ctx context.Context) ([]stream, error) {
 	return found.all, err
 }
 
+func anyMetric(*index.Metric) bool { return true }
+
 // canList reports whether the hot store's inverted index has a look-up's answer.
 func (r *Range) canList(matchers []*labels.Matcher) bool {
 	return len(matchers) == 0 && r.inMemory() != nil && r.From <= r.To
@@ -73,31 +84,42 @@ func (r *Range) LabelNames(ctx context.Context, _ *promstorage.LabelHints, match
 	var found streams
 	if !r.canList(matchers) {
 		found, err = r.present(ctx, matchers)
-	} else if found.all, err = r.examples(ctx); err == nil {
-		err = r.inMemory().Directory(func(d index.Directory) { names = d.LabelNames() })
+		names = attributeNames(found.all)
+	} else if found.all, err = r.examples(ctx, hasShape); err == nil {
+		err = r.inMemory().Directory(func(d index.Directory) {
+			if names = d.LabelNames(); len(names) > 0 || len(d.Examples(anyMetric)) > 0 {
+				names = append(names, model.MetricNameLabel)
+			}
+		})
 	}
-	more := map[string]bool{}
+	var shown [parts]bool
+	for _, s := range found.all {
+		if !shown[s.part] {
+			shown[s.part], names = true, append(names, model.MetricNameLabel, cmp.Or(boundLabelOf[s.part], model.MetricNameLabel))
+		}
+	}
+	return sortedOnce(names), nil, err
+}
+
+func attributeNames(all []stream) []string {
+	names := map[string]bool{}
 	var naming index.Naming
 	note := func(set *index.Set) struct{} {
-		if set.Labels[naming].Range(func(l labels.Label) { more[l.Name] = true }); naming == index.Translated {
-			set.Target.Range(func(l labels.Label) { more[l.Name] = true })
+		if set.Labels[naming].Range(func(l labels.Label) { names[l.Name] = true }); naming == index.Translated {
+			set.Target.Range(func(l labels.Label) { names[l.Name] = true })
 		}
 		return struct{}{}
 	}
 	var seen [2][2]index.Memo[struct{}]
-	var before stream
-	for _, s := range found.all {
-		if s.face != before.face {
-			more[model.MetricNameLabel], more[boundLabelOf[s.part]] = true, true
-		}
-		if naming = s.Metric.Naming; before.Series == nil || s.Member != before.Member {
+	var member *index.Member
+	for _, s := range all {
+		if naming = s.Metric.Naming; s.Member != member {
+			member = s.Member
 			seen[naming][0].Get(s.Resource, note)
 		}
 		seen[naming][1].Get(s.Own, note)
-		before = s
 	}
-	delete(more, "")
-	return sortedOnce(slices.AppendSeq(names, maps.Keys(more))), nil, err
+	return slices.Collect(maps.Keys(names))
 }
 
 func sortedOnce(texts []string) []string {
@@ -110,7 +132,7 @@ func (r *Range) LabelValues(ctx context.Context, name string, _ *promstorage.Lab
 	switch isPlain := name == index.AskedName(name) && !slices.Contains(boundLabelOf[:], name); {
 	case r.canList(matchers) && name == model.MetricNameLabel:
 		var examples []stream
-		examples, err = r.examples(ctx)
+		examples, err = r.examples(ctx, anyMetric)
 		for _, s := range examples {
 			values = append(values, s.name)
 		}

@@ -25,21 +25,37 @@ type Selection struct {
 func (r *Range) selection(ctx context.Context, sel *selector, of named) (*Selection, error) {
 	found, err := r.streams(ctx, sel, of)
 	names, _ := of.names()
-	s := &Selection{Range: r, selector: sel, streams: found, MayClash: found.mayRepeat || names > 1}
-	if !found.mayRepeat {
-		return s, err
-	}
-	_, groupOf := found.group(Everything)
-	s.all, s.merged = nil, map[stream][]stream{}
-	for i, one := range found.all {
-		if int(groupOf[i]) == len(s.all) {
-			s.all = append(s.all, one)
-		} else {
-			first := s.all[groupOf[i]]
-			s.merged[first] = append(s.merged[first], one)
-		}
+	s := &Selection{Range: r, selector: sel, streams: found, MayClash: len(found.mayRepeat) > 0 || names > 1}
+	if len(found.mayRepeat) > 0 {
+		s.merge()
 	}
 	return s, err
+}
+
+// merge leaves one stream for each label set.
+func (s *Selection) merge() {
+	var (
+		groups    Groups
+		firsts    []stream
+		flat      = flattener{Projection: Everything}
+		name      string
+		mayRepeat bool
+	)
+	s.merged = map[stream][]stream{}
+	s.all = slices.DeleteFunc(s.all, func(one stream) bool {
+		if one.name != name {
+			name, mayRepeat = one.name, s.mayRepeat[one.name]
+		}
+		if !mayRepeat {
+			return false
+		}
+		if g := int(groups.Add(flat.labels(one))); g < len(firsts) {
+			s.merged[firsts[g]] = append(s.merged[firsts[g]], one)
+			return true
+		}
+		firsts = append(firsts, one)
+		return false
+	})
 }
 
 // Floats returns nil if the selector may yield native histograms.

@@ -77,6 +77,11 @@ func (s *Store) between(from, to int64) *Range {
 	return r
 }
 
+// FromClickHouse returns the same time without the hot store.
+func (r *Range) FromClickHouse() *Range {
+	return &Range{Scan: r.Scan, store: r.store, tier: r.inClickHouse()}
+}
+
 func (r *Range) inClickHouse() *cold { return &cold{Scan: r.Scan, store: r.store} }
 
 // inMemory returns nil unless the hot store holds all of the range.

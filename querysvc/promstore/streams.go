@@ -49,8 +49,8 @@ type streams struct {
 	all []stream
 	// faces counts theirs.
 	faces int
-	// mayRepeat says that two may have the same labels.
-	mayRepeat bool
+	// mayRepeat has the names of which two may have the same labels.
+	mayRepeat map[string]bool
 }
 
 func (r *Range) streams(ctx context.Context, sel *selector, of named) (streams, error) {
@@ -66,8 +66,12 @@ func (r *Range) streams(ctx context.Context, sel *selector, of named) (streams, 
 		return streams{}, err
 	}
 	s, err := r.streamsOf(ctx, found.Series, of, onStreams)
-	_, shared := of.names()
-	s.mayRepeat = found.Ambiguous || shared
+	_, s.mayRepeat = of.names()
+	for _, m := range found.Ambiguous {
+		for _, f := range of.families[m.ID] {
+			s.mayRepeat[f.name] = true
+		}
+	}
 	return s, err
 }
 

@@ -1,0 +1,160 @@
+package eval
+
+import (
+	"math"
+	"slices"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/series"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+// Folder computes a JSON query's function for one series after another, from their runs.
+type Folder struct {
+	Grid Grid
+	// CountsWhole says whether the first point of a chain does, or that it cannot tell.
+	CountsWhole func(Head) (bool, error)
+
+	flat     Flat
+	appliers map[Function]*Applier
+	values   []float64
+
+	chains           chainReader
+	places           []int32
+	buckets, windows []Cell
+}
+
+// Folded is what some series add up to.
+type Folded struct {
+	Windows []Cell
+	Points  int64
+	// Traits has HasFloats if any point was one.
+	Traits schema.Traits
+}
+
+// Forget must follow anything that overwrites the runs that were folded.
+func (f *Folder) Forget() { f.flat.Forget() }
+
+// Fold adds a series to some others. It changes the runs.
+func (f *Folder) Fold(into *Folded, across Fold, runs []series.Run, apart bool, reading Reading, monotonic bool) error {
+	if runs = f.needed(runs, reading); len(runs) == 0 {
+		return nil
+	}
+	var flags schema.Flags
+	for i := range runs {
+		flags, into.Points = flags|runs[i].Flags, into.Points+int64(len(runs[i].Offsets)-runs[i].Before(f.Grid.From()+1))
+	}
+	if flags&schema.Float != 0 {
+		into.Traits |= schema.HasFloats
+	}
+	areIntegers := flags&schema.Float == 0
+	if apart && isPlain(runs, reading, areIntegers) && f.flat.Join(runs, reading.Field.lane, false) {
+		if done, err := f.foldPlain(runs, reading, monotonic); done || err != nil {
+			across.mergeValues(into.Windows, f.values)
+			return err
+		}
+	}
+	f.buckets = resized(f.buckets, f.Grid.Buckets())
+	clear(f.buckets)
+	for c := range f.chains.all(runs, apart, reading, areIntegers) {
+		if reading.Increments {
+			whole, err := f.CountsWhole(c.Head)
+			if err != nil {
+				return err
+			}
+			c.takeIncrements(reading, monotonic, whole)
+		}
+		first, _ := slices.BinarySearch(c.times, f.Grid.From()+1)
+		f.places = f.Grid.appendBuckets(f.places[:0], c.times[first:])
+		reading.Function.Fold().scatter(f.buckets, f.places, c.cells[first:])
+	}
+	f.windows = reading.Function.OverWindows(f.windows[:0], f.buckets, f.Grid)
+	across.Merge(into.Windows, f.windows)
+	return nil
+}
+
+// needed leaves the points that have the field and lie in the grid, and for increments each run's last before it.
+func (f *Folder) needed(runs []series.Run, reading Reading) []series.Run {
+	kept := 0
+	for i := range runs {
+		r := &runs[i]
+		first := r.Before(f.Grid.From() + 1)
+		if reading.Increments && r.Flags&schema.OwnIncrement == 0 {
+			first = max(first-1, 0)
+		}
+		if r.Keep(first, len(r.Offsets)); len(r.Offsets) == 0 || reading.Field.lane(r) == nil {
+			continue
+		}
+		if kept++; kept <= i {
+			runs[kept-1] = *r
+		}
+	}
+	return runs[:kept]
+}
+
+// isPlain reports whether runs are one chain of one field, on which floats lose nothing that counts.
+func isPlain(runs []series.Run, reading Reading, areIntegers bool) bool {
+	if reading.Increments && reading.Field != Value {
+		return false
+	}
+	var size float64
+	for i := range runs {
+		r := &runs[i]
+		if reading.Increments && compareChains(*r, runs[0]) != 0 {
+			return false
+		}
+		if reading.Function == Sum || r.Flags&schema.OwnIncrement != 0 {
+			size += r.Value.Bound() * float64(len(r.Offsets))
+		} else {
+			size = max(size, 2*r.Value.Bound())
+		}
+	}
+	return !areIntegers || reading.Field != Value || size < schema.MaxExactInteger
+}
+
+var overTime = map[Function]string{
+	Sum: "sum_over_time", Avg: "avg_over_time", Min: "min_over_time", Max: "max_over_time", Count: "count_over_time", Last: "last_over_time",
+}
+
+// foldPlain fills the values from the flat samples, unless it reports false.
+func (f *Folder) foldPlain(runs []series.Run, reading Reading, monotonic bool) (done bool, err error) {
+	function := reading.Function
+	if reading.Increments {
+		function = Sum
+	}
+	a := f.appliers[function]
+	if a == nil {
+		if a = NewApplier(RangeFunctions[overTime[function]], 0, f.Grid, 0); f.appliers == nil {
+			f.appliers, f.values = map[Function]*Applier{}, make([]float64, f.Grid.Windows)
+		}
+		f.appliers[function] = a
+	}
+	head := headOf(runs)
+	if !reading.Increments || head.IsDelta {
+		a.Apply(f.values, &f.flat.Samples)
+		return true, nil
+	}
+	// While a chain never falls, its increments add up to the difference of their ends.
+	values := f.flat.Values
+	for i := 0; !f.flat.Rise && i < len(values); i++ {
+		if !(math.Abs(values[i]) <= math.MaxFloat64) || monotonic && i > 0 && values[i] < values[i-1] {
+			return false, nil
+		}
+	}
+	whole, err := f.CountsWhole(head)
+	base := values[0]
+	if whole {
+		base = 0
+	}
+	a.place(&f.flat.Samples)
+	for i, w := range a.windows {
+		switch {
+		case w.first == w.end:
+			f.values[i] = Absent
+		case w.first == 0:
+			f.values[i] = values[w.end-1] - base
+		default:
+			f.values[i] = values[w.end-1] - values[w.first-1]
+		}
+	}
+	return true, err
+}
