@@ -2,7 +2,6 @@
 package stored
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/ClickHouse/ch-go/proto"
@@ -44,6 +43,13 @@ func floats(a *array[float64]) proto.ColResult {
 	return &a.ColArr
 }
 
+// joined is an array that merges join. Casting that off its type would cost a statement more than its rows do.
+type joined struct{ proto.ColResult }
+
+func (j joined) Type() proto.ColumnType {
+	return "SimpleAggregateFunction(groupArrayArray, " + j.ColResult.Type() + ")"
+}
+
 // Points receives blocks of either table of points.
 type Points struct {
 	// SQL lists the columns for a SELECT, and Results receives them.
@@ -65,8 +71,10 @@ func NewPoints(table string) *Points {
 	p := &Points{}
 	var columns []string
 	add := func(name string, data proto.ColResult) {
-		// The cast takes SimpleAggregateFunction off the type.
-		columns, p.Results = append(columns, fmt.Sprintf("CAST(%s AS %s)", name, data.Type())), append(p.Results, data)
+		if data.Type().IsArray() && name != "bounds" {
+			data = joined{data}
+		}
+		columns, p.Results = append(columns, name), append(p.Results, data)
 	}
 	add("hour", &p.hour)
 	add("start", &p.start)
