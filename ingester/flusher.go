@@ -161,13 +161,14 @@ func (f *flusher) flush(ctx context.Context) ([]buffer.Ticket, error) {
 // read fills a batch, and sets aside the entries that are corrupt.
 func (f *flusher) read(rows *batch.Batch) (tickets []buffer.Ticket, err error) {
 	points, _, _ := f.backlog.totals()
-	rows.Reset(int(min(points, maxBatchPoints)))
+	most := f.backlog.mostPoints()
+	rows.Reset(int(min(points, most)))
 	scanErr := f.buffer.Scan(f.buffer.Released(), func(ticket buffer.Ticket, entry []byte) bool {
 		if corrupt := rows.Add(entry); corrupt != nil {
 			err = f.setAside(ticket, entry, corrupt)
 		}
 		tickets = append(tickets, ticket)
-		return err == nil && len(tickets) < f.maxEntries && rows.Bytes() < maxBatchMemory && rows.Points() < maxBatchPoints
+		return err == nil && len(tickets) < f.maxEntries && rows.Bytes() < maxBatchMemory && int64(rows.Points()) < most
 	})
 	return tickets, errors.Join(err, scanErr)
 }

@@ -40,3 +40,10 @@ func (b *backlog) sizeFor(rows int) {
 	defer b.mutex.Unlock()
 	b.fullAt = min(max(int64(rows)*pointsPerRow, minBatchPoints), maxBatchPoints)
 }
+
+// mostPoints ends a batch that is past full, where more would save less than its memory costs.
+func (b *backlog) mostPoints() int64 {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	return min(b.fullAt*3/2, maxBatchPoints)
+}

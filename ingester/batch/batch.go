@@ -75,10 +75,7 @@ func (b *Batch) Add(bytes []byte) error {
 	}
 	header := b.reader.Header
 	owner := b.owner(header)
-	b.entrySets, b.entryMetrics = b.entrySets[:0], b.entryMetrics[:0]
-	for _, set := range b.reader.Sets {
-		b.entrySets = append(b.entrySets, b.set(owner, set))
-	}
+	b.entrySets, b.entryMetrics = b.setsOf(owner, b.reader.Sets), b.entryMetrics[:0]
 	for _, descriptor := range b.reader.Metrics {
 		b.entryMetrics = append(b.entryMetrics, b.metric(owner, descriptor, header.Latest.Milli()))
 	}

@@ -39,6 +39,7 @@ type dictionary struct {
 	ownerOf         map[owner]uint32
 	sets            []entry.NamedSet
 	setOf           map[setKey]uint32
+	lastSets        [][]uint32 // by owner
 	metrics         []metric
 	metricOf        map[metricKey]uint32
 	bounds          [][]float64
@@ -61,9 +62,24 @@ func (d *dictionary) owner(header entry.Header) uint32 {
 	if !found {
 		index = uint32(len(d.owners))
 		d.ownerOf[key] = index
-		d.owners = append(d.owners, key)
+		d.owners, d.lastSets = append(d.owners, key), append(d.lastSets, nil)
 	}
 	return index
+}
+
+// setsOf numbers an entry's sets, and is valid until the owner's next. It first
+// tries the number that the entry before had in the same place, since most senders keep their order.
+func (d *dictionary) setsOf(owner uint32, sets []entry.NamedSet) []uint32 {
+	numbers := d.lastSets[owner]
+	for i, set := range sets {
+		if i == len(numbers) {
+			numbers = append(numbers, d.set(owner, set))
+		} else if d.sets[numbers[i]].ID != set.ID {
+			numbers[i] = d.set(owner, set)
+		}
+	}
+	d.lastSets[owner] = numbers
+	return numbers
 }
 
 func (d *dictionary) set(owner uint32, set entry.NamedSet) uint32 {

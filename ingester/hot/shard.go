@@ -10,7 +10,7 @@ import (
 
 // About what each thing takes, with its places in the index, beside its runs and its text.
 const (
-	seriesBytes   = 96
+	seriesBytes   = 120
 	memberBytes   = 208
 	resourceBytes = 512
 	labelBytes    = 48
@@ -51,6 +51,8 @@ type member struct {
 	// next is the member that was written after it the last time.
 	next   *member
 	series []*stored
+	// ids has those of the series' own sets, side by side so that a search touches nothing else.
+	ids []schema.SetID
 	// byID is nil while a search is as quick.
 	byID      map[schema.SetID]*stored
 	cursor    int32
@@ -70,7 +72,7 @@ func (m *member) find(id schema.SetID) *stored {
 	if int(m.cursor) >= len(m.series) {
 		m.cursor = 0
 	}
-	if len(m.series) > 0 && m.series[m.cursor].Own.ID == id {
+	if len(m.series) > 0 && m.ids[m.cursor] == id {
 		m.cursor++
 		return m.series[m.cursor-1]
 	}
@@ -88,11 +90,9 @@ func (m *member) find(id schema.SetID) *stored {
 		}
 		return s
 	}
-	for i, s := range m.series {
-		if s.Own.ID == id {
-			m.cursor = int32(i + 1)
-			return s
-		}
+	if i := slices.Index(m.ids, id); i >= 0 {
+		m.cursor = int32(i + 1)
+		return m.series[i]
 	}
 	return nil
 }

@@ -124,8 +124,9 @@ func (r *resource) sweep(dead []*index.Series, floor schema.UnixMilli, trim bool
 		if len(m.series) < before {
 			m.byID = nil
 		}
+		m.ids = m.ids[:len(m.series)]
 		for place, s := range m.series {
-			s.place, r.bytes = int32(place), r.bytes+seriesBytes
+			s.place, m.ids[place], r.bytes = int32(place), s.Own.ID, r.bytes+seriesBytes
 			for i := range s.runs() {
 				whole := s.run(i).Offsets[:cap(s.run(i).Offsets)]
 				timelines[&whole[len(whole)-1]], r.bytes = 4*len(whole), r.bytes+s.run(i).Bytes()

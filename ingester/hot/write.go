@@ -128,7 +128,7 @@ func newMember(r *resource, metric *index.Metric, shown *index.Set) *member {
 
 func newStored(m *member, own *index.Set) *stored {
 	s := &stored{Series: index.Series{Member: &m.Member, Own: own}, place: int32(len(m.series))}
-	s.Stored, m.series = s, append(m.series, s)
+	s.Stored, m.series, m.ids = s, append(m.series, s), append(m.ids, own.ID)
 	s.firstHour.Store(math.MaxInt32)
 	s.lastHour.Store(math.MinInt32)
 	return s

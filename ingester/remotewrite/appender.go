@@ -66,7 +66,7 @@ func (a *Appender) with(set labels.Labels, add func() error) (storage.SeriesRef,
 	a.series.reset()
 	a.texts = a.texts[:0]
 	a.copyLabels(&a.series.labelList, set)
-	a.series.split()
+	a.series.split(a.lastTarget)
 	if err := add(); err != nil {
 		return 0, fmt.Errorf("metric %.100q: %w", a.series.name, err)
 	}

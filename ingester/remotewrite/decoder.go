@@ -97,6 +97,7 @@ func (d *Decoder) release() {
 	d.reading = reading{}
 	d.series.reset()
 	clear(d.series.labels[:cap(d.series.labels)])
+	clear(d.series.ofTarget[:cap(d.series.ofTarget)])
 	clear(d.beginExemplar().labels[:cap(d.exemplarLabels.labels)])
 }
 
@@ -107,7 +108,7 @@ func errOtherVersion(is Version) error {
 // isStandby is asked once a series has its labels.
 func (d *Decoder) isStandby() bool {
 	s := &d.series
-	if s.split(); s.fault != nil || len(s.replica) == 0 || len(s.cluster) == 0 {
+	if s.split(d.lastTarget); s.fault != nil || len(s.replica) == 0 || len(s.cluster) == 0 {
 		return false
 	}
 	if !bytes.Equal(s.cluster, d.cluster) || !bytes.Equal(s.replica, d.replica) {

@@ -214,7 +214,11 @@ func readBack(t *testing.T, encoded []byte) (lines []string) {
 		return all
 	}
 	labelsOf := func(resource, metric, attributes uint32) map[string]string {
-		require.Subset(t, []string{"job", "instance"}, slices.Collect(maps.Keys(toMap(reader.Sets[resource].Set))))
+		for name := range toMap(reader.Sets[resource].Set, reader.Sets[attributes].Set) {
+			_, inResource := toMap(reader.Sets[resource].Set)[name]
+			require.Equal(t, namesTarget([]byte(name)), inResource, name)
+		}
+		require.Equal(t, reader.Sets[resource].Set.ID(), reader.Sets[resource].ID)
 		require.Equal(t, reader.Sets[attributes].Set.ID(), reader.Sets[attributes].ID)
 		all := toMap(reader.Sets[resource].Set, reader.Sets[attributes].Set)
 		all["__name__"] = reader.Metrics[metric].Metric().PrometheusName()

@@ -21,43 +21,64 @@ const (
 type series struct {
 	// The list holds the point's attributes, once split has taken the others out. Its fault rejects every sample.
 	labelList
-	name, job, instance     []byte
-	cluster, replica        []byte
+	// ofTarget holds its resource's, unless it shares the last resource.
+	sharesResource          bool
+	ofTarget                []schema.Attribute
+	name, cluster, replica  []byte
 	numbered, hasHistograms bool
 	resource, attributes    uint32
 }
 
-var (
-	errNoName = accept.Reject("a series has no %s label", model.MetricNameLabel)
+var errNoName = accept.Reject("a series has no %s label", model.MetricNameLabel)
 
-	jobKey, instanceKey = []byte(model.JobLabel), []byte(model.InstanceLabel)
-)
+// namesTarget reports whether a label, by the conventions of Prometheus and of
+// OpenTelemetry, tells where a series comes from. Such labels make its resource,
+// and so are stored once for all that share them. The choice changes no label,
+// but is part of a series' identity: it must never change.
+func namesTarget(label []byte) bool {
+	end := 0
+	for end < len(label) && label[end] != '_' {
+		end++
+	}
+	switch string(label[:end]) {
+	case "job", "instance", "prometheus", "cluster", "namespace", "node", "pod", "container", "k8s", "kubernetes", "app", "service",
+		"deployment", "env", "environment", "cloud", "region", "zone", "datacenter", "host", "hostname", "os", "process", "telemetry":
+		return true
+	}
+	return false
+}
 
-func (s *series) reset() { *s = series{labelList: labelList{labels: s.labels[:0]}} }
+func (s *series) reset() {
+	*s = series{labelList: labelList{labels: s.labels[:0]}, ofTarget: s.ofTarget[:0]}
+}
 
-// split is called once the labels are all there.
-func (s *series) split() {
+// split is called once the labels are all there. It takes those of the last resource, which most series share.
+func (s *series) split(last []schema.Attribute) {
 	s.sort()
-	own := s.labels[:0]
-	for _, l := range s.labels {
+	own, shared := s.labels[:0], 0
+	for i := range s.labels {
+		l := &s.labels[i]
 		switch string(l.Key) {
 		case model.MetricNameLabel:
 			s.name = l.Value
-			continue
-		case model.JobLabel:
-			s.job = l.Value
-			continue
-		case model.InstanceLabel:
-			s.instance = l.Value
 			continue
 		case clusterLabel:
 			s.cluster = l.Value
 		case replicaLabel:
 			s.replica = l.Value
 		}
-		if len(l.Value) > 0 {
-			own = append(own, l)
+		switch {
+		case len(s.ofTarget) == 0 && shared < len(last) && bytes.Equal(l.Key, last[shared].Key) && bytes.Equal(l.Value, last[shared].Value):
+			shared++
+		case len(l.Value) == 0:
+		case namesTarget(l.Key):
+			s.ofTarget = append(s.ofTarget, *l)
+		default:
+			own = append(own, *l)
 		}
+	}
+	if s.sharesResource = len(s.ofTarget) == 0 && shared == len(last); !s.sharesResource {
+		s.ofTarget = slices.Insert(s.ofTarget, 0, last[:shared]...)
 	}
 	switch s.labels = own; {
 	case len(s.name) == 0:
@@ -104,15 +125,19 @@ func (w *writer) number(kind schema.MetricType) (uint32, error) {
 
 func (w *writer) numberResource() error {
 	s := &w.series
-	labels := [...]schema.Attribute{{Key: instanceKey, Value: s.instance}, {Key: jobKey, Value: s.job}}
-	if set := w.setOf(labels[:]); !w.hasResource || !bytes.Equal(set, w.lastResource) {
-		number, err := w.numberSet(set, labels[:])
+	if !w.hasResource || !s.sharesResource {
+		set := w.setOf(s.ofTarget)
+		number, err := w.numberSet(set, s.ofTarget)
 		if err != nil {
 			return err
 		}
-		w.lastResource, w.resourceNumber, w.hasResource = append(w.lastResource[:0], set...), number, true
+		w.lastResource, w.lastTarget = append(w.lastResource[:0], set...), w.lastTarget[:0]
+		for key, value := range w.lastResource.All() {
+			w.lastTarget = append(w.lastTarget, schema.Attribute{Key: key, Value: value})
+		}
+		w.resourceNumber, w.hasResource = number, true
 	}
-	s.resource = w.resourceNumber
+	s.resource, w.work = w.resourceNumber, w.work+len(w.lastResource)
 	return nil
 }
 

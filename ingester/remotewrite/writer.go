@@ -44,6 +44,7 @@ type writer struct {
 	series series
 	// Neighbouring series often share their resource and their metric.
 	lastResource   schema.Set
+	lastTarget     []schema.Attribute // points into lastResource
 	resourceNumber uint32
 	hasResource    bool
 	lastMetric     schema.Descriptor
@@ -65,7 +66,7 @@ func (w *writer) begin(target accept.Target, now schema.UnixMilli) {
 	clear(w.families)
 	w.builder.Reset(target.Project, target.Generation)
 	w.target, w.now, w.written, w.buckets, w.work = target, now, Written{}, 0, 0
-	w.hasResource, w.lastMetric = false, w.lastMetric[:0]
+	w.hasResource, w.lastTarget, w.lastMetric = false, w.lastTarget[:0], w.lastMetric[:0]
 }
 
 // outsized reports whether the writer holds more memory than is worth keeping.

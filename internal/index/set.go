@@ -64,10 +64,10 @@ func NewResource(id schema.SetID, attributes labels.Labels) *Set {
 		job = namespace + "/" + job
 	}
 	s.Target = labels.FromStrings(model.InstanceLabel, attributes.Get(serviceInstance), model.JobLabel, job).WithoutEmpty()
-	rest := labels.NewBuilder(attributes).Del(serviceNamespace, serviceName, serviceInstance)
-	info := Translate(rest.Labels())
-	isTarget := !s.Target.IsEmpty() || attributes.Has(model.JobLabel) || attributes.Has(model.InstanceLabel)
-	if isTarget && !info.IsEmpty() && !rest.Del(model.JobLabel, model.InstanceLabel).Labels().IsEmpty() {
+	if s.Target.IsEmpty() {
+		return s // As is every resource of remote write.
+	}
+	if info := Translate(labels.NewBuilder(attributes).Del(serviceNamespace, serviceName, serviceInstance).Labels()); !info.IsEmpty() {
 		s.Info = &Set{ID: id, Labels: [namings]labels.Labels{Translated: info}, Target: s.Target}
 	}
 	return s
