@@ -1,29 +1,36 @@
 package runner
 
 // handOver moves the state of each old rule to a fresh one of the same project,
-// name and labels: in the same group if there is one, and otherwise in any.
+// name and labels. It prefers one with the same query, and then one in the same group.
 func handOver(old, fresh []*group) {
-	type identity struct {
-		group Key
-		rule  string
+	type match struct {
+		group       Key
+		rule, query string
 	}
-	for _, scope := range []func(Key) Key{
-		func(k Key) Key { return k },
-		func(k Key) Key { return Key{Project: k.Project} },
-	} {
-		donors := map[identity][]*rule{}
+	for _, same := range []struct{ query, group bool }{{true, true}, {true, false}, {false, true}, {false, false}} {
+		matchOf := func(r *rule) match {
+			m := match{group: Key{Project: r.group.key.Project}, rule: r.identity()}
+			if same.group {
+				m.group = r.group.key
+			}
+			if same.query {
+				m.query = r.Text
+			}
+			return m
+		}
+		donors := map[match][]*rule{}
 		for _, g := range old {
 			for _, r := range g.rules {
-				if id := (identity{scope(g.key), r.identity()}); !r.handedOver {
-					donors[id] = append(donors[id], r)
+				if m := matchOf(r); !r.handedOver {
+					donors[m] = append(donors[m], r)
 				}
 			}
 		}
 		for _, g := range fresh {
 			for _, r := range g.rules {
-				if id := (identity{scope(g.key), r.identity()}); !r.inherited && len(donors[id]) > 0 {
-					r.inherit(donors[id][0])
-					donors[id] = donors[id][1:]
+				if m := matchOf(r); !r.inherited && len(donors[m]) > 0 {
+					r.inherit(donors[m][0])
+					donors[m] = donors[m][1:]
 				}
 			}
 		}

@@ -237,3 +237,11 @@ func TestADamagedStateFileCostsOnlyItself(t *testing.T) {
 		require.Equal(t, []string{`{alertname="A", pod="a"} firing`}, w.heard())
 	})
 }
+
+func TestRulesOfOneNameKeepTheirOwnAlerts(t *testing.T) {
+	inWorld(t, `{alert: A, expr: first, for: 2m}, {alert: A, expr: second, for: 2m}`, func(t *testing.T, w *world) {
+		w.run(3, answers{"first": {"a"}, "second": {"b"}})
+		w.set("g", `{alert: A, expr: second, for: 2m}`)
+		require.Equal(t, []string{`{alertname="A", pod="a"} resolved`, `{alertname="A", pod="b"} firing`}, w.heard())
+	})
+}
