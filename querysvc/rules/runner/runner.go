@@ -143,23 +143,28 @@ func (r *Runner) Set(source Source, wanted Definitions) {
 		g.save()
 		r.place(g.key, g)
 	}
-	for _, g := range old {
-		if wanted[g.key] == nil {
-			r.place(g.key, nil)
-			g.forget()
-		}
-		r.retire(g)
-	}
+	r.retire(old, wanted)
 	for _, g := range fresh {
 		g.start()
 	}
 }
 
-// retire ends the alerts and series that a stopped group has not handed over.
-func (r *Runner) retire(old *group) {
-	if old.end() {
-		// Another group may be firing the very alerts that were just resolved.
-		for _, g := range r.groupsOf(old.key.Project) {
+// retire ends the alerts and series that stopped groups have not handed over,
+// and removes those groups that are not wanted.
+func (r *Runner) retire(old []*group, wanted Definitions) {
+	resolved := map[schema.Project]struct{}{}
+	for _, g := range old {
+		if wanted[g.key] == nil {
+			r.place(g.key, nil)
+			g.forget()
+		}
+		if g.end() {
+			resolved[g.key.Project] = struct{}{}
+		}
+	}
+	// Another group may be firing the very alerts that were just resolved.
+	for project := range resolved {
+		for _, g := range r.groupsOf(project) {
 			g.resend()
 		}
 	}

@@ -42,6 +42,8 @@ type world struct {
 	hangs   bool
 	sent    map[string]*notifier.Alert // the latest, by labels
 	live    map[string]bool            // series that have no stale marker
+	// notified counts the alerts that were sent.
+	notified int
 }
 
 func inWorld(t *testing.T, rules string, test func(*testing.T, *world)) {
@@ -74,10 +76,15 @@ func (w *world) crash() {
 	synctest.Wait()
 }
 
-func (w *world) set(name, rules string) {
+func (w *world) parse(name, rules string) (runner.Key, *rulefile.Group) {
 	g, err := rulefile.ParseGroup(strings.NewReader(fmt.Sprintf("{name: %s, limit: 2, rules: [%s]}", name, rules)))
 	require.NoError(w.t, err)
-	w.runner.Set(runner.API, runner.Definitions{{Project: schema.DefaultProject, Source: runner.API, Namespace: "n", Name: name}: g})
+	return runner.Key{Project: schema.DefaultProject, Source: runner.API, Namespace: "n", Name: name}, g
+}
+
+func (w *world) set(name, rules string) {
+	key, g := w.parse(name, rules)
+	w.runner.Set(runner.API, runner.Definitions{key: g})
 	synctest.Wait()
 }
 
@@ -114,6 +121,7 @@ func (w *world) PromQL(ctx context.Context, _ schema.Project, expression string,
 func (w *world) notify(_ schema.Project, alerts ...*notifier.Alert) {
 	w.Lock()
 	defer w.Unlock()
+	w.notified += len(alerts)
 	for _, alert := range alerts {
 		w.sent[alert.Labels.String()] = alert
 	}
@@ -243,5 +251,24 @@ func TestRulesOfOneNameKeepTheirOwnAlerts(t *testing.T) {
 		w.run(3, answers{"first": {"a"}, "second": {"b"}})
 		w.set("g", `{alert: A, expr: second, for: 2m}`)
 		require.Equal(t, []string{`{alertname="A", pod="a"} resolved`, `{alertname="A", pod="b"} firing`}, w.heard())
+	})
+}
+
+func TestRemovingManyGroupsRepeatsTheOthersOnce(t *testing.T) {
+	const groups = 20
+	inWorld(t, ``, func(t *testing.T, w *world) {
+		all, kept := runner.Definitions{}, runner.Definitions{}
+		for i := range groups {
+			key, g := w.parse(fmt.Sprint("g", i), fmt.Sprintf("{alert: A%d, expr: up}", i%(groups-1)))
+			if all[key] = g; i%2 == 0 {
+				kept[key] = g
+			}
+		}
+		w.runner.Set(runner.API, all)
+		w.run(1, answers{"up": {"a"}})
+		w.notified = 0
+		w.runner.Set(runner.API, kept)
+		require.Equal(t, groups, w.notified)
+		require.Contains(t, w.heard(), `{alertname="A0", pod="a"} firing`, "a removed group fired it too")
 	})
 }
