@@ -105,6 +105,7 @@ func (r *rule) restore(alerts []rules.Alert) {
 	}
 	r.eachAlert(func(alert *rules.Alert) { *alert = saved[alert.Labels.Hash()] })
 	r.published.Store(&RuleStatus{Rule: r.Rule, Alerts: alerts})
+	r.announced = alerts
 }
 
 // sameStates compares two sorted lists, leaving out values and annotations.

@@ -15,48 +15,50 @@ const (
 	lifetimes = 4
 )
 
-// announce publishes a rule's alerts, and sends those that fired or resolved.
-// They are saved first, so that a restart can resolve whatever was sent.
-func (g *group) announce(r *rule, next *RuleStatus) {
-	g.sending.Lock()
-	defer g.sending.Unlock()
-	before := map[uint64]rules.AlertState{}
-	for _, alert := range r.published.Swap(next).Alerts {
-		before[alert.Labels.Hash()] = alert.State
-	}
-	g.save()
-	var changed []*rules.Alert
-	for _, alert := range next.Alerts {
-		if alert.State != before[alert.Labels.Hash()] {
-			changed = append(changed, &alert)
-		}
-	}
-	g.send(r, changed)
-}
-
-// resendOnTime does not depend on evaluations, so alerts stay firing in
-// Alertmanager while their queries fail or hang.
-func (g *group) resendOnTime(ctx context.Context) {
-	for {
-		g.resend()
+// announceOnTime runs beside the evaluations, so alerts stay firing in Alertmanager
+// while their queries fail or hang, and rules that change together share a save.
+func (g *group) announceOnTime(ctx context.Context) {
+	g.resend()
+	for repeat := time.Tick(resendEvery); ; {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(resendEvery):
+		case <-g.changed:
+			g.announce(false)
+		case <-repeat:
+			g.resend()
 		}
 	}
 }
 
 // resend repeats the alerts that are firing or were lately resolved.
-func (g *group) resend() {
+func (g *group) resend() { g.announce(true) }
+
+// announce sends the alerts that have fired or resolved since its last call, or
+// all. They are saved first, so that a restart can resolve whatever was sent.
+func (g *group) announce(all bool) {
 	g.sending.Lock()
 	defer g.sending.Unlock()
-	for _, r := range g.rules {
-		var alerts []*rules.Alert
-		for _, alert := range r.published.Load().Alerts {
-			alerts = append(alerts, &alert)
+	due := make([][]*rules.Alert, len(g.rules))
+	for i, r := range g.rules {
+		before, after := r.announced, r.published.Load().Alerts
+		same := sameStates(before, after)
+		if r.announced, g.unsaved = after, g.unsaved || !same; same && !all {
+			continue
 		}
-		g.send(r, alerts)
+		states := map[uint64]rules.AlertState{}
+		for _, alert := range before {
+			states[alert.Labels.Hash()] = alert.State
+		}
+		for _, alert := range after {
+			if all || alert.State != states[alert.Labels.Hash()] {
+				due[i] = append(due[i], &alert)
+			}
+		}
+	}
+	g.save()
+	for i, r := range g.rules {
+		g.send(r, due[i])
 	}
 }
 

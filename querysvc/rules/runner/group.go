@@ -22,10 +22,13 @@ type group struct {
 	logger     *slog.Logger
 	rules      []*rule
 	last       atomic.Pointer[Evaluation]
+	// changed says that a rule has published alerts in new states.
+	changed chan struct{}
+	// sending keeps a repeat of a firing alert from following its resolution.
+	// It guards unsaved, and each rule's announced.
+	sending sync.Mutex
 	// unsaved says that the state file is out of date.
 	unsaved bool
-	// sending keeps a repeat of a firing alert from following its resolution.
-	sending sync.Mutex
 
 	cancel  context.CancelFunc
 	running sync.WaitGroup
@@ -33,7 +36,7 @@ type group struct {
 
 func (r *Runner) newGroup(key Key, definition *rulefile.Group) *group {
 	g := &group{
-		runner: r, key: key, definition: definition, unsaved: true,
+		runner: r, key: key, definition: definition, unsaved: true, changed: make(chan struct{}, 1),
 		logger: r.Logger.With("project", key.Project.String(), "file", key.Namespace, "group", key.Name),
 	}
 	g.last.Store(&Evaluation{})
@@ -47,7 +50,7 @@ func (g *group) start() {
 	ctx, cancel := context.WithCancel(context.Background())
 	g.cancel = cancel
 	g.running.Go(func() { g.evaluateOnTime(ctx) })
-	g.running.Go(func() { g.resendOnTime(ctx) })
+	g.running.Go(func() { g.announceOnTime(ctx) })
 }
 
 func stopAll(groups []*group) {
@@ -56,6 +59,7 @@ func stopAll(groups []*group) {
 	}
 	for _, g := range groups {
 		g.running.Wait()
+		g.announce(false)
 	}
 }
 
@@ -89,7 +93,7 @@ func (g *group) evaluateOnTime(ctx context.Context) {
 	}
 }
 
-// evaluate runs a rule, saves and announces what changed, and writes its series.
+// evaluate runs a rule, publishes its alerts, and writes its series.
 func (g *group) evaluate(ctx context.Context, r *rule, slot time.Time) {
 	began, before := time.Now(), r.published.Load()
 	series, alerts, err := r.evaluate(ctx, slot)
@@ -97,10 +101,14 @@ func (g *group) evaluate(ctx context.Context, r *rule, slot time.Time) {
 	case err != nil && ctx.Err() != nil:
 		return
 	case err == nil:
-		g.unsaved = g.unsaved || !sameStates(before.Alerts, alerts)
 		next := *before
 		next.Alerts = alerts
-		g.announce(r, &next)
+		if r.published.Store(&next); !sameStates(before.Alerts, alerts) {
+			select {
+			case g.changed <- struct{}{}:
+			default:
+			}
+		}
 		err = r.write(series, slot)
 	}
 	after := *r.published.Load()

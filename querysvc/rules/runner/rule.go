@@ -37,6 +37,8 @@ type rule struct {
 	// written holds the series of the last write, which need a stale marker once they end.
 	written   []labels.Labels
 	published atomic.Pointer[RuleStatus]
+	// announced holds the alerts as they are saved and sent.
+	announced []rules.Alert
 
 	inherited, handedOver bool
 }
@@ -92,7 +94,7 @@ func (r *rule) apply(results promql.Vector, slot time.Time) (promql.Vector, erro
 }
 
 // write stores the series, and a stale marker for each that has ended. A stop
-// does not cut it short, as the alerts that it belongs to are already saved.
+// does not cut it short, as the alerts that it belongs to are already published.
 func (r *rule) write(series promql.Vector, slot time.Time) error {
 	if len(series) == 0 && len(r.written) == 0 {
 		return nil

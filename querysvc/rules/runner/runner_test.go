@@ -44,6 +44,8 @@ type world struct {
 	live    map[string]bool            // series that have no stale marker
 	// notified counts the alerts that were sent.
 	notified int
+	// stalled, unless it is nil, holds up each send until it is closed.
+	stalled chan struct{}
 }
 
 func inWorld(t *testing.T, rules string, test func(*testing.T, *world)) {
@@ -119,6 +121,12 @@ func (w *world) PromQL(ctx context.Context, _ schema.Project, expression string,
 }
 
 func (w *world) notify(_ schema.Project, alerts ...*notifier.Alert) {
+	w.Lock()
+	stalled := w.stalled
+	w.Unlock()
+	if stalled != nil {
+		<-stalled
+	}
 	w.Lock()
 	defer w.Unlock()
 	w.notified += len(alerts)
@@ -270,5 +278,19 @@ func TestRemovingManyGroupsRepeatsTheOthersOnce(t *testing.T) {
 		w.runner.Set(runner.API, kept)
 		require.Equal(t, groups, w.notified)
 		require.Contains(t, w.heard(), `{alertname="A0", pod="a"} firing`, "a removed group fired it too")
+	})
+}
+
+func TestRulesDoNotWaitForTheirAlertsToBeAnnounced(t *testing.T) {
+	inWorld(t, `{alert: A, expr: up}, {alert: B, expr: up}, {alert: C, expr: up}`, func(t *testing.T, w *world) {
+		w.stalled = make(chan struct{})
+		w.run(1, answers{"up": {"a"}})
+		last := w.runner.Status(schema.DefaultProject)[0].Rules[2]
+		close(w.stalled)
+		require.Len(t, last.Alerts, 1)
+		synctest.Wait()
+		require.Len(t, w.heard(), 3)
+		w.crash()
+		require.Len(t, w.heard(), 3)
 	})
 }

@@ -54,9 +54,9 @@ func (g *group) save() {
 		return
 	}
 	saved := savedGroup{Project: g.key.Project.String(), Source: g.key.Source, Namespace: g.key.Namespace, Definition: []byte(g.definition.Encoded())}
-	for _, r := range g.status().Rules {
+	for _, r := range g.rules {
 		alerts := []savedAlert{}
-		for _, a := range r.Alerts {
+		for _, a := range r.announced {
 			alerts = append(alerts, savedAlert{
 				a.State.String(), a.Labels, a.Annotations, model.SampleValue(a.Value), a.ActiveAt, a.FiredAt, a.ResolvedAt, a.KeepFiringSince,
 			})
