@@ -37,16 +37,11 @@ type Appendable struct {
 	project schema.Project
 }
 
-// Appendable returns a project as Prometheus's storage.Appendable and storage.AppendableV2.
+// Appendable returns a project as Prometheus's storage.AppendableV2.
 func (s *Service) Appendable(project schema.Project) Appendable { return Appendable{s, project} }
 
-// Appender implements storage.Appendable.
-func (a Appendable) Appender(context.Context) promstorage.Appender { return a.open().V1() }
-
 // AppenderV2 implements storage.AppendableV2.
-func (a Appendable) AppenderV2(context.Context) promstorage.AppenderV2 { return a.open() }
-
-func (a Appendable) open() *remotewrite.Appender {
+func (a Appendable) AppenderV2(context.Context) promstorage.AppenderV2 {
 	s := a.service
 	return remotewrite.NewAppender(s.target(a.project), func(header entry.Header, encoded []byte, written remotewrite.Written) error {
 		if err := s.store(header, encoded); err != nil {

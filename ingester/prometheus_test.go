@@ -35,8 +35,8 @@ func TestAppenderCommitsSamplesAroundTimeZero(t *testing.T) {
 	require.NoError(t, app.Commit())
 	require.Error(t, app.Commit())
 
-	dropped := h.Appendable(shop).Appender(t.Context())
-	_, err := dropped.Append(0, series, 9000, 1)
+	dropped := h.Appendable(shop).AppenderV2(t.Context())
+	_, err := dropped.Append(0, series, 0, 9000, 1, nil, nil, promstorage.AOptions{})
 	require.NoError(t, err)
 	require.NoError(t, dropped.Rollback())
 
