@@ -103,9 +103,42 @@ func (s *stored) add(a *arrival, t *timelines) int {
 	}
 	r := series.Begin(s.Metric.Type, a.Point, s.sibling())
 	grown := r.Bytes() + push(&r, a, t)
+	if place < s.runs() && len(s.run(place).Offsets) == 1 {
+		grown += s.coalesce(place, t)
+	}
 	s.replace(place, place, r)
 	s.cover(a.hour)
 	return grown
+}
+
+// coalesce spares points that come newest first from having a run each. It joins
+// a run with the next while that is no longer, so a point is packed few times.
+func (s *stored) coalesce(i int, t *timelines) (grown int) {
+	for i+1 < s.runs() && canJoin(s.run(i), s.run(i+1)) {
+		var joined series.Run
+		for _, r := range [...]*series.Run{s.run(i), s.run(i + 1)} {
+			for _, p := range r.Points() {
+				a := arrival{Point: *p}
+				if a.locate(); joined.Offsets == nil {
+					joined = series.Begin(r.Type, a.Point, r)
+					grown += joined.Bytes()
+				}
+				grown += push(&joined, &a, t)
+			}
+			grown -= r.Bytes()
+		}
+		s.replace(i, i+2, joined)
+	}
+	return grown
+}
+
+func canJoin(r, next *series.Run) bool {
+	if n, more := len(r.Offsets), len(next.Offsets); n >= more && n+more <= maxRun && r.Hour == next.Hour && r.Last() < next.First() {
+		for _, p := range next.Points() {
+			return r.Fits(p)
+		}
+	}
+	return false
 }
 
 func canFollow(r *series.Run, a *arrival) bool {

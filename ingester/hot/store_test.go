@@ -211,3 +211,20 @@ func TestWritersReadersAndSweepsAtOnce(t *testing.T) {
 	s.ExpireNow()
 	assert.Equal(t, hot.Usage{Window: 20 * time.Minute}, s.Usage(), "every byte and series that was counted is counted out")
 }
+
+func TestPointsThatComeNewestFirstStayPacked(t *testing.T) {
+	var points []point
+	for at := began + second; at < began+2*hour; at += second {
+		points = append(points, gauge(name{"m", "p", "a"}, at, int64(at/second%7)))
+	}
+	bytes := func() int64 {
+		s := newStore(hot.Config{Window: 2 * time.Hour, Budget: 1 << 30})
+		s.add(t, shop, points...)
+		s.ExpireNow()
+		s.requireHolds(t, shop, points, began+1, hot.Never)
+		return s.Usage().Bytes
+	}
+	inOrder := bytes()
+	slices.Reverse(points)
+	assert.Less(t, bytes(), 2*inOrder)
+}
