@@ -1,6 +1,7 @@
 package hot_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -141,7 +142,7 @@ func read(ctx context.Context, view *hot.View) (contents, error) {
 		runs, _ := batch.Of(place)
 		for _, run := range runs {
 			if !slices.IsSorted(run.Offsets) || !view.IsPresent(s) {
-				return nil, fmt.Errorf("%v is out of order, or has points and is not present", of)
+				return nil, cmp.Or(view.Check(), fmt.Errorf("%v is out of order, or has points and is not present", of))
 			}
 			for _, p := range run.Points() {
 				c[of] = append(c[of], describe(run.Type, p.Point, p.Distribution))

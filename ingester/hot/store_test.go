@@ -228,3 +228,22 @@ func TestPointsThatComeNewestFirstStayPacked(t *testing.T) {
 	slices.Reverse(points)
 	assert.Less(t, bytes(), 2*inOrder)
 }
+
+// The index lists a dead series until its sweep ends, by when it may have come
+// back as another. A read that spans ClickHouse takes one of those that are present.
+func TestADeadSeriesIsNotPresent(t *testing.T) {
+	s := newStore(hot.Config{Window: time.Hour, Budget: 1 << 30})
+	s.add(t, shop, gauge(name{"m", "p", "a"}, began+minute, 1))
+	view := s.View(shop, began+30*minute, began+2*hour)
+	metrics, err := view.Metrics(t.Context(), nil)
+	require.NoError(t, err)
+	found, err := view.Select(t.Context(), index.Selector{Metrics: metrics})
+	require.NoError(t, err)
+	require.Len(t, found.Series, 2, "with target_info")
+
+	s.setClock(began + hour + 10*minute)
+	s.ExpireNow()
+	for _, dead := range found.Series {
+		assert.False(t, view.IsPresent(dead), dead.Metric.Name)
+	}
+}

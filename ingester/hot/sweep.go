@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -91,7 +92,7 @@ func (s *Store) sweep(p *project, trim bool) {
 			s.series.Add(int64(alive - len(dead)))
 			if len(r.members) == 0 {
 				if delete(in.resources, r.set.ID); r.info != nil {
-					dead = append(dead, &r.info.Series)
+					dead = r.info.bury(dead)
 				}
 			}
 			in.Unlock()
@@ -108,6 +109,13 @@ func (s *Store) sweep(p *project, trim bool) {
 	maps.DeleteFunc(p.withDeltas, func(id schema.MetricID, _ bool) bool { return p.index.Metric(id) == nil })
 }
 
+// bury appends a series to the dead. It is present no more, since it may come
+// back as another before the index has let it go.
+func (s *stored) bury(dead []*index.Series) []*index.Series {
+	s.lastHour.Store(math.MinInt32)
+	return append(dead, &s.Series)
+}
+
 // sweep appends the series that died, and counts the bytes afresh.
 func (r *resource) sweep(dead []*index.Series, floor schema.UnixMilli, trim bool) []*index.Series {
 	r.bytes = 0
@@ -117,7 +125,7 @@ func (r *resource) sweep(dead []*index.Series, floor schema.UnixMilli, trim bool
 		before := len(m.series)
 		m.series = slices.DeleteFunc(m.series, func(s *stored) bool {
 			if s.drop(floor, trim, &r.timelines); s.runs() == 0 {
-				dead = append(dead, &s.Series)
+				dead = s.bury(dead)
 			}
 			return s.runs() == 0
 		})

@@ -34,8 +34,8 @@ func (s *Store) View(name schema.Project, from, to schema.UnixMilli) *View {
 	return v
 }
 
-// check follows each read, as a floor rises before anything is dropped.
-func (v *View) check() error {
+// Check follows each read, as a floor rises before anything is dropped.
+func (v *View) Check() error {
 	if v.store.held(v.name) > v.From {
 		return ErrMoved
 	}
@@ -46,7 +46,7 @@ func (v *View) indexed(read func(*index.Index)) error {
 	v.project.mutex.RLock()
 	read(v.project.index)
 	v.project.mutex.RUnlock()
-	return v.check()
+	return v.Check()
 }
 
 // Metrics returns those that have one of some names, or all if there are none.
@@ -70,6 +70,7 @@ func (v *View) Select(_ context.Context, sel index.Selector) (found index.Select
 }
 
 // IsPresent reports whether a series of the store's has points around the view, by whole hours.
+// Check must follow, since a series also stops being present when its time is given up.
 func (v *View) IsPresent(of *index.Series) bool {
 	s := of.Stored.(*stored)
 	return s.firstHour.Load() <= int32(v.To.Hour()) && s.lastHour.Load() >= int32(v.From.Hour())
@@ -106,7 +107,7 @@ func (v *View) each(all []*index.Series, visit func(place int, r *resource, s *s
 	if held != nil {
 		held.RUnlock()
 	}
-	return v.check()
+	return v.Check()
 }
 
 // Shapes adds to those of some distributions.

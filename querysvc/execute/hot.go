@@ -75,6 +75,9 @@ func (e *execution) selectHot(ctx context.Context, view *hot.View) ([]*plan.Metr
 		return nil, nil, err
 	}
 	selected := slices.DeleteFunc(selection.Series, func(s *index.Series) bool { return !view.IsPresent(s) })
+	if err := view.Check(); err != nil {
+		return nil, nil, err
+	}
 	metrics, metricOf := e.Choose(found), map[schema.MetricID]*plan.Metric{}
 	for _, m := range metrics {
 		metricOf[m.ID] = m

@@ -159,6 +159,7 @@ func (c *cold) keys(ctx context.Context, sel index.Selector) (keys []key, err er
 				keys = append(keys, key{s.Metric.ID, s.Resource.ID, s.Own.ID, s})
 			}
 		}
+		err = cmp.Or(err, c.newer.Check())
 	}
 	slices.SortFunc(keys, key.compare)
 	distinct := keys[:0]

@@ -39,6 +39,9 @@ func (r *Range) present(ctx context.Context, matchers []*labels.Matcher) (stream
 	}
 	found, err := r.streams(ctx, sel, of)
 	found.all = slices.DeleteFunc(found.all, func(s stream) bool { return !r.tier.IsPresent(s.Series) })
+	if view := r.inMemory(); view != nil && err == nil {
+		err = view.Check()
+	}
 	return found, err
 }
 
