@@ -77,6 +77,7 @@ func (e *evaluation) top(ctx context.Context, v vector, by promstore.Projection,
 	}
 	slices.SortFunc(order, func(a, b int) int { return labels.Compare(groups.Labels[a], groups.Labels[b]) })
 	var winners table
+	cells := e.cells
 	places, labelsOf := map[int]int{}, v.Labeller(promstore.Everything)
 	for _, g := range order {
 		c := &contests[g]
@@ -89,6 +90,9 @@ func (e *evaluation) top(ctx context.Context, v vector, by promstore.Projection,
 					winners.rows = append(winners.rows, row{labels: labelsOf(winner.index), first: step})
 				}
 				r := &winners.rows[place]
+				if cells += step + 1 - r.first - len(r.values); cells > e.maxSamples {
+					return vector{}, errDeclined // The engine keeps nothing for the steps between a series' wins.
+				}
 				for r.first+len(r.values) < step {
 					r.values = append(r.values, eval.Absent)
 				}
