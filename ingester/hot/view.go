@@ -44,8 +44,8 @@ func (v *View) Check() error {
 
 func (v *View) indexed(read func(*index.Index)) error {
 	v.project.mutex.RLock()
+	defer v.project.mutex.RUnlock()
 	read(v.project.index)
-	v.project.mutex.RUnlock()
 	return v.Check()
 }
 
@@ -86,6 +86,12 @@ func (v *View) each(all []*index.Series, visit func(place int, r *resource, s *s
 	// A writer waits for no more series than this.
 	const turn = 128
 	var held *shard
+	release := func() {
+		if held != nil {
+			held.RUnlock()
+		}
+	}
+	defer release()
 	var in *index.Member
 	var r *resource
 	for place, of := range all {
@@ -96,16 +102,11 @@ func (v *View) each(all []*index.Series, visit func(place int, r *resource, s *s
 			in, r = of.Member, of.Member.Stored.(*member).resource
 		}
 		if r.shard != held || place%turn == 0 {
-			if held != nil {
-				held.RUnlock()
-			}
+			release()
 			held = r.shard
 			held.RLock()
 		}
 		visit(place, r, of.Stored.(*stored))
-	}
-	if held != nil {
-		held.RUnlock()
 	}
 	return v.Check()
 }

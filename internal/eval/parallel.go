@@ -2,7 +2,9 @@ package eval
 
 import (
 	"context"
+	"fmt"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 )
@@ -11,7 +13,8 @@ import (
 var Workers = runtime.GOMAXPROCS(0)
 
 // Parallel runs some tasks on up to atOnce workers, whose numbers are less
-// than Workers. It stops at the first error.
+// than Workers. It stops at the first error. A worker's panic becomes the
+// caller's, so that it ends one request and not the process.
 func Parallel(ctx context.Context, tasks, atOnce int, run func(ctx context.Context, worker, task int) error) error {
 	var next atomic.Int64
 	work := func(ctx context.Context, worker int) error {
@@ -31,7 +34,15 @@ func Parallel(ctx context.Context, tasks, atOnce int, run func(ctx context.Conte
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
+	var panicked atomic.Pointer[error]
 	workUntilFailure := func(worker int) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				err := fmt.Errorf("%v\n\n%s", cause, debug.Stack())
+				panicked.CompareAndSwap(nil, &err)
+				cancel(err)
+			}
+		}()
 		if err := work(ctx, worker); err != nil {
 			cancel(err)
 		}
@@ -42,6 +53,9 @@ func Parallel(ctx context.Context, tasks, atOnce int, run func(ctx context.Conte
 		running.Go(func() { workUntilFailure(worker) })
 	}
 	running.Wait()
+	if err := panicked.Load(); err != nil {
+		panic(*err)
+	}
 	return context.Cause(ctx)
 }
 
