@@ -109,12 +109,20 @@ func (a *Applier) settleCounter(out, values []float64) {
 			}
 			change += values[fall-1]
 		}
-		if change > 0 && first >= 0 && first < change*s.nearZero {
-			before, seen, after := a.reaches(i)
-			factor = a.factor(min(before, seen*(first/change)), seen, after)
+		if first < change*s.nearZero {
+			factor = a.counterFactor(i, first, change)
 		}
 		out[i] = change * factor
 	}
+}
+
+// counterFactor is that of a window in which a counter changed from a first value.
+func (a *Applier) counterFactor(window int, first, change float64) float64 {
+	before, seen, after := a.reaches(window)
+	if toZero := seen * (first / change); change > 0 && first >= 0 && toZero < before {
+		before = toZero
+	}
+	return a.factor(before, seen, after)
 }
 
 // lastChange is that between a window's last two samples.

@@ -107,6 +107,7 @@ type Applier struct {
 	keys, moreKeys []int64
 	totals         []Total64
 	falls          []int32
+	change         Dense
 }
 
 // NewApplier returns one for a single source of samples, whose versions begin at 1.

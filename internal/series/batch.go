@@ -46,7 +46,7 @@ func (b *Batch) Reset() {
 func (b *Batch) Add(place int, r *Run, from, to schema.UnixMilli) {
 	if kept := b.add(place, r, from, to); kept != nil && r.Details != nil {
 		kept.Details = &b.details.take(1)[0]
-		*kept.Details = Details{Bounds: r.Bounds, Lanes: b.lanes.take(len(r.Lanes))}
+		*kept.Details = Details{Bounds: r.Bounds, buckets: r.buckets, Lanes: b.lanes.take(len(r.Lanes))}
 		copy(kept.Lanes, r.Lanes)
 	}
 }

@@ -93,22 +93,23 @@ func (r *Run) pushDistribution(d *schema.Distribution) (grown int) {
 	for i, n := range [...]int32{d.Scale, d.Negative.Offset, d.Negative.Width, d.Positive.Offset, int32(len(d.Buckets))} {
 		grown += parts[i].push(int64(n))
 	}
+	isWhole := parts[bucketsPart].count%wholeEvery == 0 || len(r.counts) != len(d.Buckets)
+	grown += parts[bucketsPart].push(int64(len(r.buckets))) - 8*cap(r.counts) - cap(r.buckets)
 	for i, count := range d.Buckets {
-		if len(r.counts) == len(d.Buckets) {
+		if !isWhole {
 			count -= r.counts[i]
 		}
-		grown += parts[bucketsPart].push(count)
+		r.buckets = binary.AppendVarint(r.buckets, count)
 	}
-	grown -= 8 * cap(r.counts)
 	r.counts = append(r.counts[:0], d.Buckets...)
-	return grown + 8*cap(r.counts)
+	return grown + 8*cap(r.counts) + cap(r.buckets)
 }
 
 // Bytes is the memory of a packed run, without its offsets.
 func (r *Run) Bytes() int {
 	total := int(unsafe.Sizeof(*r)) + r.Value.bytes()
 	if r.Details != nil {
-		total += int(unsafe.Sizeof(*r.Details)) + 8*cap(r.counts)
+		total += int(unsafe.Sizeof(*r.Details)) + 8*cap(r.counts) + cap(r.buckets)
 		for i := range r.Lanes {
 			total += int(unsafe.Sizeof(r.Lanes[i])) + r.Lanes[i].bytes()
 		}
@@ -205,29 +206,45 @@ func (r *Run) exponentials(d *schema.Distribution) func(point int) {
 	for i := range columns {
 		columns[i] = r.column(&parts[i], false)
 	}
-	widths, rest := parts[widthPart].all(), parts[bucketsPart].words
-	isPacked := parts[bucketsPart].stride == 0
-	if isPacked {
-		rest = parts[bucketsPart].all()
-	}
-	next := func(width int64) {
-		own := rest[:width]
-		if isPacked && len(own) == len(d.Buckets) {
-			for i := range own {
-				own[i] += d.Buckets[i]
+	widths, first := parts[widthPart].all(), 0
+	var next func(point int)
+	if plain := parts[bucketsPart]; plain.stride != 0 {
+		next = func(point int) { d.Buckets, plain.words = plain.words[:widths[point]], plain.words[widths[point]:] }
+	} else {
+		var start [1]int64
+		first = int(r.Skip) / wholeEvery * wholeEvery
+		parts[bucketsPart].Integers(start[:], first)
+		rest := r.buckets[start[0]:]
+		next = func(point int) {
+			if width := int(widths[point]); point%wholeEvery == 0 || width != len(d.Buckets) {
+				d.Buckets = append(d.Buckets[:0], make([]int64, width)...)
 			}
+			rest = addVarints(d.Buckets, rest)
 		}
-		d.Buckets, rest = own, rest[width:]
 	}
-	for _, width := range widths[:r.Skip] {
-		next(width)
+	for point := first; point < int(r.Skip); point++ {
+		next(point)
 	}
 	return func(point int) {
-		next(widths[int(r.Skip)+point])
+		next(int(r.Skip) + point)
 		d.Scale, d.Positive.Offset = int32(columns[scalePart][point]), int32(columns[positiveOffsetPart][point])
 		d.Negative = schema.Span{Offset: int32(columns[negativeOffsetPart][point]), Width: int32(columns[negativeWidthPart][point])}
 		d.Positive.Width = max(int32(len(d.Buckets))-1-d.Negative.Width, 0)
 	}
+}
+
+// addVarints adds one to each number, and returns the rest.
+func addVarints(numbers []int64, encoded []byte) []byte {
+	at := 0
+	for i := range numbers {
+		if b := encoded[at]; b < 0x80 {
+			numbers[i], at = numbers[i]+(int64(b>>1)^-int64(b&1)), at+1
+			continue
+		}
+		n, size := binary.Varint(encoded[at:])
+		numbers[i], at = numbers[i]+n, at+size
+	}
+	return encoded[at:]
 }
 
 // Digest is a hash that two points of a series and a millisecond share only if they are twins.

@@ -34,7 +34,10 @@ type Details struct {
 	// Those are a histogram's buckets, made cumulative, a summary's quantiles,
 	// or the lanes of an exponential histogram.
 	Lanes []Lane
-	// counts are the buckets of the last exponential point that was appended.
+	// buckets has those of a packed exponential run, as varints. Each is less that
+	// of the point before, unless that has more or fewer or the point is kept whole.
+	buckets []byte
+	// counts are those of the last point that was appended.
 	counts []int64
 }
 
@@ -45,9 +48,11 @@ const (
 	deltaLanes
 )
 
+// wholeEvery is how often an exponential point is kept whole, so that a read can begin there.
+const wholeEvery = 16
+
 // The parts of an exponential histogram. The last has the buckets of one point
-// after another. If it is packed, each is less that of the point before, where
-// the two have as many.
+// after another or, if it is packed, where each point's begin.
 const (
 	scalePart = iota
 	negativeOffsetPart

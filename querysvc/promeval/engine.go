@@ -106,7 +106,7 @@ func (e *Engine) run(ctx context.Context, store *promstore.Store, q Query) (_ Re
 			return Result{Value: answer.value(steps, q.Step == 0), Annotations: ev.annotations, Share: Whole}, nil
 		}
 		if err == nil {
-			err = ev.computeOperands(ctx, statement.Expr, steps)
+			err = ev.computeParts(ctx, &statement.Expr, steps)
 		}
 		if err != nil {
 			return Result{}, err

@@ -31,6 +31,8 @@ func (e *evaluation) call(node *parser.Call, steps eval.Grid) step {
 	switch name {
 	case "histogram_quantile":
 		return e.histogramQuantile(node, steps)
+	case "histogram_count", "histogram_sum":
+		return e.histogramField(node, steps)
 	case "sort", "sort_desc":
 		return e.sorted(node, flipOf(name == "sort_desc"), steps)
 	case "label_replace":

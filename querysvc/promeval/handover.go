@@ -27,16 +27,11 @@ type evaluation struct {
 	lookback int64
 	// declined has the expressions that are not worth another try.
 	declined map[parser.Expr]bool
-	handed   []handedOver
+	handed   [][]storage.Series
 	// cells counts the numbers that aggregations and tables have held.
 	cells int
 	// remarks are those of the present try, which become annotations if it succeeds.
 	annotations, remarks annotations.Annotations
-}
-
-type handedOver struct {
-	*table
-	steps eval.Grid
 }
 
 // try returns nil if the expression is the engine's.
@@ -82,9 +77,23 @@ func isOrdered(expression parser.Expr) (ordered bool) {
 	return ordered
 }
 
-// computeOperands replaces each part of an expression that it can compute by a selector of its result.
-func (e *evaluation) computeOperands(ctx context.Context, expression parser.Expr, steps eval.Grid) error {
-	switch node := expression.(type) {
+// handOver replaces an expression by a selector of its result.
+func (e *evaluation) handOver(expression *parser.Expr, result []storage.Series) {
+	// An equality would become a label of absent's result.
+	matcher := labels.MustNewMatcher(labels.MatchRegexp, resultLabel, strconv.Itoa(len(e.handed)))
+	*expression = &parser.VectorSelector{LabelMatchers: []*labels.Matcher{matcher}, PosRange: (*expression).PositionRange()}
+	e.handed = append(e.handed, result)
+}
+
+// computeParts hands over what it can of an expression that has no table of its own.
+func (e *evaluation) computeParts(ctx context.Context, expression *parser.Expr, steps eval.Grid) error {
+	if histograms, done, err := e.tryHistograms(ctx, *expression, steps); err != nil {
+		return err
+	} else if done {
+		e.handOver(expression, histograms)
+		return nil
+	}
+	switch node := (*expression).(type) {
 	case *parser.StepInvariantExpr:
 		return nil
 	case *parser.Call:
@@ -97,28 +106,29 @@ func (e *evaluation) computeOperands(ctx context.Context, expression parser.Expr
 			return nil
 		}
 	}
-	for _, operand := range promstore.Operands(expression) {
-		if *operand == nil {
-			continue
-		}
+	for _, operand := range promstore.Operands(*expression) {
 		// Some functions ask more of a selector than its values.
-		if _, isSelector := promstore.WithoutParentheses(*operand).(*parser.VectorSelector); isSelector {
+		if _, isSelector := promstore.WithoutParentheses(*operand).(*parser.VectorSelector); isSelector || *operand == nil {
 			continue
 		}
 		result, err := e.try(ctx, *operand, steps)
 		if result != nil {
-			// An equality would become a label of absent's result.
-			matcher := labels.MustNewMatcher(labels.MatchRegexp, resultLabel, strconv.Itoa(len(e.handed)))
-			*operand = &parser.VectorSelector{LabelMatchers: []*labels.Matcher{matcher}, PosRange: (*operand).PositionRange()}
-			e.handed = append(e.handed, handedOver{result, steps})
+			e.handOver(operand, result.series(steps))
 		} else if err == nil {
-			err = e.computeOperands(ctx, *operand, steps)
+			err = e.computeParts(ctx, operand, steps)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (t *table) series(steps eval.Grid) (all []storage.Series) {
+	for _, r := range t.rows {
+		all = append(all, promstore.Computed(r.labels, eval.Grid{First: steps.Time(r.first), Step: steps.Step}, r.values))
+	}
+	return all
 }
 
 // Querier implements storage.Queryable.
@@ -140,12 +150,5 @@ func (q querier) Select(ctx context.Context, sorted bool, hints *storage.SelectH
 	if number < 0 || number >= len(q.of.handed) {
 		return q.Querier.Select(ctx, sorted, hints, matchers...)
 	}
-	result := q.of.handed[number]
-	var all []storage.Series
-	for _, r := range result.rows {
-		steps := result.steps
-		steps.First = steps.Time(r.first)
-		all = append(all, promstore.Computed(r.labels, steps, r.values))
-	}
-	return promstore.NewSeriesSet(all)
+	return promstore.NewSeriesSet(q.of.handed[number])
 }

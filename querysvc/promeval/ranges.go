@@ -55,8 +55,12 @@ func windows(steps eval.Grid, offset, interval int64) eval.Grid {
 	return steps
 }
 
+func isOurs(node *parser.VectorSelector) bool {
+	return node.Timestamp == nil && node.StartOrEnd == 0 && !node.Anchored && !node.Smoothed
+}
+
 func (e *evaluation) selector(node *parser.VectorSelector, interval int64, f over, steps eval.Grid) step {
-	if node.Timestamp != nil || node.StartOrEnd != 0 || node.Anchored || node.Smoothed {
+	if !isOurs(node) {
 		return nil
 	}
 	offset := node.OriginalOffset.Milliseconds()

@@ -24,24 +24,18 @@ type Visitor func(worker, index int, samples, deltas *eval.Samples)
 
 // Each visits every series, on several workers.
 func (s *Selection) Each(ctx context.Context, how Reading, visit Visitor) error {
-	cuts, atOnce := s.cuts()
-	readers := eval.NewPerWorker(func() *reader {
-		return &reader{loader: loader{Selection: s, batch: series.NewBatch()}, Reading: how}
-	})
-	defer readers.Each(func(r *reader) { r.batch.Release() })
-	return eval.Parallel(ctx, len(cuts)-1, atOnce, func(ctx context.Context, worker, task int) error {
-		r, all := readers.Of(worker), s.all[cuts[task]:cuts[task+1]]
-		if err := r.load(ctx, all); err != nil {
-			return err
-		}
+	readers := eval.NewPerWorker(func() *reader { return &reader{Reading: how} })
+	return s.eachLoaded(ctx, func(worker, first int, l *loader) error {
+		r := readers.Of(worker)
+		r.loader = l
 		r.plain.Forget()
 		r.deltas.Forget()
-		for i, one := range all {
-			deltas, err := r.read(one, int(r.places[i]))
+		for i, place := range l.places {
+			deltas, err := r.read(s.all[first+i], int(place))
 			if err != nil {
 				return err
 			}
-			if visit(worker, cuts[task]+i, &r.plain.Samples, deltas); i%64 == 63 && ctx.Err() != nil {
+			if visit(worker, first+i, &r.plain.Samples, deltas); i%64 == 63 && ctx.Err() != nil {
 				return context.Cause(ctx)
 			}
 		}
@@ -51,7 +45,7 @@ func (s *Selection) Each(ctx context.Context, how Reading, visit Visitor) error 
 
 // reader turns loaded series into flat arrays.
 type reader struct {
-	loader
+	*loader
 	Reading
 	plain, deltas eval.Flat
 	scratch       samples

@@ -30,16 +30,10 @@ func native(verbatim bool, p schema.Point, d *schema.Distribution) (*histogram.F
 	switch {
 	case d.Scale == schema.CustomBuckets:
 		h.CustomValues = slices.Clone(d.Bounds)
-	case verbatim:
-		h.ZeroThreshold = d.Bounds[0]
+	case !verbatim && isBeyondFloats(d):
+		return nil, errBeyondFloats
 	default:
-		h.ZeroThreshold = cmp.Or(d.Bounds[0], defaultZeroThreshold)
-		// A float64 is within 2^±1075, and an index beyond that could overflow below.
-		for _, offset := range [...]int32{d.Negative.Offset, d.Positive.Offset} {
-			if len(d.Buckets) > 1 && math.Abs(float64(offset)) > math.Ldexp(1100, int(d.Scale))+1 {
-				return nil, errBeyondFloats
-			}
-		}
+		h.ZeroThreshold = zeroThreshold(verbatim, d)
 		// Prometheus has no scale below -4. Each bucket there goes to the topmost of those that it covers.
 		finer = max(histogram.ExponentialSchemaMin-d.Scale, 0)
 		h.Schema += finer
@@ -54,6 +48,19 @@ func native(verbatim bool, p schema.Point, d *schema.Distribution) (*histogram.F
 		h.Compact(0)
 	}
 	return h, nil
+}
+
+func zeroThreshold(verbatim bool, d *schema.Distribution) float64 {
+	if verbatim {
+		return d.Bounds[0]
+	}
+	return cmp.Or(d.Bounds[0], defaultZeroThreshold)
+}
+
+// isBeyondFloats goes by 2^±1075. An index beyond that could overflow at another scale.
+func isBeyondFloats(d *schema.Distribution) bool {
+	farthest := max(math.Abs(float64(d.Negative.Offset)), math.Abs(float64(d.Positive.Offset)))
+	return len(d.Buckets) > 1 && farthest > math.Ldexp(1100, int(d.Scale))+1
 }
 
 func countOf(flags schema.Flags, stored int64) float64 {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/prometheus/prometheus/model/histogram"
 	"github.com/prometheus/prometheus/model/labels"
 	promstorage "github.com/prometheus/prometheus/storage"
 	"github.com/prometheus/prometheus/tsdb/chunkenc"
@@ -114,6 +115,22 @@ func Computed(set labels.Labels, grid eval.Grid, values []float64) promstorage.S
 		// Without a stale marker the engine would look back to the last.
 		all = append(all, sample{time: grid.Time(len(values)-1) + schema.UnixMilli(1), value: eval.Absent})
 		return &iterator{samples: samples{all: all}, at: -1}
+	}}
+}
+
+// ComputedHistograms does the same for histograms, of which a step may have none.
+func ComputedHistograms(set labels.Labels, grid eval.Grid, at func(step int) *histogram.FloatHistogram) promstorage.Series {
+	return &promstorage.SeriesEntry{Lset: set, SampleIteratorFn: func(chunkenc.Iterator) chunkenc.Iterator {
+		it := &iterator{at: -1}
+		for step := range grid.Windows {
+			next := sample{time: grid.Time(step), value: eval.Absent}
+			if h := at(step); h != nil {
+				it.histograms = append(it.histograms, h)
+				next.value, next.histogram = h.Count, uint32(len(it.histograms))
+			}
+			it.all = append(it.all, next)
+		}
+		return it
 	}}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/prometheus/prometheus/model/labels"
 
+	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
 	"gitlab.com/gaugehouse/gaugehouse/internal/index"
 	"gitlab.com/gaugehouse/gaugehouse/internal/series"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
@@ -110,6 +111,20 @@ func (s *Selection) cuts() (cuts []int, atOnce int) {
 		}
 	}
 	return append(cuts, len(s.all)), atOnce
+}
+
+// eachLoaded loads one batch after another on each worker, and visits it with the index of its first series.
+func (s *Selection) eachLoaded(ctx context.Context, visit func(worker, first int, l *loader) error) error {
+	cuts, atOnce := s.cuts()
+	loaders := eval.NewPerWorker(func() *loader { return &loader{Selection: s, batch: series.NewBatch()} })
+	defer loaders.Each(func(l *loader) { l.batch.Release() })
+	return eval.Parallel(ctx, len(cuts)-1, atOnce, func(ctx context.Context, worker, task int) error {
+		l := loaders.Of(worker)
+		if err := l.load(ctx, s.all[cuts[task]:cuts[task+1]]); err != nil {
+			return err
+		}
+		return visit(worker, cuts[task], l)
+	})
 }
 
 // loader holds the runs of some of a selection's series.
