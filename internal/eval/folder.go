@@ -147,10 +147,10 @@ func (f *Folder) foldPlain(runs []series.Run, reading Reading, monotonic bool) (
 	}
 	a.place(&f.flat.Samples)
 	for i, w := range a.windows {
-		switch {
-		case w.first == w.end:
+		switch w.first {
+		case w.end:
 			f.values[i] = Absent
-		case w.first == 0:
+		case 0:
 			f.values[i] = values[w.end-1] - base
 		default:
 			f.values[i] = values[w.end-1] - values[w.first-1]
