@@ -173,10 +173,12 @@ func (e *evaluation) hold(ctx context.Context, v vector) ([]row, error) {
 		c := collectors.Of(worker)
 		if size := end - first; cap(c.slab)-len(c.slab) < size {
 			const mostSlab = 32 << 10
-			c.slab = make([]float64, 0, max(size, min(size*max(len(c.rows), 8), mostSlab)))
-			if cells.Add(int64(cap(c.slab))) > int64(e.maxSamples) {
-				stop(fmt.Errorf("%w: it needs more than %d samples at once; aggregate its series or use a longer step", execute.ErrTooLarge, e.maxSamples))
+			room := max(size, min(size*max(len(c.rows), 8), mostSlab))
+			if cells.Add(int64(room)) > int64(e.maxSamples) {
+				stop(e.tooMany(values[first:end]))
+				return
 			}
+			c.slab = make([]float64, 0, room)
 		}
 		c.slab = append(c.slab, values[first:end]...)
 		c.rows = append(c.rows, row{index: index, first: first, values: c.slab[len(c.slab)-(end-first):]})
@@ -189,6 +191,14 @@ func (e *evaluation) hold(ctx context.Context, v vector) ([]row, error) {
 	collectors.Each(func(c *collector) { rows = append(rows, c.rows...) })
 	slices.SortFunc(rows, func(a, b row) int { return a.index - b.index })
 	return rows, nil
+}
+
+// tooMany takes the row that did not fit. If that is mostly gaps, which the engine does not hold, the engine may have room.
+func (e *evaluation) tooMany(values []float64) error {
+	if steps := len(values); 2*len(slices.DeleteFunc(values, eval.IsAbsent)) < steps {
+		return errDeclined
+	}
+	return fmt.Errorf("%w: it needs more than %d samples at once; aggregate its series or use a longer step", execute.ErrTooLarge, e.maxSamples)
 }
 
 // perTask is how many series are worth a worker's turn where each costs little.

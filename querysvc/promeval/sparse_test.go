@@ -14,8 +14,8 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
-// A winner's row has every step between its wins, so few wins can make many cells.
-func TestTopOfWinnersThatComeBackKeepsToTheLimit(t *testing.T) {
+// A row has every step between its values, so few values can make many cells.
+func TestSeriesWithLongGapsKeepToTheLimit(t *testing.T) {
 	const winners, steps = 50, 1000
 	n, project := startNode(t, newDatabase(t), retention), schema.Project{Tenant: "top", Name: "p"}
 	start := time.Now().Add(-time.Hour).Truncate(time.Second)
@@ -31,8 +31,10 @@ func TestTopOfWinnersThatComeBackKeepsToTheLimit(t *testing.T) {
 
 	options := productOptions()
 	options.MaxSamples = winners * steps / 10
-	result, err := promeval.NewEngine(options).Run(t.Context(), n.hot(project),
-		promeval.Query{Text: "topk(1, m)", Start: start, End: at(steps), Step: time.Second, Lookback: time.Second})
-	require.NoError(t, err)
-	require.Equal(t, 2*winners, result.Value.(promql.Matrix).TotalSamples())
+	for _, text := range []string{"topk(1, m)", "m"} {
+		result, err := promeval.NewEngine(options).Run(t.Context(), n.hot(project),
+			promeval.Query{Text: text, Start: start, End: at(steps), Step: time.Second, Lookback: time.Second})
+		require.NoError(t, err, text)
+		require.Equal(t, 2*winners, result.Value.(promql.Matrix).TotalSamples(), text)
+	}
 }
