@@ -118,6 +118,21 @@ func (r reduced) vector(of []labels.Labels) vector {
 // own, which spares them from waiting for one another. Past it, groups are many and they seldom meet.
 const maxCopiedCells = 256 << 10
 
+// spareCells saves a query of many groups most of its garbage. A few cells are not worth keeping.
+var spareCells sync.Pool
+
+const leastReused = 16
+
+func newCells(steps int) []cell {
+	if steps >= leastReused {
+		if spare, found := spareCells.Get().(*[]cell); found && cap(*spare) >= steps {
+			clear((*spare)[:steps])
+			return (*spare)[:steps]
+		}
+	}
+	return make([]cell, steps)
+}
+
 // reduce folds each series into its group. Its memory follows the groups.
 func (e *evaluation) reduce(ctx context.Context, v vector, groupOf []int32, groups int, steps eval.Grid, by reducer) (reduced, error) {
 	if e.cells += groups * steps.Windows; groups*steps.Windows > execute.MaxCells || e.cells > e.maxSamples {
@@ -139,7 +154,7 @@ func (e *evaluation) reduce(ctx context.Context, v vector, groupOf []int32, grou
 		}
 		cells := &(*copies.Of(worker))[g]
 		if *cells == nil {
-			*cells = make([]cell, steps.Windows)
+			*cells = newCells(steps.Windows)
 		}
 		by.add(*cells, values)
 	})
@@ -155,6 +170,9 @@ func (e *evaluation) reduce(ctx context.Context, v vector, groupOf []int32, grou
 			var ours bool
 			if result[g], ours = by.finishAll(cells); !ours {
 				declined.Store(true)
+			}
+			if len(cells) >= leastReused {
+				spareCells.Put(&cells)
 			}
 		}
 	})
