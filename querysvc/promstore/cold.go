@@ -35,7 +35,17 @@ func (c *cold) each(ctx context.Context, s storage.Statement, onRow func(i int) 
 // sync comes before a read's first statement.
 func (c *cold) sync(ctx context.Context) error { return c.store.Sync(ctx, c.Project, c.To) }
 
-func (c *cold) Metrics(ctx context.Context, names []string) ([]*index.Metric, error) {
+type catalogKey struct {
+	plan.Scan
+	names string
+}
+
+// catalog returns the metrics that ClickHouse has, in a list of the caller's own.
+func (c *cold) catalog(ctx context.Context, names []string) ([]*index.Metric, error) {
+	key := catalogKey{c.Scan, fmt.Sprintf("%q", names)}
+	if known, found := c.store.catalogs[key]; found {
+		return slices.Clone(known), nil
+	}
 	if err := c.sync(ctx); err != nil {
 		return nil, err
 	}
@@ -45,6 +55,18 @@ func (c *cold) Metrics(ctx context.Context, names []string) ([]*index.Metric, er
 		all = append(all, columns.Row(i))
 		return nil
 	}, columns.Results()...)
+	if err != nil {
+		return nil, err
+	}
+	if c.store.catalogs == nil {
+		c.store.catalogs = map[catalogKey][]*index.Metric{}
+	}
+	c.store.catalogs[key] = all
+	return slices.Clone(all), nil
+}
+
+func (c *cold) Metrics(ctx context.Context, names []string) ([]*index.Metric, error) {
+	all, err := c.catalog(ctx, names)
 	if err == nil && c.newer != nil {
 		var newer []*index.Metric
 		newer, err = c.newer.Metrics(ctx, names)

@@ -23,6 +23,9 @@ type Store struct {
 	Sets    *SetCache
 	// Horizon is the first millisecond that retention keeps.
 	Horizon schema.UnixMilli
+
+	// catalogs has what ClickHouse said of metrics, as a selector may be tried in several ways.
+	catalogs map[catalogKey][]*index.Metric
 }
 
 // tier is a stretch of a project's time, wherever it lies.
