@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"github.com/ClickHouse/ch-go/proto"
-	"golang.org/x/sync/errgroup"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
@@ -54,15 +53,11 @@ type openChains map[plan.Shape][]plan.Chain
 func (e *execution) fold(ctx context.Context, series []*plan.Series, earlier []plan.Earlier) (openChains, error) {
 	batches := e.Batches(series, earlier, AtOnce())
 	found := make([][]plan.Chain, len(batches))
-	running, ctx := errgroup.WithContext(ctx)
-	running.SetLimit(AtOnce())
-	for i := range batches {
-		running.Go(func() (err error) {
-			found[i], err = e.foldBatch(ctx, &batches[i])
-			return err
-		})
-	}
-	if err := running.Wait(); err != nil {
+	err := eval.Parallel(ctx, len(batches), AtOnce(), func(ctx context.Context, _, i int) (err error) {
+		found[i], err = e.foldBatch(ctx, &batches[i])
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 	open := openChains{}

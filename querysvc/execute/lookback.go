@@ -60,12 +60,10 @@ func (e *execution) findEarliest(ctx context.Context, chains []plan.Chain) (map[
 	var resource proto.ColUInt128
 	var first proto.ColInt64
 	earliest := map[schema.SetID]schema.UnixMilli{}
-	return earliest, e.db.Run(ctx, e.Earliest(chains), storage.Results(&resource, &first), func(rows int) error {
-		for i := range rows {
-			earliest[storage.SetID(resource[i])] = schema.UnixMilli(first[i])
-		}
+	return earliest, storage.EachRow(ctx, e.db, e.Earliest(chains), func(i int) error {
+		earliest[storage.SetID(resource[i])] = schema.UnixMilli(first[i])
 		return nil
-	})
+	}, &resource, &first)
 }
 
 func (e *execution) appendPredecessors(ctx context.Context, dst []plan.Earlier, shape plan.Shape, chains []plan.Chain) ([]plan.Earlier, error) {
@@ -74,12 +72,10 @@ func (e *execution) appendPredecessors(ctx context.Context, dst []plan.Earlier, 
 	}
 	var place proto.ColUInt32
 	var hour proto.ColInt32
-	err := e.db.Run(ctx, e.Predecessors(shape, chains), storage.Results(&place, &hour), func(rows int) error {
-		for i := range rows {
-			dst = append(dst, plan.Earlier{Series: chains[place[i]].Series, Hour: schema.Hour(hour[i])})
-		}
+	err := storage.EachRow(ctx, e.db, e.Predecessors(shape, chains), func(i int) error {
+		dst = append(dst, plan.Earlier{Series: chains[place[i]].Series, Hour: schema.Hour(hour[i])})
 		return nil
-	})
+	}, &place, &hour)
 	return dst, err
 }
 
@@ -91,10 +87,8 @@ func (e *execution) addEarlierTraits(ctx context.Context, earlier []plan.Earlier
 	}
 	var place proto.ColUInt32
 	var traits proto.ColUInt8
-	return e.db.Run(ctx, statement, storage.Results(&place, &traits), func(rows int) error {
-		for i := range rows {
-			e.addTraits(earlier[place[i]].Series, schema.Traits(traits[i]))
-		}
+	return storage.EachRow(ctx, e.db, statement, func(i int) error {
+		e.addTraits(earlier[place[i]].Series, schema.Traits(traits[i]))
 		return nil
-	})
+	}, &place, &traits)
 }

@@ -25,14 +25,12 @@ func (e *execution) findMetrics(ctx context.Context) ([]*plan.Metric, error) {
 		keys                       = new(proto.ColStr).Array()
 		found                      []plan.Found
 	)
-	err := e.db.Run(ctx, e.Metrics(), storage.Results(&id, &kind, &name, &prometheusName, &unit, keys), func(rows int) error {
-		for i := range rows {
-			found = append(found, plan.Found{PrometheusName: prometheusName.Row(i), Metric: plan.Metric{
-				ID: schema.MetricID(id[i]), Type: schema.MetricType(kind[i]), Name: name.Row(i), Unit: unit.Row(i), Keys: keys.Row(i),
-			}})
-		}
+	err := storage.EachRow(ctx, e.db, e.Metrics(), func(i int) error {
+		found = append(found, plan.Found{PrometheusName: prometheusName.Row(i), Metric: plan.Metric{
+			ID: schema.MetricID(id[i]), Type: schema.MetricType(kind[i]), Name: name.Row(i), Unit: unit.Row(i), Keys: keys.Row(i),
+		}})
 		return nil
-	})
+	}, &id, &kind, &name, &prometheusName, &unit, keys)
 	return e.Choose(found), err
 }
 

@@ -1,6 +1,7 @@
 package promeval
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -40,7 +41,7 @@ func (e *evaluation) rates(ctx context.Context, expression parser.Expr, steps ev
 	}
 	selected, err := read.Histograms(ctx, selector.LabelMatchers)
 	if selected == nil || err != nil || selected.MayClash {
-		return histogramRates{}, orDeclined(err)
+		return histogramRates{}, cmp.Or(err, errDeclined)
 	}
 	return histogramRates{nameless{selected}, func(ctx context.Context, newVisitor func(worker, index int) rateVisitor, done func(worker, index int)) error {
 		appliers := eval.NewPerWorker(func() *eval.Applier { return eval.NewApplier(function, 0, grid, 0) })

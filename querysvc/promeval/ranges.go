@@ -72,7 +72,7 @@ func (e *evaluation) selector(node *parser.VectorSelector, interval int64, f ove
 		}
 		selected, err := read.Floats(ctx, node.LabelMatchers)
 		if err != nil || selected == nil {
-			return vector{}, orDeclined(err)
+			return vector{}, cmp.Or(err, errDeclined)
 		}
 		return vector{selected, func(ctx context.Context, visit visitor) error {
 			type worker struct {
@@ -108,13 +108,6 @@ func (e *evaluation) selector(node *parser.VectorSelector, interval int64, f ove
 			return err
 		}}, nil
 	}
-}
-
-func orDeclined(err error) error {
-	if err == nil {
-		return errDeclined
-	}
-	return err
 }
 
 func isPresent(v float64) bool { return !eval.IsAbsent(v) }

@@ -127,9 +127,9 @@ func (g *Groups) Add(set labels.Labels) int32 {
 	return number
 }
 
-// group returns each stream's group. It projects each layer by itself, and
-// joins them only for a combination that it has not met.
-func (s *streams) group(by Projection) (*Groups, []int32) {
+// Group returns the distinct projections of the streams' labels, and each stream's among
+// them. It projects each layer by itself, and joins them only for a combination that it has not met.
+func (s *streams) Group(by Projection) (*Groups, []int32) {
 	var (
 		groups    Groups
 		flat      = flattener{Projection: by}

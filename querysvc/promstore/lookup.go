@@ -144,7 +144,7 @@ func (r *Range) LabelValues(ctx context.Context, name string, _ *promstorage.Lab
 	default:
 		var found streams
 		found, err = r.present(ctx, matchers)
-		groups, groupOf := found.group(Projection{Names: sortedOnce([]string{name, index.AskedName(name)})})
+		groups, groupOf := found.Group(Projection{Names: sortedOnce([]string{name, index.AskedName(name)})})
 		seen := make([]bool, len(groups.Labels))
 		for i, g := range groupOf {
 			if !seen[g] {

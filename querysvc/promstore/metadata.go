@@ -32,15 +32,13 @@ func (s *Store) Metadata(ctx context.Context, name string) (map[string][]metadat
 		return nil, err
 	}
 	statement := plan.Metadata(s.Project, s.Horizon.Hour().Day(), name)
-	return byName, s.ClickHouse.Run(ctx, statement, storage.Results(&family, &kind, &word, &unit, &help), func(rows int) error {
-		for i := range rows {
-			said := metadata.Metadata{
-				Type: cmp.Or(prometheusTypes[schema.MetricType(kind[i])], model.MetricType(word.Row(i))), Unit: unit.Row(i), Help: help.Row(i),
-			}
-			if name := family.Row(i); !slices.Contains(byName[name], said) {
-				byName[name] = append(byName[name], said)
-			}
+	return byName, storage.EachRow(ctx, s.ClickHouse, statement, func(i int) error {
+		said := metadata.Metadata{
+			Type: cmp.Or(prometheusTypes[schema.MetricType(kind[i])], model.MetricType(word.Row(i))), Unit: unit.Row(i), Help: help.Row(i),
+		}
+		if name := family.Row(i); !slices.Contains(byName[name], said) {
+			byName[name] = append(byName[name], said)
 		}
 		return nil
-	})
+	}, &family, &kind, &word, &unit, &help)
 }

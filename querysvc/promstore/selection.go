@@ -81,9 +81,6 @@ func (s *Selection) Labeller(only Projection) func(i int) labels.Labels {
 	return func(i int) labels.Labels { return flat.labels(s.all[i]) }
 }
 
-// Group returns the distinct projections of the series' labels, and each series' among them.
-func (s *Selection) Group(by Projection) (*Groups, []int32) { return s.group(by) }
-
 // Rank orders series in no useful way, but in the same way wherever their points lie.
 func (s *Selection) Rank(i int) uint64 {
 	one := s.all[i]
