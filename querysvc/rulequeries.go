@@ -6,6 +6,8 @@ import (
 
 	"github.com/prometheus/prometheus/promql"
 
+	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/admission"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/search"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
@@ -21,12 +23,12 @@ func (q RuleQueries) PromQL(ctx context.Context, project schema.Project, express
 
 // JSON answers a request that has one query.
 func (q RuleQueries) JSON(ctx context.Context, request *search.Context) ([]execute.Result, error) {
-	leave, err := q.Service.enter(ctx, request.Project)
+	ctx, turn, err := q.Service.admission.Enter(ctx, admission.Query{Grant: gatekeeper.Grant{Projects: []schema.Project{request.Project}}, IsRule: true})
 	if err != nil {
 		return nil, err
 	}
-	defer leave()
-	reply, err := q.Service.answer(ctx, request, time.Now())
+	defer turn.Leave()
+	reply, err := q.Service.answer(ctx, turn, request, time.Now())
 	if err != nil {
 		return nil, err
 	}

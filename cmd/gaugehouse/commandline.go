@@ -15,6 +15,7 @@ type commandLine struct {
 		File string `name:"config" type:"path" placeholder:"FILE" help:"YAML file of these settings. Flags and the environment override it."`
 		server.Config
 	} `cmd:"" help:"Run every role in one process."`
+	adminCommands
 	Version struct{} `cmd:"" help:"Print the version."`
 }
 

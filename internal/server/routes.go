@@ -26,6 +26,7 @@ func (s *Server) routes() http.Handler {
 	router.Post("/-/compact", operation(func(ctx context.Context) error { return lifecycle.Compact(ctx, s.db) }))
 	router.Method(http.MethodGet, "/metrics", promhttp.HandlerFor(s.registry, promhttp.HandlerOpts{}))
 	router.Mount("/debug", middleware.Profiler())
+	s.routeLimits(router)
 	s.rules.Route(router)
 	s.queries.Route(router, s.rules)
 	s.collector.Route(router, s.ingester)

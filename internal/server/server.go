@@ -18,6 +18,8 @@ import (
 
 	"gitlab.com/gaugehouse/gaugehouse/collector"
 	"gitlab.com/gaugehouse/gaugehouse/ingester"
+	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
+	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/limits"
 	"gitlab.com/gaugehouse/gaugehouse/internal/lifecycle"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc"
@@ -34,6 +36,8 @@ type Server struct {
 	registry  *prometheus.Registry
 	listeners [portCount]net.Listener
 	db        *storage.Client
+	gate      *gatekeeper.Gate
+	limits    *limits.Keeper
 	ingester  *ingester.Service
 	queries   *querysvc.Service
 	rules     *rules.Service
@@ -76,6 +80,8 @@ func Start(ctx context.Context, cfg Config, log io.Writer) (*Server, error) {
 	for _, step := range []func() error{
 		s.listen,
 		func() error { return s.connect(ctx, log) },
+		s.startGate,
+		s.startLimits,
 		s.startIngester,
 		func() error { return s.startCollector(ctx) },
 		s.startQueries,
@@ -145,23 +151,6 @@ func (s *Server) listen() error {
 	return nil
 }
 
-func (s *Server) startIngester() (err error) {
-	s.ingester, err = ingester.Open(ingester.Config{
-		Dir: s.cfg.DataDir, ClickHouse: s.db, Retention: time.Duration(s.cfg.Retention),
-		HotWindow: time.Duration(min(s.cfg.HotWindow, s.cfg.Retention)), HotBytes: int64(s.cfg.HotMemory),
-		BufferBytes: int64(s.cfg.BufferLimit), Logger: s.logger, Registerer: s.registry,
-	})
-	if err != nil {
-		return err
-	}
-	s.onStopWithin(time.Duration(s.cfg.DrainTimeout), s.ingester.Close)
-	s.runJob(func(ctx context.Context) error {
-		s.ingester.RunHot(ctx, s.db, s.logger)
-		return nil
-	})
-	return nil
-}
-
 func (s *Server) startCollector(ctx context.Context) error {
 	running, err := collector.Start(ctx, collector.Config{
 		HTTP: s.listeners[otlpHTTPPort], GRPC: s.listeners[otlpGRPCPort], Pipeline: s.cfg.Collector,
@@ -176,14 +165,6 @@ func (s *Server) startCollector(ctx context.Context) error {
 			s.logger.Warn("writes in flight were cut off unacknowledged", "error", err)
 		}
 		return nil
-	})
-	return nil
-}
-
-func (s *Server) startQueries() error {
-	s.queries = querysvc.New(querysvc.Config{
-		ClickHouse: s.db, Ingester: s.ingester, Retention: time.Duration(s.cfg.Retention),
-		Logger: s.logger, Registerer: s.registry,
 	})
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"gitlab.com/gaugehouse/gaugehouse/ingester/hot"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/admission"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -17,25 +18,30 @@ type Ledger interface {
 	CheckWhole(project schema.Project, from, to schema.UnixMilli) error
 }
 
-// Source is where one request reads one project. One goroutine uses it.
+// Source is where one request reads. One goroutine uses it.
 type Source struct {
 	ClickHouse storage.Runner
 	Ledger     Ledger
 	// Hot may be nil.
 	Hot *hot.Store
+	// Turn counts what is read against the limits. It may be nil.
+	Turn *admission.Turn
 
-	synced *schema.UnixMilli
+	synced map[schema.Project]schema.UnixMilli
 }
 
 // Sync comes before a read of ClickHouse. A request waits only once for a time.
 func (s *Source) Sync(ctx context.Context, project schema.Project, through schema.UnixMilli) error {
-	if s.synced != nil && through <= *s.synced {
+	if synced, found := s.synced[project]; found && through <= synced {
 		return nil
 	}
 	if err := s.Ledger.Sync(ctx, project, through); err != nil {
 		return fmt.Errorf("%w: %w", ErrIncomplete, err)
 	}
-	s.synced = &through
+	if s.synced == nil {
+		s.synced = map[schema.Project]schema.UnixMilli{}
+	}
+	s.synced[project] = through
 	return nil
 }
 

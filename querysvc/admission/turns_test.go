@@ -1,4 +1,4 @@
-package querysvc
+package admission
 
 import (
 	"context"

@@ -1,0 +1,4 @@
+package main
+
+// adminCommands call a running server. Each has a Run method.
+type adminCommands struct{}

@@ -1,0 +1,25 @@
+package server
+
+import (
+	"context"
+	"time"
+
+	"gitlab.com/gaugehouse/gaugehouse/ingester"
+)
+
+func (s *Server) startIngester() (err error) {
+	s.ingester, err = ingester.Open(ingester.Config{
+		Dir: s.cfg.DataDir, ClickHouse: s.db, Retention: time.Duration(s.cfg.Retention),
+		HotWindow: time.Duration(min(s.cfg.HotWindow, s.cfg.Retention)), HotBytes: int64(s.cfg.HotMemory),
+		BufferBytes: int64(s.cfg.BufferLimit), Logger: s.logger, Registerer: s.registry,
+	})
+	if err != nil {
+		return err
+	}
+	s.onStopWithin(time.Duration(s.cfg.DrainTimeout), s.ingester.Close)
+	s.runJob(func(ctx context.Context) error {
+		s.ingester.RunHot(ctx, s.db, s.logger)
+		return nil
+	})
+	return nil
+}

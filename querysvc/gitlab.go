@@ -1,0 +1,5 @@
+package querysvc
+
+import "github.com/go-chi/chi/v5"
+
+func (s *Service) routeGitLab(chi.Router) {}
