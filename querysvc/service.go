@@ -61,7 +61,7 @@ func New(cfg Config) *Service {
 		Name: "gaugehouse_query_duration_seconds", Help: "Time to answer a query, by HTTP status.",
 	}, []string{"code"})}
 	s.api = promapi.New(promapi.Config{
-		Open: s.openStore, Timeout: queryTimeout, Logger: s.Logger,
+		Open: s.openStore, Gate: s.Gate, Timeout: queryTimeout, Logger: s.Logger,
 		Shares: promauto.With(s.Registerer).NewCounterVec(prometheus.CounterOpts{
 			Name: "gaugehouse_promql_queries_total", Help: "PromQL queries, by how much of each our own evaluator computed.",
 		}, []string{"computed"}),

@@ -36,6 +36,7 @@ const (
 type Config struct {
 	// Open waits for a request's turn, which lasts until leave is called.
 	Open    func(ctx context.Context, project schema.Project) (store *promstore.Store, leave func(), err error)
+	Gate    *gatekeeper.Gate
 	Timeout time.Duration
 	Logger  *slog.Logger
 	// Shares counts queries by how much of them did not need Prometheus's engine.
@@ -63,6 +64,7 @@ func New(cfg Config) *API {
 
 // Route adds the calls, below /api/v1.
 func (a *API) Route(router chi.Router) {
+	router = router.With(a.Gate.Guard(gatekeeper.Rule{Need: gatekeeper.Read, Refuse: Refuse}))
 	for path, answer := range map[string]func(*call) (any, error){
 		"/query": a.query, "/query_range": a.queryRange, "/query_exemplars": a.exemplars,
 		"/series": a.series, "/labels": a.labelNames, "/label/{name}/values": a.labelValues, "/metadata": a.metadata,
@@ -81,7 +83,7 @@ func constant(data any) func(*call) (any, error) {
 func (a *API) serve(answer func(*call) (any, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
-		c := &call{api: a, request: r}
+		c := &call{api: a, request: r, project: gatekeeper.GrantOf(r.Context()).Project()}
 		defer c.finish()
 		var data any
 		err := c.begin()
@@ -109,10 +111,7 @@ type call struct {
 	cleanUps []func()
 }
 
-func (c *call) begin() (err error) {
-	if c.project, err = gatekeeper.ProjectOf(c.request.Header.Values(gatekeeper.ProjectHeader)); err != nil {
-		return badData{err}
-	}
+func (c *call) begin() error {
 	if err := c.request.ParseForm(); err != nil {
 		return badData{err}
 	}

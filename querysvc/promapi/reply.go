@@ -1,15 +1,20 @@
 package promapi
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"math"
 	"net/http"
+	"strconv"
+	"time"
 
 	"github.com/prometheus/prometheus/model/exemplar"
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/promql/parser"
 
 	"gitlab.com/gaugehouse/gaugehouse/ingester/hot"
+	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/jsonout"
@@ -41,6 +46,23 @@ func classify(err error) (status int, errorType string) {
 
 func writeError(w http.ResponseWriter, err error) {
 	status, errorType := classify(err)
+	writeFailure(w, status, errorType, 0, err)
+}
+
+// Refuse writes the gate's refusal as Prometheus's API would an error.
+func Refuse(w http.ResponseWriter, _ *http.Request, refusal *gatekeeper.Refusal) {
+	writeFailure(w, refusal.Status, cmp.Or(errorTypes[refusal.Status], "bad_data"), refusal.RetryAfter, refusal)
+}
+
+var errorTypes = map[int]string{
+	http.StatusUnauthorized: "unauthorized", http.StatusForbidden: "forbidden", http.StatusNotFound: "not_found",
+	http.StatusUnprocessableEntity: "execution", http.StatusTooManyRequests: "too_many_requests", http.StatusServiceUnavailable: "unavailable",
+}
+
+func writeFailure(w http.ResponseWriter, status int, errorType string, retryAfter time.Duration, err error) {
+	if retryAfter > 0 {
+		w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(retryAfter.Seconds()))))
+	}
 	out := jsonout.Begin(w, status)
 	defer out.End()
 	out.Value(map[string]string{"status": "error", "errorType": errorType, "error": err.Error()})
