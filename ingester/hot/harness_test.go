@@ -54,6 +54,7 @@ type point struct {
 	kind schema.MetricType
 	schema.Point
 	schema.Distribution
+	exemplars []schema.Exemplar
 }
 
 func gauge(of name, at schema.UnixMilli, value int64) point {
@@ -78,7 +79,7 @@ func encode(project schema.Project, points ...point) []byte {
 		if _, found := metrics[p.metric]; !found {
 			metrics[p.metric] = b.AddMetric(schema.AppendDescriptor(nil, p.kind, []byte(p.metric), nil, nil, nil))
 		}
-		b.Add(&entry.Record{Resource: number("pod", p.pod), Attributes: number("own", p.own), Metric: metrics[p.metric], Point: p.Point, Distribution: p.Distribution})
+		b.Add(&entry.Record{Resource: number("pod", p.pod), Attributes: number("own", p.own), Metric: metrics[p.metric], Point: p.Point, Distribution: p.Distribution, Exemplars: p.exemplars})
 	}
 	encoded, _ := b.Finish(nil)
 	return encoded

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ClickHouse/ch-go/proto"
 	"github.com/prometheus/prometheus/model/labels"
@@ -19,10 +20,13 @@ import (
 // acknowledged before the store began. It goes back an hour at a time, and the
 // store answers for each as soon as it is in. After an error it may run again.
 func (s *Store) Refill(ctx context.Context, db storage.Runner) error {
-	r := &refill{Store: s, db: db, catalogs: map[string]*catalog{}}
+	r := &refill{Store: s, db: db, firstHour: s.floor.get().Hour(), catalogs: map[string]*catalog{}}
 	hours, err := r.hours(ctx)
 	if err == nil {
 		err = r.readCatalogs(ctx)
+	}
+	if err == nil {
+		err = r.noteOlderExemplars(ctx)
 	}
 	if err != nil {
 		return err
@@ -33,6 +37,9 @@ func (s *Store) Refill(ctx context.Context, db storage.Runner) error {
 				return err
 			}
 		}
+		if err := r.readExemplars(ctx, hour); err != nil {
+			return err
+		}
 		s.filled.lower(hour.Start())
 	}
 	s.filled.set(Always)
@@ -41,8 +48,9 @@ func (s *Store) Refill(ctx context.Context, db storage.Runner) error {
 
 type refill struct {
 	*Store
-	db       storage.Runner
-	catalogs map[string]*catalog
+	db        storage.Runner
+	firstHour schema.Hour
+	catalogs  map[string]*catalog
 }
 
 // catalog is what ClickHouse says of a project. It is the source of the row that is being read.
@@ -67,11 +75,14 @@ func (r *refill) each(ctx context.Context, sql string, onRow func(i int) error, 
 	return storage.EachRow(ctx, r.db, storage.Statement{SQL: sql, Settings: settings}, onRow, columns...)
 }
 
-// hours returns those that have points and are not filled yet, the latest first.
+// hours returns those that have points or exemplars and are not filled yet, the latest first.
 func (r *refill) hours(ctx context.Context) (hours []schema.Hour, err error) {
 	var hour proto.ColInt32
-	err = r.each(ctx, fmt.Sprintf("SELECT DISTINCT hour FROM %s WHERE hour >= %d UNION DISTINCT SELECT DISTINCT hour FROM %s WHERE hour >= %[2]d",
-		schema.PointsTable, r.floor.get().Hour(), schema.DistributionsTable), func(i int) error {
+	var ofTables []string
+	for _, table := range [...]string{schema.PointsTable, schema.DistributionsTable, schema.ExemplarsTable} {
+		ofTables = append(ofTables, fmt.Sprintf("SELECT DISTINCT hour FROM %s WHERE hour >= %d", table, r.firstHour))
+	}
+	err = r.each(ctx, strings.Join(ofTables, " UNION DISTINCT "), func(i int) error {
 		if schema.Hour(hour[i]).Start() < r.filled.get() {
 			hours = append(hours, schema.Hour(hour[i]))
 		}
@@ -163,4 +174,46 @@ func (r *refill) readPoints(ctx context.Context, table string, hour schema.Hour)
 		}
 		return nil
 	}, append([]proto.ColResult{&project, &metric, &resource, &attributes}, points.Results...)...)
+}
+
+// noteOlderExemplars keeps the store from answering for all time where only an exemplar is older than the window.
+func (r *refill) noteOlderExemplars(ctx context.Context) error {
+	var (
+		project proto.ColStr
+		hour    proto.ColInt32
+	)
+	sql := fmt.Sprintf("SELECT CAST(project AS String), min(hour) FROM %s WHERE hour < %d GROUP BY project", schema.ExemplarsTable, r.firstHour)
+	return r.each(ctx, sql, func(i int) error {
+		name, err := schema.ParseProject(project.Row(i))
+		if err == nil {
+			r.findOrAdd(name).earliest.lower(schema.Hour(hour[i]).Start())
+		}
+		return err
+	}, &project, &hour)
+}
+
+func (r *refill) readExemplars(ctx context.Context, hour schema.Hour) error {
+	var (
+		project              proto.ColStr
+		metric               proto.ColUInt64
+		resource, attributes proto.ColUInt128
+		exemplars            = rows.NewExemplars()
+		// An exemplar may come before its project has any point, and so any catalog.
+		lastName string
+		owner    = noProject
+	)
+	sql := fmt.Sprintf("SELECT CAST(project AS String), metric_id, resource_id, attributes_id, %s FROM %s WHERE hour = %d", rows.ExemplarsSQL, schema.ExemplarsTable, hour)
+	return r.each(ctx, sql, func(i int) error {
+		if string(project.RowBytes(i)) != lastName {
+			name, err := schema.ParseProject(project.Row(i))
+			if err != nil {
+				return err
+			}
+			lastName, owner = name.String(), r.findOrAdd(name)
+		}
+		w := r.writer(owner, nil)
+		defer w.close()
+		w.addExemplars(seriesKey{storage.SetID(resource[i]), storage.SetID(attributes[i]), schema.MetricID(metric[i])}, *exemplars.Row(i))
+		return nil
+	}, append([]proto.ColResult{&project, &metric, &resource, &attributes}, exemplars.Results()...)...)
 }

@@ -16,12 +16,16 @@ const (
 	labelBytes    = 48
 )
 
-// shard guards its resources, with all their members and runs.
+// turn is the most series for which a writer waits.
+const turn = 128
+
+// shard guards its resources, with all their members, runs and exemplars.
 type shard struct {
 	sync.RWMutex
 	resources map[schema.SetID]*resource
+	exemplars map[seriesKey]*exemplars
 	// Shards that share a cache line would slow each other down.
-	_ [32]byte
+	_ [24]byte
 }
 
 func (p *project) shardOf(resource schema.SetID) *shard {

@@ -81,6 +81,7 @@ func (s *Store) sweep(p *project, trim bool) {
 	var dead []*index.Series
 	for i := range p.shards {
 		in := &p.shards[i]
+		s.sweepExemplars(p, in, floor)
 		in.RLock()
 		resources := slices.Collect(maps.Values(in.resources))
 		in.RUnlock()

@@ -83,8 +83,6 @@ func (v *View) Directory(read func(index.Directory)) error {
 
 // each visits some series of the store's, and passes over nil ones, holding the shard of each.
 func (v *View) each(all []*index.Series, visit func(place int, r *resource, s *stored)) error {
-	// A writer waits for no more series than this.
-	const turn = 128
 	var held *shard
 	release := func() {
 		if held != nil {

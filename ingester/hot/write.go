@@ -197,7 +197,11 @@ func (e *entrySource) metric() *index.Metric {
 	return index.NewMetric(e.metricIDs[e.Record.Metric], m, m.PrometheusName())
 }
 
-// Add takes in the points of an entry, of which it keeps nothing. A nil store ignores them.
+func (e *entrySource) key(resource, metric, own uint32) seriesKey {
+	return seriesKey{e.Sets[resource].ID, e.Sets[own].ID, e.metricIDs[metric]}
+}
+
+// Add takes in the points and exemplars of an entry, of which it keeps nothing. A nil store ignores them.
 func (s *Store) Add(bytes []byte) error {
 	if s == nil {
 		return nil
@@ -218,6 +222,12 @@ func (s *Store) Add(bytes []byte) error {
 	defer w.close()
 	for r := &e.Record; e.Next(); {
 		w.add(e.Sets[r.Resource].ID, e.metricIDs[r.Metric], e.Sets[r.Attributes].ID, series.Point{Point: r.Point, Distribution: &r.Distribution})
+		if len(r.Exemplars) > 0 {
+			w.addExemplars(e.key(r.Resource, r.Metric, r.Attributes), r.Exemplars...)
+		}
+	}
+	for _, stray := range e.Strays {
+		w.addExemplars(e.key(stray.Resource, stray.Metric, stray.Attributes), stray.Exemplar)
 	}
 	return nil
 }

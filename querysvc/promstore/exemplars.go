@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -13,6 +14,7 @@ import (
 	"github.com/prometheus/prometheus/model/exemplar"
 	"github.com/prometheus/prometheus/model/labels"
 
+	"gitlab.com/gaugehouse/gaugehouse/ingester/hot"
 	"gitlab.com/gaugehouse/gaugehouse/internal/index"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage/stored"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
@@ -24,6 +26,14 @@ const maxExemplars = 1_000_000
 // Exemplars returns those of the series that any selector accepts, ordered by
 // series and time. A histogram's are on the bucket that holds their value.
 func (r *Range) Exemplars(ctx context.Context, selectors [][]*labels.Matcher) ([]exemplar.QueryResult, error) {
+	results, err := r.exemplars(ctx, selectors)
+	if errors.Is(err, hot.ErrMoved) {
+		return r.FromClickHouse().exemplars(ctx, selectors)
+	}
+	return results, err
+}
+
+func (r *Range) exemplars(ctx context.Context, selectors [][]*labels.Matcher) ([]exemplar.QueryResult, error) {
 	found := exemplarSet{series: map[string]*exemplar.QueryResult{}}
 	for _, matchers := range selectors {
 		if err := r.addExemplars(ctx, &found, newSelector(matchers)); err != nil {
@@ -52,6 +62,11 @@ type exemplarSet struct {
 func (r *Range) addExemplars(ctx context.Context, found *exemplarSet, sel *selector) error {
 	// An exemplar comes with a later point, which is what tells of its series.
 	later := r.store.between(int64(r.From), int64(r.To)+schema.MillisPerHour)
+	if r.inMemory() == nil {
+		later = later.FromClickHouse()
+	} else {
+		later.tier = r.store.Hot.View(r.Project, later.From, later.To)
+	}
 	of, err := later.named(ctx, sel)
 	if err != nil {
 		return err
@@ -70,23 +85,13 @@ func (r *Range) addExemplars(ctx context.Context, found *exemplarSet, sel *selec
 	if err != nil || len(sources) == 0 {
 		return err
 	}
-	// Only ClickHouse has exemplars.
-	if err := later.inClickHouse().sync(ctx); err != nil {
-		return err
-	}
-	var (
-		place        proto.ColUInt32
-		time, number proto.ColInt64
-		form         proto.ColUInt8
-		traceID      proto.ColFixedStr16
-		spanID       proto.ColFixedStr8
-		attributes   = stored.NewAttributes()
-		flat         = flattener{Projection: Everything}
-		resultOf     = map[stream]*exemplar.QueryResult{}
-	)
-	return r.inClickHouse().each(ctx, r.Scan.Exemplars(sources), func(i int) error {
-		e := exemplar.Exemplar{Ts: int64(schema.UnixNano(time[i]).Milli()), HasTs: true, Value: schema.Form(form[i]).Float(number[i])}
-		sinks := sinksOf[place[i]]
+	flat, resultOf := flattener{Projection: Everything}, map[stream]*exemplar.QueryResult{}
+	return r.eachExemplar(ctx, sources, func(place int, kept *schema.Exemplar) error {
+		e := exemplar.Exemplar{Ts: int64(kept.Time.Milli()), HasTs: true, Value: float64(kept.Value)}
+		if kept.Flags&schema.Float != 0 {
+			e.Value = schema.FloatBits.Float(kept.Value)
+		}
+		sinks := sinksOf[place]
 		at := slices.IndexFunc(sinks, func(to stream) bool { return to.holds(e.Value) })
 		if at < 0 {
 			return nil
@@ -95,9 +100,9 @@ func (r *Range) addExemplars(ctx context.Context, found *exemplarSet, sel *selec
 			return fmt.Errorf("%w: it has more than %d exemplars; use a shorter range", execute.ErrTooLarge, maxExemplars)
 		}
 		s := sinks[at]
-		own := labels.NewBuilder(index.NewSet(schema.SetID{}, attributes.Row(i)).Labels[s.Metric.Naming])
-		setID(own, "trace_id", traceID[i][:])
-		setID(own, "span_id", spanID[i][:])
+		own := labels.NewBuilder(index.NewSet(schema.SetID{}, index.Attributes(kept.Attributes)).Labels[s.Metric.Naming])
+		setID(own, "trace_id", kept.TraceID[:])
+		setID(own, "span_id", kept.SpanID[:])
 		e.Labels = own.Labels()
 		if resultOf[s] == nil {
 			set := flat.labels(s)
@@ -107,7 +112,28 @@ func (r *Range) addExemplars(ctx context.Context, found *exemplarSet, sel *selec
 		}
 		resultOf[s].Exemplars = append(resultOf[s].Exemplars, e)
 		return nil
-	}, &place, &time, &form, &number, &traceID, &spanID, attributes.Keys, attributes.Values)
+	})
+}
+
+// eachExemplar visits those of some series, which the hot store selected if it holds the range.
+func (r *Range) eachExemplar(ctx context.Context, all []*index.Series, visit func(place int, e *schema.Exemplar) error) (err error) {
+	if view := r.inMemory(); view != nil {
+		moved := view.Exemplars(all, func(place int, e *schema.Exemplar) {
+			if err == nil {
+				err = visit(place, e)
+			}
+		})
+		return cmp.Or(moved, err)
+	}
+	// The buffer knows an entry by the times of its points, which may be any distance from its exemplars'.
+	if err := r.store.Sync(ctx, r.Project, schema.QueryLimit); err != nil {
+		return err
+	}
+	var place proto.ColUInt32
+	rows := stored.NewExemplars()
+	return r.inClickHouse().each(ctx, r.Scan.Exemplars(all), func(i int) error {
+		return visit(int(place[i]), rows.Row(i))
+	}, append([]proto.ColResult{&place}, rows.Results()...)...)
 }
 
 // holds reports whether an observation belongs on the stream.
