@@ -1,18 +1,17 @@
 package main
 
 import (
-	"fmt"
 	"os"
 	"slices"
 
 	"github.com/alecthomas/kong"
 
+	"gitlab.com/gaugehouse/gaugehouse/internal/configfile"
 	"gitlab.com/gaugehouse/gaugehouse/internal/server"
 )
 
 type commandLine struct {
 	Serve struct {
-		File string `name:"config" type:"path" placeholder:"FILE" help:"YAML file of these settings. Flags and the environment override it."`
 		server.Config
 	} `cmd:"" help:"Run every role in one process."`
 	adminCommands
@@ -30,27 +29,35 @@ func parse(arguments []string) (string, *commandLine, error) {
 		return "", nil, err
 	}
 	if path := line.Serve.File; path != "" && parsed.Command() == "serve" {
-		if line, err = parseWithFile(arguments, parsed.Selected(), path); err != nil {
-			return "", nil, fmt.Errorf("%s: %w", path, err)
+		if line, err = parseWithFile(arguments, path); err != nil {
+			return "", nil, err
 		}
 	}
 	return parsed.Command(), line, nil
 }
 
-func parseWithFile(arguments []string, command *kong.Node, path string) (*commandLine, error) {
-	file, err := readConfigFile(path)
+func parseWithFile(arguments []string, path string) (*commandLine, error) {
+	file, err := configfile.Read(path, server.FileFlags())
 	if err != nil {
 		return nil, err
 	}
-	if err := file.check(command); err != nil {
-		return nil, err
-	}
-	_, line, err := parseWith(arguments, kong.Resolvers(kong.ResolverFunc(file.resolve)))
+	_, line, err := parseWith(arguments, kong.Resolvers(resolver(file)))
 	if err != nil {
 		return nil, err
 	}
-	line.Serve.Collector = file.collector
+	line.Serve.Collector = file.Collector
 	return line, nil
+}
+
+// resolver yields to the environment, as kong would not.
+func resolver(file *configfile.File) kong.ResolverFunc {
+	return func(_ *kong.Context, _ *kong.Path, flag *kong.Flag) (any, error) {
+		text := file.Value(flag.Name)
+		if text == "" || slices.ContainsFunc(flag.Envs, func(name string) bool { return os.Getenv(name) != "" }) {
+			return nil, nil
+		}
+		return text, nil
+	}
 }
 
 func parseWith(arguments []string, options ...kong.Option) (*kong.Context, *commandLine, error) {

@@ -31,6 +31,7 @@ func settings(t *testing.T, flags ...string) server.Config {
 	command, line, err := parse(append([]string{"serve"}, flags...))
 	require.NoError(t, err)
 	require.Equal(t, "serve", command)
+	line.Serve.File = ""
 	return line.Serve.Config
 }
 

@@ -1,21 +1,23 @@
 package server
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"log/slog"
-	"math"
+	"slices"
 	"time"
 
-	"github.com/dustin/go-humanize"
+	"github.com/alecthomas/kong"
 	"github.com/prometheus/common/model"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
+	"gitlab.com/gaugehouse/gaugehouse/internal/quantity"
 )
 
 // Config holds the settings of a server. Its tags make the flags.
 type Config struct {
+	File string `name:"config" type:"path" placeholder:"FILE" help:"YAML file of these settings, and of limits. Flags and the environment override it."`
+
 	DataDir           string `default:"data" type:"path" placeholder:"DIR" help:"Folder for the buffer and the embedded ClickHouse (./data)."`
 	ClickHouse        string `name:"clickhouse" placeholder:"DSN" help:"Use this server, as clickhouse://user:password@host:9000/database, and not the embedded one."`
 	ClickHouseLibrary string `name:"clickhouse-library" type:"path" placeholder:"FILE" help:"For an offline machine: the embedded ClickHouse's npm tarball, or the library in it."`
@@ -39,6 +41,11 @@ type Config struct {
 	// Collector is merged over the Collector's default configuration. Only a file can set it.
 	Collector map[string]any `kong:"-"`
 	Version   string         `kong:"-"`
+}
+
+// FileFlags returns the flags that the configuration file may set.
+func FileFlags() []*kong.Flag {
+	return slices.DeleteFunc(kong.Must(&Config{}, kong.NoDefaultHelp()).Model.Flags, func(flag *kong.Flag) bool { return flag.Name == "config" })
 }
 
 // maxRetention keeps the oldest accepted time within what nanoseconds can express.
@@ -88,11 +95,7 @@ type ByteSize int64
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (b *ByteSize) UnmarshalText(text []byte) error {
-	size, err := humanize.ParseBytes(string(text))
-	// The library drops commas, and would read 1,5GiB as 15GiB.
-	if err != nil || bytes.ContainsRune(text, ',') {
-		return fmt.Errorf("%q is not a size such as 512MiB or 1.5GiB", text)
-	}
-	*b = ByteSize(min(size, math.MaxInt64))
-	return nil
+	size, err := quantity.Bytes(string(text))
+	*b = ByteSize(size)
+	return err
 }

@@ -1,17 +1,54 @@
 package server
 
 import (
+	"context"
+	"encoding/json"
+	"net/http"
+
 	"github.com/go-chi/chi/v5"
 
+	"gitlab.com/gaugehouse/gaugehouse/internal/configfile"
+	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/limits"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
 func (s *Server) startLimits() error {
-	s.limits = &limits.Keeper{}
+	s.limits = limits.NewKeeper(limits.Settings{}, s.registry)
+	if s.cfg.File == "" {
+		return nil
+	}
+	apply := func(f *configfile.File) { s.limits.Configure(f.Limits) }
+	reloader, err := configfile.NewReloader(s.cfg.File, FileFlags(), apply, s.logger, s.registry)
+	if err != nil {
+		return err
+	}
+	s.limits.Source = reloader
+	s.runJob(func(ctx context.Context) error {
+		reloader.Run(ctx)
+		return nil
+	})
 	return nil
 }
 
-func (s *Server) routeLimits(chi.Router) {}
-
 // reloadLimits reads the configuration file again.
-func (s *Server) reloadLimits() error { return nil }
+func (s *Server) reloadLimits() error {
+	if s.limits.Source == nil {
+		return nil
+	}
+	return s.limits.Source.Reload()
+}
+
+func (s *Server) routeLimits(router chi.Router) {
+	list := func(what string, of func(schema.Project) any) {
+		router.With(s.gate.Guard(gatekeeper.Rule{Need: gatekeeper.Read})).Get("/api/admin/v1/"+what, func(w http.ResponseWriter, r *http.Request) {
+			project := gatekeeper.GrantOf(r.Context()).Project()
+			w.Header().Set("Content-Type", "application/json")
+			_ = json.NewEncoder(w).Encode(map[string]any{"project": project, what: of(project)})
+		})
+	}
+	list("refusals", func(project schema.Project) any { return s.limits.Refusals(project) })
+	list("limits", func(project schema.Project) any {
+		return s.limits.Standings(project, 0, 0)
+	})
+}

@@ -27,11 +27,21 @@ type Exceeded struct {
 	// Owner is the tenant or the project whose limit it is.
 	Owner string
 	// Allowed and Asked count points, series or bytes, or the seconds of a range.
+	// For a rate, Asked is Allowed and the debt.
 	Allowed, Asked int64
 	// RetryAfter is 0 if a retry is of no use.
 	RetryAfter time.Duration
+
+	// counted says that the Keeper listed it as it refused.
+	counted bool
 }
 
 func (e *Exceeded) Error() string {
-	return fmt.Sprintf("%s of %s is %d, and this is %d over", e.Limit, e.Owner, e.Allowed, e.Asked-e.Allowed)
+	d := definitionOf(e.Limit)
+	allowed, over := d.unit.format(e.Allowed), d.unit.format(e.Asked-e.Allowed)
+	if d.burst > 0 {
+		return fmt.Sprintf("%s of %s is %s a second, and it is %s over that and its burst: retry in %v",
+			e.Limit, e.Owner, allowed, over, e.RetryAfter)
+	}
+	return fmt.Sprintf("%s of %s is %s, and this is %s over", e.Limit, e.Owner, allowed, over)
 }

@@ -68,25 +68,10 @@ func documents(text io.Reader) ([]*yaml.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	if spend(MaxBytes, 0, roots...) < 0 {
+	if !yamlfile.Fits(roots, MaxBytes) {
 		return nil, fmt.Errorf("with its aliases written out, %w", ErrTooLarge)
 	}
 	return roots, nil
-}
-
-// spend returns what is left of a budget of bytes, and stops once it is negative.
-func spend(budget, depth int, nodes ...*yaml.Node) int {
-	const endless = 1000 // An alias may be inside its own anchor.
-	for _, node := range nodes {
-		if budget < 0 || depth > endless {
-			return -1
-		}
-		if node.Alias != nil {
-			node = node.Alias
-		}
-		budget = spend(budget-1-len(node.Value), depth+1, node.Content...)
-	}
-	return budget
 }
 
 func parseGroup(node *yaml.Node) (*Group, error) {

@@ -1,0 +1,84 @@
+package configfile
+
+import (
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/limits"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+// entry is what is set for one tenant or one project.
+type entry struct {
+	limits limits.Values
+}
+
+// tenancyFields are the sections that are reloaded.
+func (p *parser) tenancyFields() []field {
+	return []field{
+		{"limits", func(_, value *yaml.Node) { p.Limits.Defaults = p.readLimits(value) }},
+		{"tenants", p.readTenants},
+		{"projects", p.readProjects},
+	}
+}
+
+func (p *parser) readTenants(_, section *yaml.Node) {
+	p.Limits.Tenants = map[schema.Tenant]limits.Values{}
+	p.readEntries(section, "tenants such as \"shop: {limits: {…}}\"", func(key *yaml.Node, e entry) {
+		if project, err := schema.ParseProject(key.Value); strings.Contains(key.Value, "/") {
+			p.fault(key, "%.200q is not a tenant, which is a top-level group: a project belongs under projects", key.Value)
+		} else if err != nil {
+			p.fault(key, "%w", err)
+		} else {
+			p.Limits.Tenants[project.Tenant] = e.limits
+		}
+	})
+}
+
+func (p *parser) readProjects(_, section *yaml.Node) {
+	p.Limits.Projects = map[schema.Project]limits.Values{}
+	p.readEntries(section, "projects such as \"shop/web: {limits: {…}}\"", func(key *yaml.Node, e entry) {
+		if project, err := schema.ParseProject(key.Value); err != nil {
+			p.fault(key, "%w", err)
+		} else if !strings.Contains(key.Value, "/") {
+			p.fault(key, "%q is not a project: write GROUP/PROJECT, or put a whole group under tenants", key.Value)
+		} else {
+			p.Limits.Projects[project] = e.limits
+		}
+	})
+}
+
+func (p *parser) readEntries(section *yaml.Node, expected string, add func(key *yaml.Node, e entry)) {
+	lines := map[string]int{}
+	for key, value := range p.pairs(section, expected) {
+		if earlier := lines[key.Value]; earlier > 0 {
+			p.fault(key, "%.200q is already set on line %d", key.Value, earlier)
+			continue
+		}
+		lines[key.Value] = key.Line
+		var e entry
+		p.readFields(value, "a key of a tenant or a project", `a map such as "limits: {…}"`, []field{
+			{"limits", func(_, value *yaml.Node) { e.limits = p.readLimits(value) }},
+		}, map[string]int{})
+		add(key, e)
+	}
+}
+
+func (p *parser) readLimits(section *yaml.Node) limits.Values {
+	values := limits.Values{}
+	var known []field
+	for _, name := range limits.Names() {
+		known = append(known, field{string(name), func(key, value *yaml.Node) {
+			if value.Kind != yaml.ScalarNode || value.ShortTag() == "!!null" {
+				p.fault(key, "%s needs a single value; 0 is no limit", key.Value)
+			} else if number, err := name.Parse(value.Value); err != nil {
+				p.fault(key, "%s: %w; 0 is no limit", key.Value, err)
+			} else {
+				values[name] = number
+			}
+		}})
+	}
+	p.readFields(section, "a limit", `limits such as "active_series: 1e6"`, known, map[string]int{})
+	return values
+}
