@@ -3,6 +3,7 @@ package ingester
 import (
 	"context"
 	"fmt"
+	"math"
 	"sort"
 	"sync"
 	"time"
@@ -41,8 +42,9 @@ type backlog struct {
 	// wanted is the newest entry that may not wait for a full batch.
 	wanted buffer.Sequence
 	// fullAt is the number of points that make a batch.
-	fullAt  int64
-	attempt *attempt
+	fullAt   int64
+	attempt  *attempt
+	pressure pressure
 	// latestRecovered has the last point of each project's entries from earlier runs.
 	latestRecovered map[schema.Project]schema.UnixMilli
 }
@@ -59,6 +61,7 @@ func newBacklog(tenantLimit int64) *backlog {
 		wake:            make(chan struct{}, 1),
 		readers:         make(chan struct{}, 1),
 		tenants:         map[schema.Tenant]*tenantIngester{},
+		pressure:        pressure{room: math.MaxInt64},
 		fullAt:          minBatchPoints,
 		latestRecovered: map[schema.Project]schema.UnixMilli{},
 		attempt:         &attempt{done: make(chan struct{})},
@@ -93,13 +96,29 @@ func (b *backlog) reserve(t buffer.Ticket) error {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	// An entry may pass the limit on its own, or it could never be written.
-	if tenant := b.tenants[t.Project.Tenant]; tenant != nil && tenant.bytes+t.Size > b.tenantLimit {
-		b.want(b.newest)
-		return fmt.Errorf("the buffer of tenant %s is full: %d bytes of its %d are waiting for ClickHouse",
-			t.Project.Tenant, tenant.bytes, b.tenantLimit)
+	if tenant := b.tenants[t.Project.Tenant]; tenant != nil {
+		err := b.checkPressure(t.Project.Tenant, tenant.bytes)
+		if tenant.bytes+t.Size > b.tenantLimit {
+			err = fmt.Errorf("the buffer of tenant %s is full: %d bytes of its %d are waiting for ClickHouse",
+				t.Project.Tenant, tenant.bytes, b.tenantLimit)
+		}
+		if err != nil {
+			b.want(b.newest)
+			return err
+		}
 	}
 	b.count(t, 1)
 	return nil
+}
+
+// exchange gives a reservation to what is left of its entry, which may be nothing.
+func (b *backlog) exchange(whole, part buffer.Ticket) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	if part.Points > 0 {
+		b.count(part, 1)
+	}
+	b.count(whole, -1)
 }
 
 func (b *backlog) cancel(t buffer.Ticket) {
@@ -152,10 +171,12 @@ func (b *backlog) want(through buffer.Sequence) {
 func (b *backlog) finish(began time.Time, released []buffer.Ticket, err error) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
+	waiting := b.points
 	for _, t := range released {
 		b.count(t, -1)
 		b.releasedThrough = t.Sequence
 	}
+	b.pressure.observeFlush(waiting-b.points, time.Since(began), err)
 	if len(released) > 0 && b.wanted <= b.releasedThrough {
 		b.since = began
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"gitlab.com/gaugehouse/gaugehouse/ingester/active"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 )
 
@@ -17,7 +18,7 @@ type meter struct {
 	known                        prometheus.Gauge
 }
 
-func newMeter(registerer prometheus.Registerer, b *backlog, aside *setAside) *meter {
+func newMeter(registerer prometheus.Registerer, b *backlog, aside *setAside, series *active.Tracker) *meter {
 	with := promauto.With(registerer)
 	counter := func(name, help string) prometheus.CounterOpts {
 		return prometheus.CounterOpts{Name: "gaugehouse_" + name, Help: help}
@@ -40,9 +41,10 @@ func newMeter(registerer prometheus.Registerer, b *backlog, aside *setAside) *me
 	gauge("set_aside_entries", "Entries that cannot be inserted and need an operator.", func() float64 {
 		return float64(len(aside.current()))
 	})
+	gauge("active_series", "Series that count towards their tenants' limits.", func() float64 { return float64(series.Total()) })
 	return &meter{
 		accepted: with.NewCounter(counter("points_accepted_total", "Points that were acknowledged.")),
-		rejected: with.NewCounter(counter("points_rejected_total", "Points that were invalid or out of range.")),
+		rejected: with.NewCounter(counter("points_rejected_total", "Points that were invalid, out of range, or of new series past a limit.")),
 		failures: with.NewCounter(counter("flush_failures_total", "Flushes that will be tried again.")),
 		inserts:  with.NewCounterVec(counter("inserts_total", "Inserts into ClickHouse."), []string{"table"}),
 		rows:     with.NewCounterVec(counter("inserted_rows_total", "Rows inserted into ClickHouse."), []string{"table"}),

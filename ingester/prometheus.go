@@ -1,11 +1,13 @@
 package ingester
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	promstorage "github.com/prometheus/prometheus/storage"
 
+	"gitlab.com/gaugehouse/gaugehouse/ingester/accept"
 	"gitlab.com/gaugehouse/gaugehouse/ingester/entry"
 	"gitlab.com/gaugehouse/gaugehouse/ingester/remotewrite"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
@@ -13,25 +15,23 @@ import (
 
 // WriteRemote is Write for the uncompressed body of a remote-write request.
 func (s *Service) WriteRemote(ctx context.Context, project schema.Project, version remotewrite.Version, request []byte) (remotewrite.Result, error) {
-	scratch := entryBuffers.Get().(*[]byte)
-	defer entryBuffers.Put(scratch)
 	var result remotewrite.Result
-	err := decode(ctx, s.remote, func(decoder *remotewrite.Decoder) (err error) {
-		*scratch, result, err = decoder.Decode((*scratch)[:0], request, version, s.target(project), time.Now())
-		return err
+	stored, dropped, err := write(ctx, s, s.remote, project, len(request), func(decoder *remotewrite.Decoder, dst []byte) (_ []byte, _ accept.Result, err error) {
+		dst, result, err = decoder.Decode(dst, request, version, s.target(project), time.Now())
+		return dst, result.Result, err
 	})
-	if err == nil {
-		err = s.store(result.Header, *scratch)
-	}
 	if err != nil {
 		return remotewrite.Result{}, err
 	}
-	s.meter.observeWrite(result.Written.Points(), result.Rejected)
+	result.Result = stored
+	w := &result.Written
+	w.Samples, w.Histograms, w.Exemplars = w.Samples-dropped.Numbers, w.Histograms-dropped.Distributions, max(w.Exemplars-dropped.Strays, 0)
 	return result, nil
 }
 
 // Appendable writes to one project in Prometheus's model. Its series are those
-// that remote write gives the same labels, and no replica is left out.
+// that remote write gives the same labels, and no replica is left out. No rate
+// applies. A commit that fails with a *limits.Exceeded has stored all but the new series.
 type Appendable struct {
 	service *Service
 	project schema.Project
@@ -43,11 +43,11 @@ func (s *Service) Appendable(project schema.Project) Appendable { return Appenda
 // AppenderV2 implements storage.AppendableV2.
 func (a Appendable) AppenderV2(context.Context) promstorage.AppenderV2 {
 	s := a.service
-	return remotewrite.NewAppender(s.target(a.project), func(header entry.Header, encoded []byte, written remotewrite.Written) error {
-		if err := s.store(header, encoded); err != nil {
+	return remotewrite.NewAppender(s.target(a.project), func(header entry.Header, encoded []byte, keys []entry.SeriesKey) error {
+		admitted, err := s.admit(header, encoded, keys)
+		if err != nil {
 			return err
 		}
-		s.meter.observeWrite(written.Points(), 0)
-		return nil
+		return cmp.Or(s.store(admitted), admitted.over)
 	})
 }

@@ -6,21 +6,19 @@ package ingester
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"path/filepath"
-	"runtime"
 	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"gitlab.com/gaugehouse/gaugehouse/ingester/accept"
+	"gitlab.com/gaugehouse/gaugehouse/ingester/active"
 	"gitlab.com/gaugehouse/gaugehouse/ingester/buffer"
-	"gitlab.com/gaugehouse/gaugehouse/ingester/entry"
 	"gitlab.com/gaugehouse/gaugehouse/ingester/hot"
 	"gitlab.com/gaugehouse/gaugehouse/ingester/otlp"
 	"gitlab.com/gaugehouse/gaugehouse/ingester/remotewrite"
+	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/limits"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
@@ -44,8 +42,10 @@ type Config struct {
 	// BufferBytes is how much each tenant may have waiting for ClickHouse.
 	BufferBytes int64
 	// HotWindow is 0 for no hot store, and HotBytes is its budget.
-	HotWindow  time.Duration
-	HotBytes   int64
+	HotWindow time.Duration
+	HotBytes  int64
+	// Limits may be nil, for none.
+	Limits     *limits.Keeper
 	Logger     *slog.Logger
 	Registerer prometheus.Registerer
 }
@@ -53,8 +53,10 @@ type Config struct {
 // Service runs the ingesters of one process.
 type Service struct {
 	retention time.Duration
-	walkers   chan *otlp.Walker
-	remote    chan *remotewrite.Decoder
+	walkers   *decoders[*otlp.Walker]
+	remote    *decoders[*remotewrite.Decoder]
+	limits    *limits.Keeper
+	active    *active.Tracker
 	buffer    *buffer.Buffer
 	backlog   *backlog
 	aside     *setAside
@@ -64,20 +66,19 @@ type Service struct {
 	ahead     *ahead
 	// recovered is the last entry of earlier runs.
 	recovered buffer.Sequence
+	// stopJobs ends the work in the background, once.
+	stopJobs func()
 }
 
 // Open recovers the buffer and starts to flush it.
 func Open(cfg Config) (*Service, error) {
+	replicas := new(remotewrite.Tracker)
 	s := &Service{
 		retention: cfg.Retention,
-		walkers:   make(chan *otlp.Walker, runtime.GOMAXPROCS(0)),
-		remote:    make(chan *remotewrite.Decoder, runtime.GOMAXPROCS(0)),
+		walkers:   newDecoders(otlp.NewWalker),
+		remote:    newDecoders(func() *remotewrite.Decoder { return remotewrite.NewDecoder(replicas) }),
+		limits:    cfg.Limits,
 		backlog:   newBacklog(cfg.BufferBytes),
-	}
-	replicas := new(remotewrite.Tracker)
-	for range cap(s.walkers) {
-		s.remote <- remotewrite.NewDecoder(replicas)
-		s.walkers <- otlp.NewWalker()
 	}
 	var err error
 	if s.ahead, err = openAhead(filepath.Join(cfg.Dir, "ahead.json")); err != nil {
@@ -90,6 +91,9 @@ func Open(cfg Config) (*Service, error) {
 	if s.aside, err = openSetAside(filepath.Join(cfg.Dir, "set-aside"), s.requeue); err != nil {
 		return nil, errors.Join(err, s.buffer.Close())
 	}
+	if s.active, err = active.Open(filepath.Join(cfg.Dir, "active-series"), cfg.Logger); err != nil {
+		return nil, errors.Join(err, s.buffer.Close())
+	}
 	s.recovered = s.backlog.newest
 	s.backlog.want(s.recovered)
 	if cfg.HotWindow > 0 {
@@ -99,70 +103,22 @@ func Open(cfg Config) (*Service, error) {
 		s.hot = hot.New(hot.Config{Window: cfg.HotWindow, Budget: cfg.HotBytes, Ahead: s.backlog.latestRecovered})
 		meterHot(cfg.Registerer, s.hot)
 	}
-	s.meter = newMeter(cfg.Registerer, s.backlog, s.aside)
+	s.meter = newMeter(cfg.Registerer, s.backlog, s.aside, s.active)
 	s.flusher = startFlusher(s, cfg.ClickHouse, cfg.Logger)
+	s.startJobs()
 	return s, nil
 }
 
-// Write returns once the request's good points are on disk. It keeps no
-// reference to the request. After an error nothing is promised, and sending
-// the request again is harmless.
-func (s *Service) Write(ctx context.Context, project schema.Project, request []byte) (Outcome, error) {
-	scratch := entryBuffers.Get().(*[]byte)
-	defer entryBuffers.Put(scratch)
-	var result accept.Result
-	err := decode(ctx, s.walkers, func(walker *otlp.Walker) (err error) {
-		*scratch, result, err = walker.Walk((*scratch)[:0], request, s.target(project))
-		return err
+func (s *Service) startJobs() {
+	ctx, cancel := context.WithCancel(context.Background())
+	var jobs sync.WaitGroup
+	jobs.Go(func() { s.active.Run(ctx) })
+	jobs.Go(func() { s.watchPressure(ctx) })
+	s.stopJobs = sync.OnceFunc(func() {
+		cancel()
+		jobs.Wait()
+		s.active.Close()
 	})
-	if err == nil {
-		err = s.store(result.Header, *scratch)
-	}
-	if err != nil {
-		return Outcome{}, err
-	}
-	s.meter.observeWrite(result.Header.Points, result.Rejected)
-	return Outcome{Accepted: result.Header.Points, Rejected: result.Rejected, Reason: result.Reason}, nil
-}
-
-func (s *Service) target(project schema.Project) accept.Target {
-	now := time.Now()
-	return accept.Target{
-		Project:  project,
-		Earliest: schema.UnixNano(now.Add(-s.retention).UnixNano()),
-		Latest:   schema.UnixNano(now.Add(MaxAhead).UnixNano()),
-	}
-}
-
-var entryBuffers = sync.Pool{New: func() any { return new([]byte) }}
-
-// decode holds a decoder only while it computes, so there need be just one a core.
-func decode[D any](ctx context.Context, idle chan D, run func(D) error) error {
-	select {
-	case decoder := <-idle:
-		defer func() { idle <- decoder }()
-		if err := run(decoder); err != nil {
-			return fmt.Errorf("%w: %w", ErrMalformed, err)
-		}
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-// store puts a new entry on disk, unless it is empty. Every write goes through it.
-func (s *Service) store(header entry.Header, encoded []byte) error {
-	if header.Points == 0 {
-		return nil
-	}
-	ticket := buffer.Ticket{Header: header, Size: int64(len(encoded))}
-	if err := s.backlog.reserve(ticket); err != nil {
-		return err
-	}
-	if err := s.append(ticket, encoded); err != nil {
-		return err
-	}
-	return s.hot.Add(encoded)
 }
 
 // append stores an entry that the backlog already counts.
@@ -205,5 +161,6 @@ func (s *Service) Close(ctx context.Context) error {
 		continue
 	}
 	s.flusher.stop()
+	s.stopJobs()
 	return s.buffer.Close()
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"gitlab.com/gaugehouse/gaugehouse/ingester/entry"
 )
 
 // maxReasons keeps a reply short when many points are bad.
@@ -44,4 +46,7 @@ func (f *Faults) note(metric []byte, lead string, why error) {
 	}
 }
 
-func (f *Faults) String() string { return strings.Join(f.reasons, "; ") }
+// Result is what the request came to, given its entry.
+func (f *Faults) Result(header entry.Header, keys []entry.SeriesKey) Result {
+	return Result{Header: header, Rejected: f.Points, Reason: strings.Join(f.reasons, "; "), Reasons: f.reasons, Keys: keys}
+}

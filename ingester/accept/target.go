@@ -19,6 +19,10 @@ type Result struct {
 	Rejected int64
 	// Reason tells why, and of any exemplars that were left out.
 	Reason string
+	// Reasons are its parts.
+	Reasons []string
+	// Keys has the series of each point, until the decoder is used again.
+	Keys []entry.SeriesKey
 }
 
 // Holds reports whether a point may have a time.

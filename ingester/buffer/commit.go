@@ -3,6 +3,7 @@ package buffer
 import (
 	"errors"
 	"fmt"
+	"math"
 	"syscall"
 	"time"
 
@@ -122,13 +123,24 @@ func (b *Buffer) update(fill func(*badger.Txn, *segment) error) error {
 	return s.db.Update(func(txn *badger.Txn) error { return fill(txn, s) })
 }
 
-func checkSpace(dir string, needed int64) error {
+// Room returns how many bytes the disk has left for entries.
+func (b *Buffer) Room() (int64, error) {
+	free, err := freeSpace(b.dir)
+	return max(free-appendReserve, 0), err
+}
+
+func freeSpace(dir string) (int64, error) {
 	var disk syscall.Statfs_t
 	if err := syscall.Statfs(dir, &disk); err != nil {
-		return fmt.Errorf("the buffer's disk: %w", err)
+		return 0, fmt.Errorf("the buffer's disk: %w", err)
 	}
-	if free := disk.Bavail * uint64(disk.Bsize); free < uint64(needed) {
+	return int64(min(disk.Bavail*uint64(disk.Bsize), math.MaxInt64)), nil
+}
+
+func checkSpace(dir string, needed int64) error {
+	free, err := freeSpace(dir)
+	if err == nil && free < needed {
 		return fmt.Errorf("the buffer's disk is full: %d MiB are free and %d are needed", free>>20, needed>>20)
 	}
-	return nil
+	return err
 }

@@ -32,6 +32,9 @@ type Builder struct {
 	ids, sets, metrics, points []byte
 	compressed                 []byte
 	types                      []schema.MetricType
+	setIDs                     []schema.SetID
+	metricIDs                  []schema.MetricID
+	keys                       []SeriesKey
 	// asideTime is that of the last family or stray, if hasAsides.
 	asideTime  schema.UnixNano
 	hasAsides  bool
@@ -44,7 +47,7 @@ func (b *Builder) Reset(project schema.Project, generation uint32) {
 	*b = Builder{
 		header: Header{Project: project, Generation: generation, Earliest: math.MaxInt64, Latest: math.MinInt64},
 		ids:    b.ids[:0], compressed: b.compressed, sets: b.sets[:0], metrics: b.metrics[:0], points: b.points[:0],
-		types: b.types[:0], lastBounds: b.lastBounds[:0],
+		types: b.types[:0], lastBounds: b.lastBounds[:0], setIDs: b.setIDs[:0], metricIDs: b.metricIDs[:0], keys: b.keys[:0],
 	}
 }
 
@@ -52,12 +55,18 @@ func (b *Builder) Reset(project schema.Project, generation uint32) {
 func (b *Builder) AddSet(id schema.SetID, set schema.Set) uint32 {
 	b.ids = binary.LittleEndian.AppendUint64(b.ids, id.High)
 	b.ids = binary.LittleEndian.AppendUint64(b.ids, id.Low)
-	b.sets = appendBytes(b.sets, set)
+	b.sets, b.setIDs = appendBytes(b.sets, set), append(b.setIDs, id)
 	return uint32(len(b.ids)/idLength - 1)
 }
 
 // AddMetric returns the number by which records refer to the metric.
 func (b *Builder) AddMetric(descriptor schema.Descriptor) uint32 {
+	return b.AddIdentifiedMetric(descriptor.ID(), descriptor)
+}
+
+// AddIdentifiedMetric is AddMetric for a caller that has the id.
+func (b *Builder) AddIdentifiedMetric(id schema.MetricID, descriptor schema.Descriptor) uint32 {
+	b.metricIDs = append(b.metricIDs, id)
 	b.metrics = appendBytes(b.metrics, descriptor)
 	b.types = append(b.types, descriptor.Type())
 	return uint32(len(b.types) - 1)
@@ -100,6 +109,7 @@ func (b *Builder) Add(r *Record) {
 	out[at] = fields
 	b.points = out
 	b.last = position{r.Resource, r.Metric, r.Time, r.Start}
+	b.keys = append(b.keys, keyOf(b.setIDs[r.Resource], b.setIDs[r.Attributes], b.metricIDs[r.Metric]))
 	b.header.Points++
 	b.header.Earliest, b.header.Latest = min(b.header.Earliest, r.Time), max(b.header.Latest, r.Time)
 }

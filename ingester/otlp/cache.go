@@ -17,7 +17,7 @@ const (
 
 // numbered is a set or a metric, and its number in the entry that last used it.
 type numbered struct {
-	id        schema.SetID
+	id        schema.SetID // a metric has only the low half
 	canonical []byte
 	entry     uint64
 	number    uint32
@@ -113,12 +113,12 @@ func (c *cache) metric(descriptor schema.Descriptor, check func() error) (uint32
 		if err := check(); err != nil {
 			return 0, err
 		}
-		metric = &numbered{}
+		metric = &numbered{id: schema.SetID{Low: uint64(descriptor.ID())}}
 		c.metrics[string(descriptor)] = metric
 		c.size += len(descriptor) + cacheOverhead
 	}
 	if metric.entry != c.entry {
-		metric.entry, metric.number = c.entry, c.builder.AddMetric(descriptor)
+		metric.entry, metric.number = c.entry, c.builder.AddIdentifiedMetric(schema.MetricID(metric.id.Low), descriptor)
 	}
 	return metric.number, nil
 }

@@ -104,7 +104,7 @@ func (w *Walker) Walk(dst, request []byte, target accept.Target) ([]byte, accept
 		return dst, accept.Result{}, err
 	}
 	dst, header := w.builder.Finish(dst)
-	return dst, accept.Result{Header: header, Rejected: w.faults.Points, Reason: w.faults.String()}, nil
+	return dst, w.faults.Result(header, w.builder.Keys()), nil
 }
 
 func (w *Walker) release(requestBytes int) {

@@ -20,7 +20,7 @@ import (
 )
 
 // Store takes the entry of a commit, and keeps no reference to it.
-type Store func(header entry.Header, encoded []byte, written Written) error
+type Store func(header entry.Header, encoded []byte, keys []entry.SeriesKey) error
 
 // Appender is a storage.AppenderV2 that commits one entry. Samples may come in
 // any order, and one that is refused costs no other. It gives out no references.
@@ -123,7 +123,7 @@ func (a *Appender) Commit() error {
 	}
 	var header entry.Header
 	a.encoded, header = a.builder.Finish(a.encoded[:0])
-	return a.store(header, a.encoded, a.written)
+	return a.store(header, a.encoded, a.builder.Keys())
 }
 
 // Rollback drops the samples.

@@ -87,7 +87,7 @@ func (d *Decoder) Decode(dst, request []byte, version Version, target accept.Tar
 		return dst, Result{}, fmt.Errorf("as a %s: %w", version, err)
 	}
 	dst, header := d.builder.Finish(dst)
-	return dst, Result{accept.Result{Header: header, Rejected: d.faults.Points, Reason: d.faults.String()}, d.written, d.standby}, nil
+	return dst, Result{d.faults.Result(header, d.builder.Keys()), d.written, d.standby}, nil
 }
 
 func (d *Decoder) release() {

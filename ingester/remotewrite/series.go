@@ -116,7 +116,7 @@ func (w *writer) number(kind schema.MetricType) (uint32, error) {
 		if s.fault = checkName(s.name); s.fault != nil {
 			return 0, s.fault
 		}
-		number = w.builder.AddMetric(descriptor)
+		number = w.builder.AddIdentifiedMetric(id, descriptor)
 		w.metrics[id] = number
 	}
 	w.lastMetric, w.metricNumber = append(w.lastMetric[:0], descriptor...), number

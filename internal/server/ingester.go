@@ -11,7 +11,7 @@ func (s *Server) startIngester() (err error) {
 	s.ingester, err = ingester.Open(ingester.Config{
 		Dir: s.cfg.DataDir, ClickHouse: s.db, Retention: time.Duration(s.cfg.Retention),
 		HotWindow: time.Duration(min(s.cfg.HotWindow, s.cfg.Retention)), HotBytes: int64(s.cfg.HotMemory),
-		BufferBytes: int64(s.cfg.BufferLimit), Logger: s.logger, Registerer: s.registry,
+		BufferBytes: int64(s.cfg.BufferLimit), Limits: s.limits, Logger: s.logger, Registerer: s.registry,
 	})
 	if err != nil {
 		return err

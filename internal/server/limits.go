@@ -49,6 +49,7 @@ func (s *Server) routeLimits(router chi.Router) {
 	}
 	list("refusals", func(project schema.Project) any { return s.limits.Refusals(project) })
 	list("limits", func(project schema.Project) any {
-		return s.limits.Standings(project, 0, 0)
+		own, shared := s.ingester.ActiveSeries(project)
+		return s.limits.Standings(project, own, shared)
 	})
 }
