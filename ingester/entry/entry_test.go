@@ -22,6 +22,9 @@ var (
 	}
 )
 
+// setCount makes some numbers longer than a byte.
+const setCount = 200
+
 func build(b *Builder, dst []byte, records []Record) ([]byte, Header) {
 	b.Reset(project, 7)
 	for i := range sets {
@@ -29,6 +32,9 @@ func build(b *Builder, dst []byte, records []Record) ([]byte, Header) {
 		b.AddMetric(metrics[i])
 	}
 	for i := range records {
+		for len(b.setIDs) <= int(records[i].Attributes) {
+			b.AddSet(schema.SetID{}, nil)
+		}
 		b.Add(&records[i])
 	}
 	return b.Finish(dst)
@@ -40,7 +46,7 @@ func randomRecord(random *rand.Rand) Record {
 	}
 	float := func() float64 { return math.Float64frombits(uint64(integer())) }
 	r := Record{
-		Resource: random.Uint32N(2), Metric: random.Uint32N(2), Attributes: random.Uint32() >> random.IntN(32),
+		Resource: random.Uint32N(2), Metric: random.Uint32N(2), Attributes: random.Uint32N(setCount),
 		Point: schema.Point{Time: schema.UnixNano(integer()), Start: schema.UnixNano(integer()), Flags: schema.Flags(random.Uint32()), Value: integer()},
 	}
 	for range random.IntN(3) {
@@ -90,7 +96,7 @@ func TestRoundTrip(t *testing.T) {
 		require.Equal(t, "kept", string(out[:4]))
 		require.NoError(t, r.Open(out[4:]))
 		require.Equal(t, want, r.Header)
-		require.Equal(t, []NamedSet{{sets[0].ID(), sets[0]}, {sets[1].ID(), sets[1]}}, r.Sets)
+		require.Equal(t, []NamedSet{{sets[0].ID(), sets[0]}, {sets[1].ID(), sets[1]}}, r.Sets[:2])
 		require.Equal(t, metrics, r.Metrics)
 		for _, record := range records {
 			require.True(t, r.Next())
@@ -148,4 +154,44 @@ func TestNewerVersionIsRefused(t *testing.T) {
 	require.ErrorIs(t, new(Reader).Open(newer), ErrNewer)
 	_, err := ParseHeader(newer[ChecksumLength:])
 	require.ErrorIs(t, err, ErrNewer)
+}
+
+func TestFilterKeepsTheOtherSeriesAsTheyWere(t *testing.T) {
+	var (
+		b Builder
+		r Reader
+	)
+	for seed := range uint64(200) {
+		random := rand.New(rand.NewPCG(seed, 1))
+		records := make([]Record, 1+random.IntN(20))
+		for i := range records {
+			records[i] = randomRecord(random)
+			records[i].Attributes %= 2
+		}
+		whole, _ := build(&b, nil, records)
+		unwanted, visited := b.Keys()[0], 0
+		out, header, dropped, err := Filter(nil, whole, map[SeriesKey]struct{}{unwanted: {}}, func(key SeriesKey, s Series) {
+			require.Equal(t, Series{metrics[records[0].Metric], sets[records[0].Resource], sets[records[0].Attributes]}, s)
+			require.Equal(t, unwanted, key)
+			visited++
+		})
+		require.NoError(t, err)
+		require.EqualValues(t, visited, dropped.Numbers+dropped.Distributions)
+		require.EqualValues(t, len(records)-visited, header.Points)
+		require.NoError(t, r.Open(out))
+		used := map[uint32]bool{}
+		for _, want := range records {
+			if first := records[0]; want.Resource == first.Resource && want.Metric == first.Metric && want.Attributes == first.Attributes {
+				continue
+			}
+			require.True(t, r.Next())
+			got := r.Record
+			require.Equal(t, Series{metrics[want.Metric], sets[want.Resource], sets[want.Attributes]},
+				Series{r.Metrics[got.Metric], r.Sets[got.Resource].Set, r.Sets[got.Attributes].Set})
+			got.Resource, got.Metric, got.Attributes, used[want.Metric] = want.Resource, want.Metric, want.Attributes, true
+			require.Equal(t, printed(want), printed(got), "seed %d", seed)
+		}
+		require.False(t, r.Next())
+		require.Len(t, r.Metrics, len(used))
+	}
 }
