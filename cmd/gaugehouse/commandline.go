@@ -1,8 +1,10 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/alecthomas/kong"
 
@@ -14,6 +16,7 @@ type commandLine struct {
 	Serve struct {
 		server.Config
 	} `cmd:"" help:"Run every role in one process."`
+	Check checkCommand `cmd:"" help:"Check the settings and rule files that serve would use, and start nothing."`
 	adminCommands
 	Version struct{} `cmd:"" help:"Print the version."`
 }
@@ -28,34 +31,56 @@ func parse(arguments []string) (string, *commandLine, error) {
 	if err != nil {
 		return "", nil, err
 	}
-	if path := line.Serve.File; path != "" && parsed.Command() == "serve" {
-		if line, err = parseWithFile(arguments, path); err != nil {
-			return "", nil, err
-		}
+	command := parsed.Command()
+	if strings.HasPrefix(command, "check ") { // with rule files
+		command = "check"
 	}
-	return parsed.Command(), line, nil
+	if cfg := line.config(command); cfg != nil && cfg.File != "" {
+		line, err = parseWithFile(arguments, command, cfg.File)
+	}
+	return command, line, err
 }
 
-func parseWithFile(arguments []string, path string) (*commandLine, error) {
-	file, err := configfile.Read(path, server.FileFlags())
-	if err != nil {
-		return nil, err
+// config returns the server's settings, if a command takes them.
+func (line *commandLine) config(command string) *server.Config {
+	return map[string]*server.Config{"serve": &line.Serve.Config, "check": &line.Check.Config}[command]
+}
+
+// parseWithFile goes on past the faults of the file, so that all are reported at once.
+func parseWithFile(arguments []string, command, path string) (*commandLine, error) {
+	file, faults := configfile.Read(path, server.FileFlags())
+	if file == nil && command == "serve" {
+		return nil, faults
 	}
-	_, line, err := parseWith(arguments, kong.Resolvers(resolver(file)))
-	if err != nil {
-		return nil, err
+	var options []kong.Option
+	lines := map[string]int{}
+	if file != nil {
+		options = append(options, kong.Resolvers(resolver(file, lines)))
 	}
-	line.Serve.Collector = file.Collector
+	parsed, line, err := parseWith(arguments, options...)
+	if err != nil {
+		return nil, errors.Join(faults, err)
+	}
+	cfg := line.config(command)
+	if file != nil {
+		cfg.Collector, cfg.Lines = file.Collector, lines
+		lines[configfile.CollectorKey] = file.Line(configfile.CollectorKey)
+	}
+	if faults != nil && command == "serve" {
+		return nil, errors.Join(faults, cfg.Check())
+	}
+	line.Check.file, line.Check.fileFaults, line.Check.flags = file, faults, parsed.Selected().Flags
 	return line, nil
 }
 
-// resolver yields to the environment, as kong would not.
-func resolver(file *configfile.File) kong.ResolverFunc {
+// resolver yields to the environment, as kong would not. It notes the line of each value that it gives.
+func resolver(file *configfile.File, lines map[string]int) kong.ResolverFunc {
 	return func(_ *kong.Context, _ *kong.Path, flag *kong.Flag) (any, error) {
 		text := file.Value(flag.Name)
 		if text == "" || slices.ContainsFunc(flag.Envs, func(name string) bool { return os.Getenv(name) != "" }) {
 			return nil, nil
 		}
+		lines[flag.Name] = file.Line(flag.Name)
 		return text, nil
 	}
 }

@@ -31,7 +31,7 @@ func settings(t *testing.T, flags ...string) server.Config {
 	command, line, err := parse(append([]string{"serve"}, flags...))
 	require.NoError(t, err)
 	require.Equal(t, "serve", command)
-	line.Serve.File = ""
+	line.Serve.File, line.Serve.Lines = "", nil
 	return line.Serve.Config
 }
 

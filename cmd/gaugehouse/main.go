@@ -32,6 +32,9 @@ func run(arguments []string) error {
 	if err != nil {
 		return err
 	}
+	if command == "check" {
+		return line.Check.run(os.Stdout)
+	}
 	if command == "version" {
 		_, err := fmt.Println("gaugehouse", version)
 		return err

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"time"
 
 	"github.com/alecthomas/kong"
 	"github.com/prometheus/common/model"
@@ -40,7 +39,9 @@ type Config struct {
 
 	// Collector is merged over the Collector's default configuration. Only a file can set it.
 	Collector map[string]any `kong:"-"`
-	Version   string         `kong:"-"`
+	// Lines has the line in File of each flag or section whose value came from there.
+	Lines   map[string]int `kong:"-"`
+	Version string         `kong:"-"`
 }
 
 // FileFlags returns the flags that the configuration file may set.
@@ -48,28 +49,14 @@ func FileFlags() []*kong.Flag {
 	return slices.DeleteFunc(kong.Must(&Config{}, kong.NoDefaultHelp()).Model.Flags, func(flag *kong.Flag) bool { return flag.Name == "config" })
 }
 
-// maxRetention keeps the oldest accepted time within what nanoseconds can express.
-const maxRetention = 100 * 365 * 24 * time.Hour
-
-func (c *Config) check() error {
-	if retention := time.Duration(c.Retention); retention < time.Hour || retention > maxRetention {
-		return fmt.Errorf("--retention is %s, and must be from 1h to 100y", c.Retention)
-	}
-	if c.DataDir == "" {
-		return errors.New("--data-dir must name a folder")
-	}
-	if c.HotWindow > 0 && c.HotMemory <= 0 {
-		return errors.New("--hot-memory must be more than 0; --hot-window=0 turns the hot store off")
-	}
-	if c.BufferLimit <= 0 {
-		return errors.New("--buffer-limit must be more than 0")
-	}
+func (c *Config) checkAddresses() error {
+	var faults []error
 	for _, address := range c.addresses() {
 		if err := gatekeeper.CheckListen(address.value); err != nil {
-			return fmt.Errorf("%s: %w", address.flag, err)
+			faults = append(faults, fmt.Errorf("%s: %w", address.flag, err))
 		}
 	}
-	return nil
+	return errors.Join(faults...)
 }
 
 type address struct{ flag, value string }

@@ -67,7 +67,7 @@ func Run(ctx context.Context, cfg Config, out, log io.Writer) error {
 
 // Start returns once the server takes writes and queries. ctx bounds only the start.
 func Start(ctx context.Context, cfg Config, log io.Writer) (*Server, error) {
-	if err := cfg.check(); err != nil {
+	if err := cfg.Check(); err != nil {
 		return nil, err
 	}
 	options := &slog.HandlerOptions{Level: cfg.LogLevel}

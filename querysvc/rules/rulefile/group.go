@@ -86,10 +86,14 @@ func (g *Group) compile() error {
 	if err := g.check(); err != nil {
 		return atLine(g.line, "group %.100q: %w", g.Name, err)
 	}
+	var faults []error
 	for _, r := range g.Rules {
-		if err := r.compile(g); err != nil {
-			return atLine(r.line, "group %.100q, rule %.100q: %w", g.Name, r.Name(), err)
+		if err := r.compile(g); err != nil && len(faults) < maxFaults {
+			faults = append(faults, atLine(r.line, "group %.100q, rule %.100q: %w", g.Name, r.Name(), err))
 		}
+	}
+	if len(faults) > 0 {
+		return errors.Join(faults...)
 	}
 	encoded, err := json.Marshal(g)
 	g.encoded = string(encoded)

@@ -12,35 +12,41 @@ import (
 	"github.com/prometheus/common/model"
 	"go.yaml.in/yaml/v3"
 
+	"gitlab.com/gaugehouse/gaugehouse/internal/quantity"
 	"gitlab.com/gaugehouse/gaugehouse/internal/yamlfile"
 )
+
+// maxFaults keeps the error of a file that is all wrong within bounds.
+const maxFaults = 100
 
 // ErrTooLarge marks text that is longer than MaxBytes.
 var ErrTooLarge = fmt.Errorf("it is over the limit of %d bytes", MaxBytes)
 
-// ParseFile reads the groups of every document in a rule file.
+// ParseFile reads the groups of every document in a rule file. Its error joins every fault.
 func ParseFile(text io.Reader) (groups []*Group, err error) {
 	roots, err := documents(text)
 	if err != nil {
 		return nil, err
 	}
 	lines := map[string]int{}
+	var faults []error
 	for _, root := range roots {
 		var nodes []yaml.Node
 		// mimirtool's files name their namespace, which means nothing here.
-		if err := decodeFields(root, "a rule file", fields{"groups": &nodes, "namespace": new(string)}); err != nil {
-			return nil, err
-		}
+		faults = append(faults, decodeFields(root, "a rule file", fields{"groups": &nodes, "namespace": new(string)}))
 		for i := range nodes {
 			g, err := parseGroup(&nodes[i])
-			if err != nil {
-				return nil, err
-			}
-			if earlier, taken := lines[g.Name]; taken {
-				return nil, atLine(g.line, "there is already a group %q on line %d", g.Name, earlier)
+			if earlier, taken := lines[g.Name]; taken && g.Name != "" {
+				faults = append(faults, atLine(g.line, "there is already a group %q on line %d", g.Name, earlier))
 			}
 			lines[g.Name], groups = g.line, append(groups, g)
+			if faults = append(faults, yamlfile.Faults(err)...); len(faults) > len(roots)+maxFaults {
+				return nil, errors.Join(append(faults, atLine(g.line, "the rest is not checked, after so many errors"))...)
+			}
 		}
+	}
+	if err := errors.Join(faults...); err != nil {
+		return nil, err
 	}
 	return groups, nil
 }
@@ -54,7 +60,11 @@ func ParseGroup(text io.Reader) (*Group, error) {
 	if len(roots) != 1 {
 		return nil, errors.New("expected one YAML document, with a group's name and rules")
 	}
-	return parseGroup(roots[0])
+	g, err := parseGroup(roots[0])
+	if err != nil {
+		return nil, err
+	}
+	return g, nil
 }
 
 func documents(text io.Reader) ([]*yaml.Node, error) {
@@ -74,25 +84,28 @@ func documents(text io.Reader) ([]*yaml.Node, error) {
 	return roots, nil
 }
 
+// parseGroup also returns a group with faults, for its name and line.
 func parseGroup(node *yaml.Node) (*Group, error) {
 	g := &Group{line: node.Line}
 	var rules []yaml.Node
-	if err := decodeFields(node, "a group", fields{
+	faults := yamlfile.Faults(decodeFields(node, "a group", fields{
 		"name": &g.Name, "interval": &g.Interval, "query_offset": &g.QueryOffset, "limit": &g.Limit, "labels": &g.Labels, "rules": &rules,
-	}); err != nil {
-		return nil, err
-	}
-	for i := range rules {
+	}))
+	for i := 0; i < len(rules) && len(faults) < maxFaults; i++ {
 		r := &Rule{line: rules[i].Line}
 		if err := decodeFields(&rules[i], "a rule", fields{
 			"record": &r.Record, "alert": &r.Alert, "expr": &r.Expr, "query": &r.Query, "above": &r.Above, "below": &r.Below,
 			"for": &r.For, "keep_firing_for": &r.KeepFiringFor, "labels": &r.Labels, "annotations": &r.Annotations,
 		}); err != nil {
-			return nil, err
+			faults = append(faults, yamlfile.Faults(err)...)
+		} else {
+			g.Rules = append(g.Rules, r)
 		}
-		g.Rules = append(g.Rules, r)
 	}
-	return g, g.compile()
+	if g.Name == "" && len(faults) > 0 {
+		return g, errors.Join(faults...)
+	}
+	return g, errors.Join(append(faults, g.compile())...)
 }
 
 // fields says where the value of each key goes.
@@ -108,16 +121,28 @@ func decodeFields(node *yaml.Node, what string, into fields) error {
 	if err := node.Decode(&values); err != nil {
 		return plain(err)
 	}
+	var faults []error
 	for _, key := range slices.Sorted(maps.Keys(values)) {
-		value := values[key]
-		if into[key] == nil {
-			return atLine(keyLine(node, key), "%.100q is not a key of %s; there are %s", key, what, known())
-		}
-		if err := value.Decode(into[key]); err != nil {
-			return atLine(keyLine(node, key), "%s needs %s: %w", key, describe(into[key]), plain(err))
+		if value := values[key]; len(faults) == maxFaults {
+			break
+		} else if into[key] == nil {
+			faults = append(faults, atLine(keyLine(node, key), "%.100q is not a key of %s; there are %s", key, what, known()))
+		} else if err := decodeValue(&value, into[key]); err != nil {
+			faults = append(faults, atLine(keyLine(node, key), "%s needs %s: %w", key, describe(into[key]), plain(err)))
 		}
 	}
-	return nil
+	return errors.Join(faults...)
+}
+
+// decodeValue reads a count as the configuration does: YAML would make 010 into 8, and 1.000 into 1.
+func decodeValue(value *yaml.Node, into any) error {
+	var text string
+	if count, is := into.(*int); is && value.Decode(&text) == nil && text != "" && text[0] != '-' {
+		number, err := quantity.Count(text)
+		*count = int(number)
+		return err
+	}
+	return value.Decode(into)
 }
 
 func keyLine(mapping *yaml.Node, key string) int {
