@@ -158,3 +158,27 @@ func (v *View) Earliest(dst []schema.UnixMilli, all []*index.Series) ([]schema.U
 
 // ResourceOf returns the whole resource of a series of the store's, of which target_info shows only part.
 func ResourceOf(s *index.Series) *index.Set { return s.Member.Stored.(*member).resource.set }
+
+// LastPoints returns the time of the last point that the store has of each metric with any from the view's beginning on.
+func (v *View) LastPoints(ctx context.Context, metrics []*index.Metric) (map[schema.MetricID]schema.UnixMilli, error) {
+	found := make(map[schema.MetricID]schema.UnixMilli, len(metrics))
+	// One metric at a time keeps no writer of a new series waiting for long.
+	for _, m := range metrics {
+		selected, err := v.Select(ctx, index.Selector{Metrics: []*index.Metric{m}})
+		last := Always
+		if err == nil {
+			err = v.each(selected.Series, func(_ int, _ *resource, s *stored) {
+				for i := s.runs() - 1; i >= 0 && s.run(i).Hour == s.newest.Hour; i-- {
+					last = max(last, s.run(i).Last())
+				}
+			})
+		}
+		if err != nil {
+			return nil, err
+		}
+		if last >= v.From {
+			found[m.ID] = last
+		}
+	}
+	return found, nil
+}

@@ -1,0 +1,106 @@
+package gitlab
+
+import (
+	"context"
+	"maps"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/ClickHouse/ch-go/proto"
+
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+// maxSifted is the most of one day and table among which twins are sought. It bounds the time and ClickHouse's memory.
+const maxSifted = 2_000_000
+
+// costs has about what each thing takes on disk. The sizes of ClickHouse's parts would tell of other projects.
+var costs = []struct {
+	table         string
+	points, bytes int64
+}{
+	{schema.PointsTable, 1, 1},
+	{schema.DistributionsTable, 1, 8},
+	{schema.ExemplarsTable, 0, 32},
+	{schema.SeriesTable, 0, 8},
+}
+
+type usage struct {
+	// Each has one month, by its number.
+	Events  map[int]amounts `json:"events"`
+	Storage map[int]amounts `json:"storage"`
+}
+
+type amounts struct {
+	FirstDay   schema.UnixNano       `json:"start_ts"`
+	LastDay    schema.UnixNano       `json:"end_ts"`
+	Total      int64                 `json:"aggregated_total"`
+	PerFeature map[string]int64      `json:"aggregated_per_feature"`
+	Data       map[string][][2]int64 `json:"data"`
+	Breakdown  string                `json:"data_breakdown"`
+	Unit       string                `json:"data_unit"`
+}
+
+// Usage counts the points of each day of a month, and estimates their bytes.
+func (s *Store) Usage(ctx context.Context, parameters url.Values) (any, error) {
+	month, err := number(parameters, "month", int(s.Now.UTC().Month()), 1, 12)
+	if err != nil {
+		return nil, err
+	}
+	year, err := number(parameters, "year", s.Now.UTC().Year(), 1970, 2199)
+	if err != nil {
+		return nil, err
+	}
+	firstOf := func(month int) schema.Day {
+		return schema.UnixMilli(time.Date(year, time.Month(month), 1, 0, 0, 0, 0, time.UTC).UnixMilli()).Hour().Day()
+	}
+	first, last := firstOf(month), firstOf(month+1)-1
+	points, bytes := map[schema.Day]int64{}, map[schema.Day]int64{}
+	for _, cost := range costs {
+		counts, err := s.count(ctx, cost.table, first, last)
+		if err != nil {
+			return nil, err
+		}
+		for day, count := range counts {
+			points[day] += cost.points * count
+			bytes[day] += cost.bytes * count
+		}
+	}
+	return usage{map[int]amounts{month: daily(first, last, points, "")}, map[int]amounts{month: daily(first, last, bytes, "bytes")}}, nil
+}
+
+// count returns what a table has of each of some days.
+func (s *Store) count(ctx context.Context, table string, first, last schema.Day) (map[schema.Day]int64, error) {
+	var (
+		day           proto.ColInt32
+		count         proto.ColUInt64
+		counts, month = map[schema.Day]int64{}, s.days(first, last)
+	)
+	if month.From > month.To {
+		return nil, nil
+	}
+	err := s.await(ctx, month)
+	if err == nil {
+		err = s.each(ctx, month.Stored(table), func(i int) { counts[schema.Day(day[i])] = int64(count[i]) }, &day, &count)
+	}
+	for day, stored := range counts {
+		if err == nil && stored <= maxSifted {
+			var distinct proto.ColUInt64
+			err = s.each(ctx, s.days(day, day).Distinct(table), func(i int) { counts[day] = int64(distinct[i]) }, &distinct)
+		}
+	}
+	return counts, err
+}
+
+func daily(first, last schema.Day, byDay map[schema.Day]int64, unit string) amounts {
+	const feature = "metrics"
+	start := func(day schema.Day) schema.UnixNano { return day.FirstHour().Start().Nano() }
+	total, data := int64(0), [][2]int64{}
+	for _, day := range slices.Sorted(maps.Keys(byDay)) {
+		if amount := byDay[day]; amount > 0 {
+			total, data = total+amount, append(data, [2]int64{int64(start(day)), amount})
+		}
+	}
+	return amounts{start(first), start(last), total, map[string]int64{feature: total}, map[string][][2]int64{feature: data}, "daily", unit}
+}

@@ -1,0 +1,72 @@
+package plan
+
+import (
+	"encoding/hex"
+	"fmt"
+
+	"github.com/ClickHouse/ch-go/proto"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+// Catalog yields each metric that has a name as sent, or all if it is empty: metric_id,
+// type, name, the newest description, the keys of its points' attributes, and its last day.
+func (s Scan) Catalog(name string) storage.Statement {
+	b := newBuilder(s.Project)
+	conditions := s.inDays(b)
+	if name != "" {
+		conditions = and(conditions, "name = "+b.text(name))
+	}
+	return b.statement(`SELECT metric_id, type, name, argMax(description, seen), groupUniqArrayArray(keys), max(day)
+FROM metrics PREWHERE ` + conditions + " GROUP BY metric_id, type, name")
+}
+
+// inMetrics reads metricsTable. Thousands of ids would be too long for a parameter.
+const inMetrics = "metric_id IN selected_metrics"
+
+func metricsTable(ids []schema.MetricID) storage.Block {
+	var column proto.ColUInt64
+	for _, id := range ids {
+		column.Append(uint64(id))
+	}
+	return storage.Block{Table: "selected_metrics", Columns: proto.Input{{Name: "metric_id", Data: &column}}}
+}
+
+// ResourceKeys yields metric_id and keys, for each list of keys that a metric's resources have.
+func (s Scan) ResourceKeys(metrics []schema.MetricID) storage.Statement {
+	b := newBuilder(s.Project)
+	// Resources have few lists of keys among them, so each series is joined only to a hash.
+	return b.statement(fmt.Sprintf(`WITH listed AS (
+SELECT resource_id, CAST(mapKeys(attributes) AS Array(String)) AS keys, sipHash128(keys) AS list FROM resources PREWHERE %[1]s)
+SELECT metric_id, keys FROM (
+SELECT DISTINCT metric_id, list FROM series JOIN (SELECT DISTINCT resource_id, list FROM listed) AS r USING resource_id PREWHERE %[1]s AND %s
+) AS s JOIN (SELECT DISTINCT list, keys FROM listed) AS l USING list`, s.inDays(b), inMetrics), metricsTable(metrics))
+}
+
+// LastPoints yields metric_id and the millisecond of its last point, for each of some metrics
+// that has any in a table. It reads the times of only that point's hour.
+func (s Scan) LastPoints(table string, metrics []schema.MetricID) storage.Statement {
+	b := newBuilder(s.Project)
+	return b.statement(fmt.Sprintf(`SELECT metric_id, max(toInt64(hour) * %d + arrayMax(times)) FROM %s
+PREWHERE %s AND (metric_id, hour) IN (SELECT metric_id, max(hour) FROM %[2]s PREWHERE %[3]s AND %s GROUP BY metric_id)
+GROUP BY metric_id`, schema.MillisPerHour, table, s.inHours(b), inMetrics), metricsTable(metrics))
+}
+
+// Traced yields metric_id and the nanosecond of its last exemplar of some traces. Their
+// ids are lower-case text, as remote write has an exemplar's among its labels.
+func (s Scan) Traced(traceIDs []string) storage.Statement {
+	b := newBuilder(s.Project)
+	var texts proto.ColStr
+	var ids proto.ColFixedStr16
+	for _, text := range traceIDs {
+		texts.Append(text)
+		if id, err := hex.DecodeString(text); err == nil && len(id) == 16 {
+			ids.Append([16]byte(id))
+		}
+	}
+	return b.statement(fmt.Sprintf(`SELECT metric_id, max(time) FROM exemplars PREWHERE %s AND time >= %s
+WHERE if(empty(trace_id), lower(attributes['trace_id']) IN texts, trace_id IN ids) GROUP BY metric_id`, s.inHours(b), integer(s.From.Nano())),
+		storage.Block{Table: "texts", Columns: proto.Input{{Name: "text", Data: &texts}}},
+		storage.Block{Table: "ids", Columns: proto.Input{{Name: "id", Data: &ids}}})
+}
