@@ -32,6 +32,7 @@ func TestSpellingsOfOneRequest(t *testing.T) {
 		"UTF-8 mark":     "\uFEFF" + sample,
 		"UTF-16":         utf16,
 		"bare integer":   edited(`"12"`, `12`),
+		"whole number":   strings.NewReplacer(`"12"`, `12.00`, `:2`, `:2.0`).Replace(sample),
 		"bare time":      edited(`"1798761600000000001"`, `1798761600000000001`),
 		"upper-case id":  edited(`00ab`, `00AB`),
 		"enum name":      edited(`:2`, `:"AGGREGATION_TEMPORALITY_CUMULATIVE"`),
@@ -50,8 +51,10 @@ func TestSpellingsOfOneRequest(t *testing.T) {
 }
 
 func TestSpecialDoubles(t *testing.T) {
-	for text, want := range map[string]float64{"NaN": math.NaN(), "Infinity": math.Inf(1), "-Infinity": math.Inf(-1)} {
-		got, err := decode(edited(`"asInt":"12"`, `"asDouble":"`+text+`"`))
+	for text, want := range map[string]float64{
+		`"NaN"`: math.NaN(), `"Infinity"`: math.Inf(1), `"-Infinity"`: math.Inf(-1), "-0.0": math.Copysign(0, -1), "100.0": 100, "1.0e10": 1e10,
+	} {
+		got, err := decode(edited(`"asInt":"12"`, `"asDouble":`+text))
 		require.NoError(t, err)
 		point := got.ResourceMetrics().At(0).ScopeMetrics().At(0).Metrics().At(0).Sum().DataPoints().At(0)
 		require.Equal(t, math.Float64bits(want), math.Float64bits(point.DoubleValue()))
@@ -76,7 +79,9 @@ func TestRefusals(t *testing.T) {
 		`{"a":1,}`:                  "expected a quoted name",
 		`{"a":null,}`:               "expected a quoted name",
 		`{"a":[1,]}`:                "expected a value",
-		`{"a":NaN}`:                 "expected a value",
+		`{"a":NaN}`:                 "only in quotes",
+		`{"a":-Infinity}`:           "only in quotes",
+		edited(`1.5`, `1.5.0`):      "not an OTLP metrics request",
 		`{"":1,` + sample[1:]:       "empty name",
 		`{"resourceMetrics":7}`:     "not an OTLP metrics request",
 		edited(`:2`, `:"SOMETIME"`): "SOMETIME",

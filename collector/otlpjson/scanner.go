@@ -56,10 +56,9 @@ func (s *scanner) value(depth int) error {
 	case '[':
 		return s.array(depth)
 	case '-', '0', '1', '2', '3', '4', '5', '6', '7', '8', '9':
-		for s.at < len(s.text) && inNumber(s.text[s.at]) {
-			s.at++
-		}
-		return nil
+		return s.number()
+	case 'N', 'I':
+		return s.expected(nonFinite)
 	}
 	for _, word := range [...]string{"true", "false", "null"} {
 		if bytes.HasPrefix(s.text[s.at:], []byte(word)) {
@@ -68,6 +67,27 @@ func (s *scanner) value(depth int) error {
 		}
 	}
 	return s.expected("a value")
+}
+
+// Python's json module writes these without quotes.
+const nonFinite = `a value (JSON has "NaN", "Infinity" and "-Infinity" only in quotes)`
+
+// number blanks a fraction of zeros: protobuf's JSON allows 3.0 for an integer, and the decoder does not.
+func (s *scanner) number() error {
+	start := s.at
+	for s.at < len(s.text) && inNumber(s.text[s.at]) {
+		s.at++
+	}
+	switch number := s.text[start:s.at]; number[len(number)-1] {
+	case '0':
+		if whole, found := bytes.CutSuffix(bytes.TrimRight(number, "0"), []byte(".")); found && !bytes.ContainsAny(whole, ".eE") {
+			s.blank(start+len(whole), s.at)
+		}
+	case '-':
+		s.at = start
+		return s.expected(nonFinite)
+	}
+	return nil
 }
 
 func inNumber(c byte) bool {

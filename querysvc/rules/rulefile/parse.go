@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/prometheus/common/model"
@@ -134,13 +135,20 @@ func decodeFields(node *yaml.Node, what string, into fields) error {
 	return errors.Join(faults...)
 }
 
-// decodeValue reads a count as the configuration does: YAML would make 010 into 8, and 1.000 into 1.
+// decodeValue reads numbers from their text, quoted or not: YAML would make 010 into 8, and a count of 1.000 into 1.
 func decodeValue(value *yaml.Node, into any) error {
-	var text string
-	if count, is := into.(*int); is && value.Decode(&text) == nil && text != "" && text[0] != '-' {
-		number, err := quantity.Count(text)
-		*count = int(number)
-		return err
+	switch target := into.(type) {
+	case *int:
+		if text := ""; value.Decode(&text) == nil && text != "" && text[0] != '-' {
+			count, err := quantity.Count(text)
+			*target = int(count)
+			return err
+		}
+	case **float64:
+		if number, err := strconv.ParseFloat(value.Value, 64); err == nil && value.Kind == yaml.ScalarNode {
+			*target = &number
+			return nil
+		}
 	}
 	return value.Decode(into)
 }

@@ -57,6 +57,8 @@ func TestFileAsPeopleSaveIt(t *testing.T) {
 		"documents":         "---\ngroups: []\n---\n" + sample + "---\n",
 		"mimirtool's":       "namespace: shop\n" + sample,
 		"JSON":              `{"groups": [` + want[0] + `]}`,
+		"a quoted number":   strings.Replace(sample, "1e3", `"1_000"`, 1),
+		"a leading zero":    strings.Replace(sample, "1e3", "01000", 1),
 		"merged keys":       strings.Replace(sample, "for: 5m", "<<: {for: 5m}", 1),
 		"the query as text": strings.Replace(sample, "query: ", "query: |\n      ", 1),
 		"the query as YAML": strings.Replace(sample, filters, "filters: [{key: day, operator: eq, value: 2027-01-02}]", 1),
