@@ -3,7 +3,6 @@ package limits
 import (
 	"maps"
 	"math"
-	"slices"
 	"sync"
 	"time"
 
@@ -122,7 +121,7 @@ func (k *Keeper) ChargeWrite(project schema.Project, points, bytes int64) {
 	}
 }
 
-// AdmitQuery counts one query against the rates of some projects and their tenants, or fails with an *Exceeded.
+// AdmitQuery counts one query against the rates of some sorted projects and their tenants, or fails with an *Exceeded.
 func (k *Keeper) AdmitQuery(projects []schema.Project) error {
 	if k == nil {
 		return nil
@@ -138,7 +137,7 @@ func (k *Keeper) AdmitQuery(projects []schema.Project) error {
 		if worst := later(over, later(both[0].over(now, queryRate, 1), both[1].over(now, queryRate, 1))); worst != over {
 			over, refused = worst, project
 		}
-		if !slices.Contains(tenants, both[1]) {
+		if len(tenants) == 0 || tenants[len(tenants)-1] != both[1] {
 			tenants = append(tenants, both[1])
 		}
 	}
