@@ -107,7 +107,7 @@ func TestConcurrentWritersFillTheLimitExactly(t *testing.T) {
 func TestATornJournalKeepsItsWholeRecords(t *testing.T) {
 	tracker := open(t, t.TempDir())
 	for keys := range slices.Chunk(fleet(2, 10), 10) {
-		tracker.Admit(projects[0], keys, limits.Bound{}, limits.Bound{})
+		_, _ = tracker.Admit(projects[0], keys, limits.Bound{}, limits.Bound{})
 	}
 	path := tracker.journal.path(tracker.journal.number)
 	info, err := os.Stat(path)
@@ -122,7 +122,7 @@ func TestSilentSeriesEndAndLeaveNothing(t *testing.T) {
 		ctx, stop := context.WithCancel(t.Context())
 		defer stop()
 		go tracker.Run(ctx)
-		tracker.Admit(projects[0], fleet(2, 10), limits.Bound{}, limits.Bound{})
+		_, _ = tracker.Admit(projects[0], fleet(2, 10), limits.Bound{}, limits.Bound{})
 		time.Sleep(Window + time.Second)
 		require.EqualValues(t, 20, tracker.Total())
 		time.Sleep(sweepEvery)
@@ -148,7 +148,7 @@ func BenchmarkAdmit(b *testing.B) {
 			tracker := open(b, b.TempDir())
 			export := func() {
 				for request := range slices.Chunk(keys, 5000) {
-					tracker.Admit(projects[0], request, limits.Bound{}, limits.Bound{Value: 1e7})
+					_, _ = tracker.Admit(projects[0], request, limits.Bound{}, limits.Bound{Value: 1e7})
 				}
 			}
 			export()

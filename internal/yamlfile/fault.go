@@ -7,7 +7,7 @@ import (
 
 // Faults returns the errors that one joins, however deep.
 func Faults(err error) (faults []error) {
-	joined, is := err.(interface{ Unwrap() []error }) //nolint:errorlint // A wrapper's words belong to all that it wraps.
+	joined, is := err.(interface{ Unwrap() []error }) // Not errors.As: that would lose a wrapper's words.
 	if !is && err != nil {
 		return []error{err}
 	} else if is {
