@@ -7,18 +7,24 @@ import (
 
 	"github.com/ClickHouse/ch-go/proto"
 
+	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/admission"
 )
 
-// logged shows each statement in the log, at the debug level.
+// logged runs each statement within its turn's share, and shows it in the log at the debug level.
 type logged struct {
 	storage.Runner
+	turn   *admission.Turn
 	logger *slog.Logger
 }
 
 func (l logged) Run(ctx context.Context, s storage.Statement, columns proto.Results, onBlock func(rows int) error) error {
-	began := time.Now()
-	err := l.Runner.Run(ctx, s, columns, onBlock)
-	l.logger.Debug("statement", "took", time.Since(began), "sql", s.SQL, "parameters", s.Parameters, "error", err)
-	return err
+	eval.Pause(ctx)
+	return l.turn.Statement(ctx, func() error {
+		began := time.Now()
+		err := l.Runner.Run(ctx, s, columns, onBlock)
+		l.logger.Debug("statement", "took", time.Since(began), "sql", s.SQL, "parameters", s.Parameters, "error", err)
+		return err
+	})
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"gitlab.com/gaugehouse/gaugehouse/ingester/hot"
+	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/limits"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
@@ -57,9 +58,12 @@ type Service struct {
 
 // New returns a service.
 func New(cfg Config) *Service {
-	s := &Service{Config: cfg, admission: admission.New(), duration: promauto.With(cfg.Registerer).NewHistogramVec(prometheus.HistogramOpts{
+	s := &Service{Config: cfg, duration: promauto.With(cfg.Registerer).NewHistogramVec(prometheus.HistogramOpts{
 		Name: "gaugehouse_query_duration_seconds", Help: "Time to answer a query, by HTTP status.",
 	}, []string{"code"})}
+	s.admission = admission.New(admission.Config{
+		Limits: s.Limits, Estimate: s.estimate, Retention: s.Retention, Cores: eval.Workers, Registerer: s.Registerer,
+	})
 	s.api = promapi.New(promapi.Config{
 		Open: s.openStore, Gate: s.Gate, Timeout: queryTimeout, Logger: s.Logger,
 		Shares: promauto.With(s.Registerer).NewCounterVec(prometheus.CounterOpts{
@@ -74,6 +78,7 @@ func (s *Service) Route(router chi.Router, rules promapi.Rules) {
 	timed := func(next http.Handler) http.Handler { return promhttp.InstrumentHandlerDuration(s.duration, next) }
 	s.routeJSON(router.With(timed))
 	s.routeGitLab(router.With(timed))
+	s.routeAdmin(router)
 	s.api.Rules = rules
 	// The second is where Mimir has it.
 	for _, prefix := range []string{"/api/v1", "/prometheus/api/v1"} {
@@ -82,14 +87,33 @@ func (s *Service) Route(router chi.Router, rules promapi.Rules) {
 }
 
 func (s *Service) source(turn *admission.Turn) execute.Source {
-	return execute.Source{ClickHouse: logged{s.ClickHouse, s.Logger}, Ledger: s.Ingester, Hot: s.Ingester.Hot(), Turn: turn}
+	return execute.Source{ClickHouse: logged{s.ClickHouse, turn, s.Logger}, Ledger: ledger{s.Ingester, turn}, Hot: s.Ingester.Hot(), Turn: turn}
+}
+
+// ledger tells a turn when it waits for a flush.
+type ledger struct {
+	execute.Ledger
+	turn *admission.Turn
+}
+
+func (l ledger) Sync(ctx context.Context, project schema.Project, through schema.UnixMilli) error {
+	return l.turn.Flush(ctx, func(ctx context.Context) error { return l.Ledger.Sync(ctx, project, through) })
 }
 
 func (s *Service) horizon(now time.Time) schema.UnixMilli {
 	return schema.UnixMilli(now.Add(-s.Retention).UnixMilli())
 }
 
-func (s *Service) openStore(ctx context.Context, project schema.Project) (*promstore.Store, func(), error) {
-	_, turn, err := s.admission.Enter(ctx, admission.Query{Grant: gatekeeper.Grant{Projects: []schema.Project{project}}})
-	return &promstore.Store{Source: s.source(turn), Project: project, Sets: &s.sets, Horizon: s.horizon(time.Now())}, turn.Leave, err
+func (s *Service) openStore(ctx context.Context, q admission.Query) (context.Context, *promstore.Store, error) {
+	ctx, turn, err := s.admission.Enter(ctx, q)
+	if err != nil {
+		return ctx, nil, err
+	}
+	store := &promstore.Store{Source: s.source(turn), Sets: &s.sets, Horizon: s.horizon(time.Now())}
+	if q.Across {
+		store.Across(q.Projects)
+	} else {
+		store.Project = q.Project()
+	}
+	return ctx, store, nil
 }

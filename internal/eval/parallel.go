@@ -7,36 +7,45 @@ import (
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // Workers is the most goroutines that one step of a query runs on.
 var Workers = runtime.GOMAXPROCS(0)
 
 // Parallel runs some tasks on up to atOnce workers, whose numbers are less
-// than Workers. It stops at the first error. A worker's panic becomes the
+// than Workers, at the pace of the context's Pacer. It stops at the first error. A worker's panic becomes the
 // caller's, so that it ends one request and not the process.
 func Parallel(ctx context.Context, tasks, atOnce int, run func(ctx context.Context, worker, task int) error) error {
 	var next atomic.Int64
+	pacer := pacerOf(ctx)
 	work := func(ctx context.Context, worker int) error {
 		for task := int(next.Add(1)) - 1; task < tasks; task = int(next.Add(1)) - 1 {
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
 			}
-			if err := run(ctx, worker, task); err != nil {
+			if err := paced(ctx, pacer, worker, task, run); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
 	workers := min(tasks, atOnce, Workers)
+	if workers > 1 {
+		workers = min(workers, pacer.Workers())
+	}
 	if workers <= 1 {
 		return work(ctx, 0)
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	var panicked atomic.Pointer[error]
+	began := time.Now()
+	defer func() { pacer.Add(-time.Since(began)) }()
 	workUntilFailure := func(worker int) {
+		began := time.Now()
 		defer func() {
+			pacer.Add(time.Since(began))
 			if cause := recover(); cause != nil {
 				err := fmt.Errorf("%v\n\n%s", cause, debug.Stack())
 				panicked.CompareAndSwap(nil, &err)

@@ -82,6 +82,16 @@ func (x *Index) Metrics(names []string) (found []*Metric) {
 	return found
 }
 
+// Count returns the series of the metrics that have one of some names, or of all if those are nil.
+func (x *Index) Count(names []string) (series int) {
+	if names == nil || len(names) > 0 {
+		for _, m := range x.Metrics(names) {
+			series += x.listings[m.ID].series
+		}
+	}
+	return series
+}
+
 // AddMember adds one that the index does not have.
 func (x *Index) AddMember(m *Member) {
 	if m.listing = x.listings[m.Metric.ID]; m.listing == nil {

@@ -73,6 +73,20 @@ func NewResource(id schema.SetID, attributes labels.Labels) *Set {
 	return s
 }
 
+// Has reports whether the set shows a label in any naming.
+func (s *Set) Has(name string) bool {
+	return s.Labels[AsSent].Has(name) || s.Labels[Translated].Has(name)
+}
+
+// With returns a copy that has a label in every naming or, if the value is empty, in none.
+func (s *Set) With(name, value string) *Set {
+	with := &Set{ID: s.ID, Target: s.Target}
+	for naming, shown := range s.Labels {
+		with.Labels[naming] = labels.NewBuilder(shown).Set(name, value).Labels()
+	}
+	return with
+}
+
 // Bytes is about the set's memory.
 func (s *Set) Bytes() int {
 	const overhead = 96

@@ -40,7 +40,7 @@ func TestOverLargePromQLIsRefused(t *testing.T) {
 			var got struct{ Status, ErrorType, Error string }
 			require.NoError(t, json.Unmarshal([]byte(reply.body), &got))
 			assert.Equal(t, []any{http.StatusUnprocessableEntity, "error", "execution"}, []any{reply.status, got.Status, got.ErrorType}, got.Error)
-			assert.Regexp(t, "too large|too many samples", got.Error)
+			assert.Regexp(t, "too large|query_memory", got.Error)
 		})
 	}
 }

@@ -2,19 +2,20 @@
 package admission
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"runtime"
+	"hash/maphash"
+	"math/rand/v2"
+	"sync"
 	"time"
 
-	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
-)
+	"github.com/prometheus/client_golang/prometheus"
 
-var (
-	// ErrOverloaded marks a query that was shed, and is worth a retry.
-	ErrOverloaded = errors.New("the server is overloaded")
-	// ErrCancelled marks a query that an operator ended.
-	ErrCancelled = errors.New("an operator cancelled the query")
+	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
+	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
+	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/limits"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
 // Query is what is known of one before it runs.
@@ -30,30 +31,126 @@ type Query struct {
 	IsRule bool
 }
 
+// Limits is a *limits.Keeper as queries need it.
+type Limits interface {
+	AdmitQuery([]schema.Project) error
+	ForQuery([]schema.Project) limits.Query
+	Refused(project schema.Project, refusal *limits.Exceeded, samples ...string)
+}
+
+// Config is what a Controller runs with.
+type Config struct {
+	Limits Limits
+	// Estimate guesses the core time of a query that has not run lately.
+	Estimate func(Query) time.Duration
+	// Retention is the longest range that a query can read, whatever it asks for.
+	Retention time.Duration
+	Cores     int
+	// Memory is what running queries may hold before heavy ones wait, and the limit of one that has no other. It has a default.
+	Memory     int64
+	Registerer prometheus.Registerer
+}
+
+const defaultMemory = 1 << 30
+
 // Controller admits queries.
-type Controller struct{ turns *admission }
+type Controller struct {
+	Config
+	epoch   time.Time
+	seed    maphash.Seed
+	metrics metrics
+	gauges
+
+	// mutex guards what follows, and the same of every tenant and turn.
+	mutex   sync.Mutex
+	tenants map[string]*tenant
+	// sweepAt is the number of tenants at which the idle ones are forgotten.
+	sweepAt int
+	// turns has all that have entered and not left.
+	turns   []*Turn
+	lanes   [classes]lane
+	ticking bool
+	// flushing has those that wait for a flush, the oldest first.
+	flushing []*Turn
+	cores
+}
 
 // New returns one with nothing running.
-func New() *Controller { return &Controller{newAdmission(max(4, runtime.GOMAXPROCS(0)))} }
+func New(cfg Config) *Controller {
+	cfg.Memory = cmp.Or(cfg.Memory, defaultMemory)
+	// The clock begins late enough that nothing has happened lately.
+	c := &Controller{Config: cfg, epoch: time.Now().Add(-remembered), seed: maphash.MakeSeed(), tenants: map[string]*tenant{}}
+	each := max(4, cfg.Cores)
+	c.lanes = [classes]lane{cheap: {slots: 4 * each, tenantSlots: each}, heavy: {slots: 2 * each, tenantSlots: each}}
+	c.reserve, c.statements = max(1, cfg.Cores/8), make(chan struct{}, pacedStatements)
+	c.register()
+	return c
+}
+
+// now is the time since the epoch, as all times here are.
+func (c *Controller) now() time.Duration { return time.Since(c.epoch) }
 
 // Enter waits for a query's turn. The query must use the context that is returned, and Leave the turn.
 func (c *Controller) Enter(ctx context.Context, q Query) (context.Context, *Turn, error) {
-	leave, err := c.turns.enter(ctx, q.Project().Tenant)
-	return ctx, &Turn{leave}, err
+	if !q.IsRule {
+		if err := c.Limits.AdmitQuery(q.Projects); err != nil {
+			if refusal, is := errors.AsType[*limits.Exceeded](err); is && len(q.Projects) == 1 {
+				c.Limits.Refused(q.Projects[0], refusal, q.Text)
+			}
+			return ctx, nil, err
+		}
+	}
+	q.Range = min(q.Range, c.Retention)
+	t := &Turn{query: q, of: c, limits: c.Limits.ForQuery(q.Projects), id: rand.Uint64(), key: c.keyOf(&q)}
+	t.limits.Memory = cmp.Or(t.limits.Memory, limits.Bound{Value: c.Memory, Owner: "the server"})
+	if err := t.check(limits.QueryRange, t.limits.Range, int64(q.Range/time.Second)); err != nil {
+		return ctx, nil, err
+	}
+	t.ctx, t.cancel = context.WithCancelCause(ctx)
+
+	c.mutex.Lock()
+	t.arrived = c.now()
+	t.tenant = c.tenantOf(&q, t.arrived)
+	var known bool
+	if t.expected, known = t.tenant.costs[t.key]; !known {
+		c.mutex.Unlock()
+		t.expected.time = c.Estimate(q)
+		c.mutex.Lock()
+	}
+	if t.expected.time > cheapCost {
+		t.class = heavy
+	}
+	t.place, c.turns = len(c.turns), append(c.turns, t)
+	if err := c.await(t, t.arrived); err != nil {
+		t.Leave()
+		return ctx, nil, err
+	}
+	return eval.WithPacer(t.ctx, (*pacer)(t)), t, nil
 }
 
-// Turn is a running query. Any number of goroutines may count on it, and a nil one counts nothing.
-// Each count fails once the total is past a limit.
-type Turn struct{ leave func() }
-
-// Leave ends the turn.
-func (t *Turn) Leave() { t.leave() }
-
-// Series counts some that were selected.
-func (t *Turn) Series(int) error { return nil }
-
-// Points counts some that were read.
-func (t *Turn) Points(int64) error { return nil }
-
-// Memory counts bytes that are held until the turn ends or, if they are negative, that were given up.
-func (t *Turn) Memory(int64) error { return nil }
+// Leave ends the turn. It may be called again.
+func (t *Turn) Leave() {
+	if t == nil {
+		return
+	}
+	c := t.of
+	defer t.cancel(nil)
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if t.state == left {
+		return
+	}
+	now := c.now()
+	c.stop(t, now)
+	last := c.turns[len(c.turns)-1]
+	c.turns[t.place], last.place = last, t.place
+	c.turns[len(c.turns)-1], c.turns = nil, c.turns[:len(c.turns)-1]
+	t.state, t.tenant.seen = left, now
+	t.tenant.turns--
+	c.memory.Add(-t.memory.Load())
+	if t.hasRun {
+		t.tenant.learn(t)
+		t.tenant.rank(t, now)
+	}
+	c.dispatch(now)
+}

@@ -28,7 +28,9 @@ type Reply struct {
 	// Text is what has not been sent. Callers append to it.
 	Text []byte
 
-	to     http.ResponseWriter
+	to http.ResponseWriter
+	// pace is never cancelled, since a list may not be left short.
+	pace   context.Context
 	status int
 	parts  [partsAtOnce][]byte
 	// gone says that a write failed, as the client has left.
@@ -41,7 +43,14 @@ var replies = sync.Pool{New: func() any { return new(Reply) }}
 func Begin(w http.ResponseWriter, status int) *Reply {
 	r := replies.Get().(*Reply)
 	r.Text, r.to, r.status, r.begun, r.gone = r.Text[:0], w, status, false, false
+	r.pace = context.Background()
 	w.Header().Set("Content-Type", "application/json")
+	return r
+}
+
+// PacedBy makes lists keep to the pace of a query's context.
+func (r *Reply) PacedBy(ctx context.Context) *Reply {
+	r.pace = context.WithoutCancel(ctx)
 	return r
 }
 
@@ -77,7 +86,7 @@ func (r *Reply) End() {
 		r.to.Header().Set("Content-Length", strconv.Itoa(len(r.Text)))
 	}
 	r.send()
-	if r.to = nil; cap(r.Text) <= keptBytes {
+	if r.to, r.pace = nil, nil; cap(r.Text) <= keptBytes {
 		replies.Put(r)
 	}
 }
@@ -104,7 +113,7 @@ func (r *Reply) List(count int, weight func(i int) int, appendOne func(worker in
 		if len(cuts) <= 3 {
 			r.Text = appendSome(0, r.Text, cuts[0], next)
 		} else {
-			_ = eval.Parallel(context.Background(), len(cuts)-1, eval.Workers, func(_ context.Context, worker, part int) error {
+			_ = eval.Parallel(r.pace, len(cuts)-1, eval.Workers, func(_ context.Context, worker, part int) error {
 				r.parts[part] = appendSome(worker, r.parts[part][:0], cuts[part], cuts[part+1])
 				return nil
 			})

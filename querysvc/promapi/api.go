@@ -13,16 +13,15 @@ import (
 	"github.com/prometheus/prometheus/promql/parser"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/admission"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/promeval"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/promstore"
-	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
 // Prometheus's own defaults.
 const (
 	lookback     = 5 * time.Minute
 	subqueryStep = time.Minute
-	maxSamples   = 50_000_000
 	maxSteps     = 11_000
 )
 
@@ -34,8 +33,8 @@ const (
 
 // Config is what an API runs with.
 type Config struct {
-	// Open waits for a request's turn, which lasts until leave is called.
-	Open    func(ctx context.Context, project schema.Project) (store *promstore.Store, leave func(), err error)
+	// Open is admission.Controller.Enter, with the turn in a store.
+	Open    func(ctx context.Context, q admission.Query) (context.Context, *promstore.Store, error)
 	Gate    *gatekeeper.Gate
 	Timeout time.Duration
 	Logger  *slog.Logger
@@ -56,7 +55,7 @@ type API struct {
 func New(cfg Config) *API {
 	p := parser.NewParser(parser.Options{})
 	return &API{Config: cfg, parser: p, engine: promeval.NewEngine(promql.EngineOpts{
-		Logger: cfg.Logger, Parser: p, MaxSamples: maxSamples, Timeout: cfg.Timeout, LookbackDelta: lookback,
+		Logger: cfg.Logger, Parser: p, Timeout: cfg.Timeout, LookbackDelta: lookback,
 		EnableAtModifier: true, EnableNegativeOffset: true,
 		NoStepSubqueryIntervalFn: func(int64) int64 { return subqueryStep.Milliseconds() },
 	})}
@@ -64,7 +63,7 @@ func New(cfg Config) *API {
 
 // Route adds the calls, below /api/v1.
 func (a *API) Route(router chi.Router) {
-	router = router.With(a.Gate.Guard(gatekeeper.Rule{Need: gatekeeper.Read, Refuse: Refuse}))
+	router = router.With(a.Gate.Guard(gatekeeper.Rule{Need: gatekeeper.Read, Across: true, Refuse: Refuse}))
 	for path, answer := range map[string]func(*call) (any, error){
 		"/query": a.query, "/query_range": a.queryRange, "/query_exemplars": a.exemplars,
 		"/series": a.series, "/labels": a.labelNames, "/label/{name}/values": a.labelValues, "/metadata": a.metadata,
@@ -83,7 +82,7 @@ func constant(data any) func(*call) (any, error) {
 func (a *API) serve(answer func(*call) (any, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
-		c := &call{api: a, request: r, project: gatekeeper.GrantOf(r.Context()).Project()}
+		c := &call{api: a, request: r, grant: gatekeeper.GrantOf(r.Context())}
 		defer c.finish()
 		var data any
 		err := c.begin()
@@ -93,10 +92,10 @@ func (a *API) serve(answer func(*call) (any, error)) http.HandlerFunc {
 		// A client that stops reading must not hold the result, and its turn, for ever.
 		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(a.Timeout))
 		if err != nil {
-			writeError(w, err)
+			writeError(w, c.turn.Explain(err))
 			return
 		}
-		writeData(w, data, c.warnings, c.infos)
+		writeData(c.ctx, w, data, c.warnings, c.infos)
 	}
 }
 
@@ -105,10 +104,11 @@ type call struct {
 	api             *API
 	request         *http.Request
 	ctx             context.Context
-	project         schema.Project
+	grant           gatekeeper.Grant
+	isRule          bool
+	turn            *admission.Turn
+	cancel          context.CancelFunc
 	warnings, infos []string
-	// cleanUps run, last first, once the reply is written.
-	cleanUps []func()
 }
 
 func (c *call) begin() error {
@@ -119,22 +119,24 @@ func (c *call) begin() error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(c.request.Context(), min(timeout, c.api.Timeout))
-	c.ctx, c.cleanUps = ctx, append(c.cleanUps, cancel)
+	c.ctx, c.cancel = context.WithTimeout(c.request.Context(), min(timeout, c.api.Timeout))
 	return nil
 }
 
-func (c *call) open() (*promstore.Store, error) {
-	store, leave, err := c.api.Open(c.ctx, c.project)
+// open waits for the call's turn. It takes what is known of the query but for its caller.
+func (c *call) open(q admission.Query) (*promstore.Store, error) {
+	q.Grant, q.IsRule = c.grant, c.isRule
+	ctx, store, err := c.api.Open(c.ctx, q)
 	if err != nil {
-		return nil, unavailable{err}
+		return nil, err
 	}
-	c.cleanUps = append(c.cleanUps, leave)
+	c.ctx, c.turn = ctx, store.Turn
 	return store, nil
 }
 
+// finish comes once the reply is written.
 func (c *call) finish() {
-	for i := len(c.cleanUps) - 1; i >= 0; i-- {
-		c.cleanUps[i]()
+	if c.turn.Leave(); c.cancel != nil {
+		c.cancel()
 	}
 }

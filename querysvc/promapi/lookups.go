@@ -13,11 +13,12 @@ import (
 	"github.com/prometheus/prometheus/promql/parser"
 
 	"gitlab.com/gaugehouse/gaugehouse/ingester/hot"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/admission"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/promstore"
 )
 
 // union joins what each selector of a look-up finds, in order and within the limit.
-func union[T ~string](c *call, find func(*promstore.Range, []*labels.Matcher) ([]T, error)) (any, error) {
+func union[T ~string](c *call, api string, find func(*promstore.Range, []*labels.Matcher) ([]T, error)) (any, error) {
 	limit, err := c.limit()
 	if err != nil {
 		return nil, err
@@ -26,14 +27,16 @@ func union[T ~string](c *call, find func(*promstore.Range, []*labels.Matcher) ([
 	if err != nil {
 		return nil, err
 	}
-	r, err := c.openSpan()
+	r, err := c.openSpan(api, strings.Join(c.request.Form["match[]"], " or "), selectors)
 	if err != nil {
 		return nil, err
 	}
 	var all []T
 	for _, matchers := range selectors {
+		mark := c.turn.Mark()
 		found, err := find(r, matchers)
 		if errors.Is(err, hot.ErrMoved) {
+			c.turn.Rewind(mark)
 			r = r.FromClickHouse()
 			found, err = find(r, matchers)
 		}
@@ -48,7 +51,7 @@ func union[T ~string](c *call, find func(*promstore.Range, []*labels.Matcher) ([
 }
 
 func (a *API) labelNames(c *call) (any, error) {
-	return union(c, func(r *promstore.Range, matchers []*labels.Matcher) ([]string, error) {
+	return union(c, "labels", func(r *promstore.Range, matchers []*labels.Matcher) ([]string, error) {
 		names, _, err := r.LabelNames(c.ctx, nil, matchers...)
 		return names, err
 	})
@@ -62,7 +65,7 @@ func (a *API) labelValues(c *call) (any, error) {
 	if name = model.UnescapeName(name, model.ValueEncodingEscaping); !model.UTF8Validation.IsValidLabelName(name) {
 		return nil, invalid("name", "%.100q is not a label name", name)
 	}
-	return union(c, func(r *promstore.Range, matchers []*labels.Matcher) ([]string, error) {
+	return union(c, "label/"+name+"/values", func(r *promstore.Range, matchers []*labels.Matcher) ([]string, error) {
 		values, _, err := r.LabelValues(c.ctx, name, nil, matchers...)
 		return values, err
 	})
@@ -72,7 +75,7 @@ func (a *API) series(c *call) (any, error) {
 	if len(c.request.Form["match[]"]) == 0 {
 		return nil, badData{errors.New("no match[] parameter provided")}
 	}
-	return union(c, func(r *promstore.Range, matchers []*labels.Matcher) ([]rendered, error) {
+	return union(c, "series", func(r *promstore.Range, matchers []*labels.Matcher) ([]rendered, error) {
 		formatters := newFormatters()
 		return promstore.Series(c.ctx, r, matchers, func(worker int, set labels.Labels) rendered {
 			f := formatters.Of(worker)
@@ -90,7 +93,7 @@ func (a *API) metadata(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	store, err := c.open()
+	store, err := c.open(admission.Query{API: "metadata", Text: c.request.Form.Get("metric"), Metrics: []string{}})
 	if err != nil {
 		return nil, err
 	}
@@ -107,10 +110,11 @@ func (a *API) exemplars(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	r, err := c.openSpan()
+	selectors := parser.ExtractSelectors(expression)
+	r, err := c.openSpan("query_exemplars", c.request.Form.Get("query"), selectors)
 	if err != nil {
 		return nil, err
 	}
-	found, err := r.Exemplars(c.ctx, parser.ExtractSelectors(expression))
+	found, err := r.Exemplars(c.ctx, selectors)
 	return found, err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/model/labels"
 
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/admission"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/promstore"
 )
 
@@ -66,12 +67,17 @@ func (c *call) span(defaultStart, defaultEnd time.Time) (start, end time.Time, e
 }
 
 // openSpan opens the range that a look-up asks for, which by default is all time.
-func (c *call) openSpan() (*promstore.Range, error) {
+// Without a start it is held to no limit of range, since clients seldom send one.
+func (c *call) openSpan(api, text string, selectors [][]*labels.Matcher) (*promstore.Range, error) {
 	start, end, err := c.span(time.Unix(-maxSeconds, 0), time.Unix(maxSeconds, 0))
 	if err != nil {
 		return nil, err
 	}
-	store, err := c.open()
+	q := admission.Query{API: api, Text: text, Metrics: promstore.MetricNames(selectors)}
+	if c.request.Form.Get("start") != "" {
+		q.Range = max(min(end.Sub(start), time.Since(start)), 0)
+	}
+	store, err := c.open(q)
 	if err != nil {
 		return nil, err
 	}

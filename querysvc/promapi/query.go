@@ -6,6 +6,7 @@ import (
 
 	"github.com/prometheus/prometheus/promql"
 
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/admission"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/promeval"
 )
 
@@ -47,15 +48,23 @@ func (a *API) evaluate(c *call, start, end time.Time, step time.Duration) (any, 
 	if err := c.checkSize("query"); err != nil {
 		return nil, err
 	}
-	store, err := c.open()
-	if err != nil {
-		return nil, err
-	}
 	text := c.request.Form.Get("query")
-	result, err := a.engine.Run(c.ctx, store, promeval.Query{Text: text, Start: start, End: end, Step: step, Lookback: looksBack})
+	prepared, err := a.engine.Prepare(c.ctx, promeval.Query{Text: text, Start: start, End: end, Step: step, Lookback: looksBack})
 	if errors.As(err, new(promeval.SyntaxError)) {
 		return nil, invalid("query", "%w", err)
 	} else if err != nil {
+		return nil, err
+	}
+	api := "query"
+	if step != 0 {
+		api = "query_range"
+	}
+	store, err := c.open(admission.Query{API: api, Text: text, Range: prepared.Range(), Metrics: prepared.Metrics()})
+	if err != nil {
+		return nil, err
+	}
+	result, err := prepared.Run(c.ctx, store)
+	if err != nil {
 		return nil, err
 	}
 	a.Shares.WithLabelValues(string(result.Share)).Inc()

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math"
 	"net/http"
-	"strconv"
 	"time"
 
 	"github.com/prometheus/prometheus/model/exemplar"
@@ -16,17 +14,13 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/ingester/hot"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/admission"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/jsonout"
 )
 
-// badData is the caller's mistake, and unavailable is worth another try.
-type (
-	badData     struct{ error }
-	unavailable struct{ error }
-)
-
-func (e unavailable) Unwrap() error { return e.error }
+// badData is the caller's mistake.
+type badData struct{ error }
 
 const statusClientGone = 499
 
@@ -38,13 +32,17 @@ func classify(err error) (status int, errorType string) {
 		return http.StatusServiceUnavailable, "timeout"
 	case errors.As(err, new(promql.ErrQueryCanceled)), errors.Is(err, context.Canceled):
 		return statusClientGone, "canceled"
-	case errors.As(err, new(unavailable)), errors.Is(err, storage.ErrUnavailable), errors.Is(err, execute.ErrIncomplete), errors.Is(err, hot.ErrMoved):
+	case errors.Is(err, storage.ErrUnavailable), errors.Is(err, execute.ErrIncomplete), errors.Is(err, hot.ErrMoved):
 		return http.StatusServiceUnavailable, "unavailable"
 	}
 	return http.StatusUnprocessableEntity, "execution"
 }
 
 func writeError(w http.ResponseWriter, err error) {
+	if status, retryAfter := admission.Status(err); status != 0 {
+		writeFailure(w, status, errorTypes[status], retryAfter, err)
+		return
+	}
 	status, errorType := classify(err)
 	writeFailure(w, status, errorType, 0, err)
 }
@@ -60,9 +58,7 @@ var errorTypes = map[int]string{
 }
 
 func writeFailure(w http.ResponseWriter, status int, errorType string, retryAfter time.Duration, err error) {
-	if retryAfter > 0 {
-		w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(retryAfter.Seconds()))))
-	}
+	admission.SetRetryAfter(w.Header(), retryAfter)
 	out := jsonout.Begin(w, status)
 	defer out.End()
 	out.Value(map[string]string{"status": "error", "errorType": errorType, "error": err.Error()})
@@ -71,8 +67,8 @@ func writeFailure(w http.ResponseWriter, status int, errorType string, retryAfte
 // rendered is a value as JSON.
 type rendered string
 
-func writeData(w http.ResponseWriter, data any, warnings, infos []string) {
-	out := jsonout.Begin(w, http.StatusOK)
+func writeData(ctx context.Context, w http.ResponseWriter, data any, warnings, infos []string) {
+	out := jsonout.Begin(w, http.StatusOK).PacedBy(ctx)
 	defer out.End()
 	out.Raw(`{"status":"success","data":`)
 	switch data := data.(type) {

@@ -14,7 +14,6 @@ import (
 	"github.com/prometheus/prometheus/util/annotations"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
-	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/promstore"
 )
 
@@ -48,7 +47,7 @@ func (e *evaluation) aggregation(node *parser.AggregateExpr, steps eval.Grid) st
 		return e.compile(node.Expr, steps).then(func(ctx context.Context, v vector) (vector, error) {
 			return e.quantile(ctx, v, by, parameter, steps)
 		})
-	case isConstant && (node.Op == parser.TOPK || node.Op == parser.BOTTOMK) && parameter >= 1 && parameter <= execute.MaxSeries:
+	case isConstant && (node.Op == parser.TOPK || node.Op == parser.BOTTOMK) && parameter >= 1 && parameter <= math.MaxInt32:
 		return e.compile(node.Expr, steps).then(func(ctx context.Context, v vector) (vector, error) {
 			return e.top(ctx, v, by, int(parameter), flipOf(node.Op == parser.TOPK), steps)
 		})
@@ -77,7 +76,7 @@ func (e *evaluation) byGroup(ctx context.Context, v vector, by promstore.Project
 	for _, r := range rows {
 		members[groupOf[r.index]] = append(members[groupOf[r.index]], r)
 	}
-	if e.cells += len(members) * steps.Windows; e.cells > e.maxSamples {
+	if !e.fits(len(members), groupBytes+steps.Windows*numberBytes) {
 		return vector{}, errDeclined
 	}
 	return result.vector(groups.Labels), eval.Parallel(ctx, len(members), len(rows)*steps.Windows/4096+1, func(_ context.Context, _, g int) error {

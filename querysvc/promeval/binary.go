@@ -9,7 +9,6 @@ import (
 	"github.com/prometheus/prometheus/promql/parser"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
-	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/promstore"
 )
 
@@ -173,7 +172,7 @@ func (m *match) join(ctx context.Context, many, one vector, operate operator, is
 			isShared, taken[g] = isShared || taken[g] || len(members[g]) > 1, true
 		}
 	}
-	if starts[many.Len()] > execute.MaxSeries {
+	if !m.fits(starts[many.Len()], groupBytes) {
 		return vector{}, errDeclined
 	}
 	all, err := m.joinLabels(ctx, many, one, starts, func(i int) []*row { return members[partnerOf[i]] }, isFilter)

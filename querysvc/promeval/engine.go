@@ -6,6 +6,7 @@ package promeval
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/prometheus/prometheus/promql"
@@ -30,14 +31,15 @@ const (
 
 // Engine runs queries. Any number may run at once.
 type Engine struct {
-	rest         *promql.Engine
-	subqueryStep func(rangeMillis int64) int64
-	maxSamples   int
+	options promql.EngineOpts
+	// preparer runs nothing. bounded has the engines that do, by their most samples.
+	preparer *promql.Engine
+	bounded  sync.Map
 }
 
-// NewEngine takes the options of Prometheus's engine.
+// NewEngine takes the options of Prometheus's engine. A query's turn stands in for their MaxSamples.
 func NewEngine(options promql.EngineOpts) *Engine {
-	return &Engine{rest: promql.NewEngine(options), subqueryStep: options.NoStepSubqueryIntervalFn, maxSamples: options.MaxSamples}
+	return &Engine{options: options, preparer: promql.NewEngine(options)}
 }
 
 // Query is an instant query if its step is 0.
@@ -63,33 +65,56 @@ type SyntaxError struct{ error }
 
 func (e SyntaxError) Unwrap() error { return e.error }
 
-// Run answers a query.
+// Prepared is a query that has been parsed. It runs once.
+type Prepared struct {
+	engine    *Engine
+	query     Query
+	statement *parser.EvalStmt
+}
+
+// Prepare reads no data.
+func (e *Engine) Prepare(ctx context.Context, q Query) (_ *Prepared, err error) {
+	options := promql.NewPrometheusQueryOpts(false, q.Lookback, nil)
+	var prepared promql.Query
+	if q.Step == 0 {
+		prepared, err = e.preparer.NewInstantQuery(ctx, nil, options, q.Text, q.Start)
+	} else {
+		prepared, err = e.preparer.NewRangeQuery(ctx, nil, options, q.Text, q.Start, q.End, q.Step)
+	}
+	if err != nil {
+		return nil, SyntaxError{err}
+	}
+	statement := prepared.Statement().(*parser.EvalStmt)
+	if e.subquerySteps(statement.Expr, statement.End.UnixMilli()-statement.Start.UnixMilli()) > stepLimit {
+		return nil, errTooManySteps
+	}
+	return &Prepared{e, q, statement}, nil
+}
+
+// Run prepares a query and answers it.
 func (e *Engine) Run(ctx context.Context, store *promstore.Store, q Query) (Result, error) {
-	result, err := e.run(ctx, store, q)
-	if errors.Is(err, hot.ErrMoved) {
+	p, err := e.Prepare(ctx, q)
+	if err != nil {
+		return Result{}, err
+	}
+	return p.Run(ctx, store)
+}
+
+// Run answers the query.
+func (p *Prepared) Run(ctx context.Context, store *promstore.Store) (Result, error) {
+	mark := store.Turn.Mark()
+	result, err := p.run(ctx, store)
+	if errors.Is(err, hot.ErrMoved) && store.Hot != nil {
 		store.Hot = nil
-		return e.run(ctx, store, q)
+		store.Turn.Rewind(mark)
+		return p.engine.Run(ctx, store, p.query)
 	}
 	return result, err
 }
 
-func (e *Engine) run(ctx context.Context, store *promstore.Store, q Query) (_ Result, err error) {
-	ev := &evaluation{Engine: e, store: store, declined: map[parser.Expr]bool{}}
-	options := promql.NewPrometheusQueryOpts(false, q.Lookback, nil)
-	var prepared promql.Query
-	if q.Step == 0 {
-		prepared, err = e.rest.NewInstantQuery(ctx, ev, options, q.Text, q.Start)
-	} else {
-		prepared, err = e.rest.NewRangeQuery(ctx, ev, options, q.Text, q.Start, q.End, q.Step)
-	}
-	if err != nil {
-		return Result{}, SyntaxError{err}
-	}
-	statement := prepared.Statement().(*parser.EvalStmt)
-	if e.subquerySteps(statement.Expr, statement.End.UnixMilli()-statement.Start.UnixMilli()) > stepLimit {
-		return Result{}, errTooManySteps
-	}
-	ev.lookback = statement.LookbackDelta.Milliseconds()
+func (p *Prepared) run(ctx context.Context, store *promstore.Store) (Result, error) {
+	q, statement := p.query, p.statement
+	ev := &evaluation{Engine: p.engine, store: store, lookback: statement.LookbackDelta.Milliseconds(), declined: map[parser.Expr]bool{}}
 	whole := func() (*promstore.Range, error) { return store.Range(promql.FindMinMaxTime(statement)) }
 	if err := translateKeys(ctx, statement.Expr, whole); err != nil {
 		return Result{}, err
@@ -100,10 +125,14 @@ func (e *Engine) run(ctx context.Context, store *promstore.Store, q Query) (_ Re
 	if !q.EngineOnly {
 		answer, err := ev.try(ctx, statement.Expr, steps)
 		if answer != nil {
+			values := answer.values()
+			if err := store.Turn.Memory(int64(values) * sampleBytes); err != nil {
+				return Result{}, err
+			}
 			if q.Step != 0 && steps.Windows == 1 {
 				answer.sort() // A matrix is always in the order of its labels.
 			}
-			return Result{Value: answer.value(steps, q.Step == 0), Annotations: ev.annotations, Share: Whole}, nil
+			return Result{Value: answer.value(steps, values, q.Step == 0), Annotations: ev.annotations, Share: Whole}, nil
 		}
 		if err == nil {
 			err = ev.computeParts(ctx, &statement.Expr, steps)
@@ -119,8 +148,7 @@ func (e *Engine) run(ctx context.Context, store *promstore.Store, q Query) (_ Re
 	if err != nil {
 		return Result{}, err
 	}
-	// The query is not closed, since that would give the result's memory to another.
-	rest := prepared.Exec(ctx)
+	rest := ev.runRest(ctx, statement)
 	result := Result{Value: rest.Value, Annotations: rest.Warnings.Merge(ev.annotations), Share: Nothing}
 	if len(ev.handed) > 0 {
 		result.Share = Part

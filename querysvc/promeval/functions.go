@@ -45,7 +45,7 @@ func (e *evaluation) call(node *parser.Call, steps eval.Grid) step {
 	case "vector":
 		if value, is := constant(node.Args[0]); is {
 			return func(context.Context) (vector, error) {
-				if e.cells += steps.Windows; e.cells > e.maxSamples {
+				if !e.fits(steps.Windows, numberBytes) {
 					return vector{}, errDeclined
 				}
 				return reduced{slices.Repeat([]float64{value}, steps.Windows)}.vector(list{labels.EmptyLabels()}), nil

@@ -28,8 +28,6 @@ type evaluation struct {
 	// declined has the expressions that are not worth another try.
 	declined map[parser.Expr]bool
 	handed   [][]storage.Series
-	// cells counts the numbers that aggregations and tables have held.
-	cells int
 	// remarks are those of the present try, which become annotations if it succeeds.
 	annotations, remarks annotations.Annotations
 }
@@ -39,7 +37,7 @@ func (e *evaluation) try(ctx context.Context, expression parser.Expr, steps eval
 	if e.declined[expression] || expression.Type() != parser.ValueTypeVector {
 		return nil, nil
 	}
-	cells := e.cells
+	mark := e.store.Turn.Mark()
 	e.remarks = nil
 	compute := e.compile(expression, steps)
 	if compute == nil {
@@ -51,11 +49,12 @@ func (e *evaluation) try(ctx context.Context, expression parser.Expr, steps eval
 		result, err = e.collect(ctx, v)
 	}
 	if errors.Is(err, errDeclined) {
-		e.cells = cells
+		e.store.Turn.Rewind(mark)
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
+	eval.Pause(ctx)
 	e.annotations.Merge(e.remarks)
 	if !isOrdered(expression) || steps.Windows > 1 {
 		result.sort()

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/prometheus/prometheus/model/histogram"
 	"github.com/prometheus/prometheus/model/labels"
@@ -87,12 +86,14 @@ func (e *evaluation) tryHistograms(ctx context.Context, expression parser.Expr, 
 	if outer, is := promstore.WithoutParentheses(expression).(*parser.AggregateExpr); is && outer.Op == parser.SUM {
 		expression, by = outer.Expr, projection(outer.Grouping, outer.Without)
 	}
+	mark := e.store.Turn.Mark()
 	rates, err := e.rates(ctx, expression, steps)
 	var all []storage.Series
 	if err == nil {
 		all, err = e.sumHistograms(ctx, rates, by, steps)
 	}
 	if errors.Is(err, errDeclined) {
+		e.store.Turn.Rewind(mark)
 		return nil, false, nil
 	}
 	return all, err == nil, err
@@ -107,8 +108,6 @@ func (e *evaluation) sumHistograms(ctx context.Context, rates histogramRates, by
 	}
 	groups, groupOf := rates.Group(by)
 	sums := make([]sum, len(groups.Labels))
-	var cells atomic.Int64
-	cells.Store(int64(e.cells))
 	err := rates.each(ctx, func(_, index int) rateVisitor {
 		into := &sums[groupOf[index]]
 		return func(step int, change *eval.Dense, factor float64) bool {
@@ -122,13 +121,12 @@ func (e *evaluation) sumHistograms(ctx context.Context, rates histogramRates, by
 			grown -= d.Buckets()
 			ours := d.Add(change, factor)
 			grown += d.Buckets()
-			return ours && (grown == 0 || cells.Add(int64(grown)) <= int64(e.maxSamples))
+			return ours && (grown == 0 || e.fits(grown, numberBytes))
 		}
 	}, func(int, int) {})
 	if err != nil {
 		return nil, err
 	}
-	e.cells = int(cells.Load())
 	var all []storage.Series
 	for g := range sums {
 		if of := sums[g].steps; of != nil {

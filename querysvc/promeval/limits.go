@@ -32,7 +32,7 @@ func (e *Engine) subquerySteps(expression parser.Expr, span int64) (steps int64)
 // stepOf returns a subquery's, in milliseconds.
 func (e *Engine) stepOf(node *parser.SubqueryExpr) int64 {
 	if node.Step == 0 {
-		return e.subqueryStep(node.Range.Milliseconds())
+		return e.options.NoStepSubqueryIntervalFn(node.Range.Milliseconds())
 	}
 	return node.Step.Milliseconds()
 }

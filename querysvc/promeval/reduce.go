@@ -9,7 +9,6 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
-	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
 )
 
 // cell is a group's state at one step. With a count of 0 it is empty.
@@ -135,9 +134,10 @@ func newCells(steps int) []cell {
 
 // reduce folds each series into its group. Its memory follows the groups.
 func (e *evaluation) reduce(ctx context.Context, v vector, groupOf []int32, groups int, steps eval.Grid, by reducer) (reduced, error) {
-	if e.cells += groups * steps.Windows; groups*steps.Windows > execute.MaxCells || e.cells > e.maxSamples {
+	if !e.fits(groups, groupBytes+steps.Windows*cellBytes) {
 		return nil, errDeclined // Few of the groups may have a value at any one step.
 	}
+	defer e.fits(-groups*steps.Windows, cellBytes-numberBytes)
 	newCopy := func() *[][]cell { return new(make([][]cell, groups)) }
 	copies := eval.NewPerWorker(newCopy)
 	var locks []sync.Mutex

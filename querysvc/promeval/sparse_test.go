@@ -10,6 +10,9 @@ import (
 	"github.com/prometheus/prometheus/storage"
 	"github.com/stretchr/testify/require"
 
+	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
+	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/limits"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/admission"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/promeval"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
@@ -29,12 +32,19 @@ func TestSeriesWithLongGapsKeepToTheLimit(t *testing.T) {
 	}
 	require.NoError(t, appender.Commit())
 
-	options := productOptions()
-	options.MaxSamples = winners * steps / 10
+	turns := admission.New(admission.Config{
+		Limits: (*limits.Keeper)(nil), Estimate: func(admission.Query) time.Duration { return 0 }, Cores: eval.Workers, Memory: 4 * winners * steps,
+	})
 	for _, text := range []string{"topk(1, m)", "m"} {
-		result, err := promeval.NewEngine(options).Run(t.Context(), n.hot(project),
+		ctx, turn, err := turns.Enter(t.Context(), admission.Query{})
+		require.NoError(t, err)
+		defer turn.Leave()
+		store := n.hot(project)
+		store.Turn = turn
+		result, err := promeval.NewEngine(productOptions()).Run(ctx, store,
 			promeval.Query{Text: text, Start: start, End: at(steps), Step: time.Second, Lookback: time.Second})
 		require.NoError(t, err, text)
+		require.Equal(t, promeval.Nothing, result.Share, text)
 		require.Equal(t, 2*winners, result.Value.(promql.Matrix).TotalSamples(), text)
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/prometheus/prometheus/promql/parser"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
-	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/promstore"
 )
 
@@ -46,9 +45,12 @@ func (c *contest) cut(step, k int) {
 // At a single step they come group by group, the best first.
 func (e *evaluation) top(ctx context.Context, v vector, by promstore.Projection, k int, flip int64, steps eval.Grid) (vector, error) {
 	groups, groupOf := v.Group(by)
-	if min(len(groups.Labels)*2*k, v.Len())*steps.Windows > execute.MaxCells {
+	// A group also has a list, and its least, at each step.
+	contenders := (min(len(groups.Labels)*2*k, v.Len()) + 2*len(groups.Labels)) * steps.Windows
+	if !e.fits(contenders, contenderBytes) {
 		return vector{}, errDeclined
 	}
+	defer e.fits(-contenders, contenderBytes)
 	contests := make([]contest, len(groups.Labels))
 	err := v.each(ctx, func(_, index int, values []float64) {
 		c, rank := &contests[groupOf[index]], v.Rank(index)
@@ -77,7 +79,7 @@ func (e *evaluation) top(ctx context.Context, v vector, by promstore.Projection,
 	}
 	slices.SortFunc(order, func(a, b int) int { return labels.Compare(groups.Labels[a], groups.Labels[b]) })
 	var winners table
-	cells := e.cells
+	room, cells := e.store.Turn.Room()/numberBytes, 0
 	places, labelsOf := map[int]int{}, v.Labeller(promstore.Everything)
 	for _, g := range order {
 		c := &contests[g]
@@ -90,7 +92,7 @@ func (e *evaluation) top(ctx context.Context, v vector, by promstore.Projection,
 					winners.rows = append(winners.rows, row{labels: labelsOf(winner.index), first: step})
 				}
 				r := &winners.rows[place]
-				if cells += step + 1 - r.first - len(r.values); cells > e.maxSamples {
+				if cells += step + 1 - r.first - len(r.values); int64(cells) > room {
 					return vector{}, errDeclined // The engine keeps nothing for the steps between a series' wins.
 				}
 				for r.first+len(r.values) < step {
@@ -100,7 +102,7 @@ func (e *evaluation) top(ctx context.Context, v vector, by promstore.Projection,
 			}
 		}
 	}
-	return winners.vector(steps), nil
+	return winners.vector(steps), e.store.Turn.Memory(int64(cells) * numberBytes)
 }
 
 // sorted orders the series of a single step by their keys, the greatest first.

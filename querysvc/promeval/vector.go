@@ -3,16 +3,13 @@ package promeval
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
-	"sync/atomic"
 
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/promql/parser"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
-	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/promstore"
 )
 
@@ -155,8 +152,6 @@ func (e *evaluation) hold(ctx context.Context, v vector) ([]row, error) {
 		slab []float64
 	}
 	collectors := eval.NewPerWorker(func() *collector { return &collector{} })
-	var cells atomic.Int64
-	cells.Store(int64(e.cells))
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	err := v.each(ctx, func(worker, index int, values []float64) {
@@ -174,9 +169,11 @@ func (e *evaluation) hold(ctx context.Context, v vector) ([]row, error) {
 		if size := end - first; cap(c.slab)-len(c.slab) < size {
 			const mostSlab = 32 << 10
 			room := max(size, min(size*max(len(c.rows), 8), mostSlab))
-			if cells.Add(int64(room)) > int64(e.maxSamples) {
-				stop(e.tooMany(values[first:end]))
-				return
+			if !e.fits(room, numberBytes) {
+				if err := e.takeOrDecline(room, values[first:end]); err != nil {
+					stop(err)
+					return
+				}
 			}
 			c.slab = make([]float64, 0, room)
 		}
@@ -186,19 +183,18 @@ func (e *evaluation) hold(ctx context.Context, v vector) ([]row, error) {
 	if err != nil || ctx.Err() != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
-	e.cells = int(cells.Load())
 	var rows []row
 	collectors.Each(func(c *collector) { rows = append(rows, c.rows...) })
 	slices.SortFunc(rows, func(a, b row) int { return a.index - b.index })
 	return rows, nil
 }
 
-// tooMany takes the row that did not fit. If that is mostly gaps, which the engine does not hold, the engine may have room.
-func (e *evaluation) tooMany(values []float64) error {
-	if steps := len(values); 2*len(slices.DeleteFunc(values, eval.IsAbsent)) < steps {
+// takeOrDecline is for a row that did not fit. If that is mostly gaps, which the engine does not hold, the engine may have room.
+func (e *evaluation) takeOrDecline(numbers int, values []float64) error {
+	if 2*len(slices.DeleteFunc(slices.Clone(values), eval.IsAbsent)) < len(values) {
 		return errDeclined
 	}
-	return fmt.Errorf("%w: it needs more than %d samples at once; aggregate its series or use a longer step", execute.ErrTooLarge, e.maxSamples)
+	return e.store.Turn.Memory(int64(numbers) * numberBytes)
 }
 
 // perTask is how many series are worth a worker's turn where each costs little.
@@ -209,11 +205,13 @@ func (e *evaluation) collect(ctx context.Context, v vector) (*table, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &table{rows}, eval.InParts(ctx, len(rows), perTask, func(_, first, end int) {
-		labelsOf := v.Labeller(promstore.Everything)
-		for i := first; i < end; i++ {
+	return &table{rows}, eval.Parallel(ctx, (len(rows)+perTask-1)/perTask, eval.Workers, func(_ context.Context, _, task int) error {
+		labelsOf, bytes := v.Labeller(promstore.Everything), int64(0)
+		for i := task * perTask; i < min(task*perTask+perTask, len(rows)); i++ {
 			rows[i].labels = labelsOf(rows[i].index)
+			bytes += promstore.ShownBytes(rows[i].labels)
 		}
+		return e.store.Turn.Memory(bytes)
 	})
 }
 
@@ -243,7 +241,19 @@ func (t *table) sort() {
 	slices.SortFunc(t.rows, func(a, b row) int { return labels.Compare(a.labels, b.labels) })
 }
 
-func (t *table) value(steps eval.Grid, instant bool) parser.Value {
+// values counts those that are present.
+func (t *table) values() (count int) {
+	for _, r := range t.rows {
+		for _, v := range r.values {
+			if isPresent(v) {
+				count++
+			}
+		}
+	}
+	return count
+}
+
+func (t *table) value(steps eval.Grid, values int, instant bool) parser.Value {
 	if instant {
 		samples := make(promql.Vector, len(t.rows))
 		for i, r := range t.rows {
@@ -251,11 +261,7 @@ func (t *table) value(steps eval.Grid, instant bool) parser.Value {
 		}
 		return samples
 	}
-	total := 0
-	for _, r := range t.rows {
-		total += len(r.values)
-	}
-	matrix, points := make(promql.Matrix, len(t.rows)), make([]promql.FPoint, 0, total)
+	matrix, points := make(promql.Matrix, len(t.rows)), make([]promql.FPoint, 0, values)
 	for i, r := range t.rows {
 		first := len(points)
 		for step, v := range r.values {

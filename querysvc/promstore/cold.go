@@ -12,12 +12,9 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/internal/index"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage/stored"
-	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/plan"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
-
-var errTooManySeries = fmt.Errorf("%w: a selector's metrics have more than %d series", execute.ErrTooLarge, execute.MaxSeries)
 
 // cold is the tier that reads ClickHouse. It knows series by the day.
 type cold struct {
@@ -72,8 +69,12 @@ func (c *cold) Metrics(ctx context.Context, names []string) ([]*index.Metric, er
 		newer, err = c.newer.Metrics(ctx, names)
 		all = append(all, newer...)
 	}
+	return eachMetricOnce(all), err
+}
+
+func eachMetricOnce(all []*index.Metric) []*index.Metric {
 	slices.SortFunc(all, func(a, b *index.Metric) int { return cmp.Compare(a.ID, b.ID) })
-	return slices.CompactFunc(all, func(a, b *index.Metric) bool { return a.ID == b.ID }), err
+	return slices.CompactFunc(all, func(a, b *index.Metric) bool { return a.ID == b.ID })
 }
 
 func idsOf(metrics []*index.Metric) (ids []schema.MetricID) {
@@ -157,11 +158,10 @@ func (c *cold) keys(ctx context.Context, sel index.Selector) (keys []key, err er
 		metric               proto.ColUInt64
 		resource, attributes proto.ColUInt128
 	)
+	held := tab{turn: c.store.Turn}
 	add := func(k key) error {
-		if keys = append(keys, k); len(keys) > execute.MaxSeries {
-			return errTooManySeries
-		}
-		return nil
+		keys = append(keys, k)
+		return held.add(keyBytes)
 	}
 	if slices.Contains(sel.Metrics, index.TargetInfo) {
 		err = c.each(ctx, c.Resources(), func(i int) error {
@@ -181,7 +181,7 @@ func (c *cold) keys(ctx context.Context, sel index.Selector) (keys []key, err er
 				keys = append(keys, key{s.Metric.ID, s.Resource.ID, s.Own.ID, s})
 			}
 		}
-		err = cmp.Or(err, c.newer.Check())
+		err = cmp.Or(err, c.newer.Check(), held.add(int64(len(newer.Series))*keyBytes))
 	}
 	slices.SortFunc(keys, key.compare)
 	distinct := keys[:0]

@@ -2,7 +2,6 @@ package promstore
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 
@@ -22,11 +21,7 @@ const (
 	batchSeriesHours = 8 << 10
 	// Below minParallelSeries a second statement costs more than a second core gains.
 	minParallelSeries = 256
-	// maxBatchNumbers bounds the memory of a batch whose series report very often.
-	maxBatchNumbers = 64 << 20
 )
-
-var errTooManyPoints = fmt.Errorf("%w: it needs more than %d numbers at once; use a shorter range", execute.ErrTooLarge, maxBatchNumbers)
 
 func (c *cold) Batches(series int) (size, atOnce int) {
 	atOnce = execute.AtOnce()
@@ -72,19 +67,20 @@ var receivers = map[string]*sync.Pool{
 }
 
 func (c *cold) Load(ctx context.Context, all []*index.Series, into *series.Batch) error {
+	// A worker has one batch at a time, and spends most of that here.
+	held := tab{turn: c.store.Turn}
+	defer held.giveBack()
 	for table, pool := range receivers {
 		if !slices.ContainsFunc(all, func(s *index.Series) bool {
-			return s.Metric != index.TargetInfo && plan.TableOf(s.Metric.Type) == table
+			return s != nil && s.Metric != index.TargetInfo && plan.TableOf(s.Metric.Type) == table
 		}) {
 			continue
 		}
 		var place proto.ColUInt32
 		rows := pool.Get().(*stored.Points)
 		err := c.each(ctx, c.Rows(table, rows.SQL, all), func(i int) error {
-			if into.AddRow(int(place[i]), rows.Row(i, all[place[i]].Metric.Type), c.From, c.To); into.Numbers() > maxBatchNumbers {
-				return errTooManyPoints
-			}
-			return nil
+			into.AddRow(int(place[i]), rows.Row(i, all[place[i]].Metric.Type), c.From, c.To)
+			return held.add(int64(into.Numbers())*numberBytes - held.used)
 		}, append([]proto.ColResult{&place}, rows.Results...)...)
 		if pool.Put(rows); err != nil {
 			return err
@@ -101,7 +97,7 @@ func (c *cold) loadTargets(ctx context.Context, all []*index.Series, into *serie
 	places := map[schema.SetID]int{}
 	var resources []schema.SetID
 	for place, s := range all {
-		if s.Metric == index.TargetInfo {
+		if s != nil && s.Metric == index.TargetInfo {
 			places[s.Resource.ID], resources = place, append(resources, s.Resource.ID)
 		}
 	}

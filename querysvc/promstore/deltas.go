@@ -32,11 +32,13 @@ func (r *Range) SumDeltas(ctx context.Context, root *parser.Expr) (err error) {
 }
 
 func (r *Range) hasDeltas(ctx context.Context, matchers []*labels.Matcher) (bool, error) {
-	of, err := r.named(ctx, newSelector(matchers))
+	sel := newSelector(matchers)
+	of, err := r.named(ctx, sel)
 	if err != nil || len(of.metrics) == 0 {
 		return false, err
 	}
-	return r.tier.HasDeltas(ctx, of.metrics)
+	from, _ := r.tierFor(sel)
+	return from.HasDeltas(ctx, of.metrics)
 }
 
 // overBoth returns (cumulative + deltas or cumulative or deltas), since a window may hold either or both.

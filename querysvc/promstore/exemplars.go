@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -17,15 +16,15 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/ingester/hot"
 	"gitlab.com/gaugehouse/gaugehouse/internal/index"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage/stored"
-	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
-
-const maxExemplars = 1_000_000
 
 // Exemplars returns those of the series that any selector accepts, ordered by
 // series and time. A histogram's are on the bucket that holds their value.
 func (r *Range) Exemplars(ctx context.Context, selectors [][]*labels.Matcher) ([]exemplar.QueryResult, error) {
+	if all, is := r.tier.(across); is {
+		return all.exemplars(ctx, selectors)
+	}
 	results, err := r.exemplars(ctx, selectors)
 	if errors.Is(err, hot.ErrMoved) {
 		return r.FromClickHouse().exemplars(ctx, selectors)
@@ -34,20 +33,23 @@ func (r *Range) Exemplars(ctx context.Context, selectors [][]*labels.Matcher) ([
 }
 
 func (r *Range) exemplars(ctx context.Context, selectors [][]*labels.Matcher) ([]exemplar.QueryResult, error) {
-	found := exemplarSet{series: map[string]*exemplar.QueryResult{}}
+	found := exemplarSet{series: map[string]*exemplar.QueryResult{}, held: tab{turn: r.store.Turn}}
 	for _, matchers := range selectors {
 		if err := r.addExemplars(ctx, &found, newSelector(matchers)); err != nil {
 			return nil, err
 		}
 	}
-	var results []exemplar.QueryResult
+	return found.sorted(), nil
+}
+
+func (found *exemplarSet) sorted() (results []exemplar.QueryResult) {
 	for _, key := range slices.Sorted(maps.Keys(found.series)) {
 		result := *found.series[key]
 		slices.SortFunc(result.Exemplars, compareExemplars)
 		result.Exemplars = slices.CompactFunc(result.Exemplars, func(a, b exemplar.Exemplar) bool { return compareExemplars(a, b) == 0 })
 		results = append(results, result)
 	}
-	return results, nil
+	return results
 }
 
 func compareExemplars(a, b exemplar.Exemplar) int {
@@ -56,7 +58,7 @@ func compareExemplars(a, b exemplar.Exemplar) int {
 
 type exemplarSet struct {
 	series map[string]*exemplar.QueryResult
-	count  int
+	held   tab
 }
 
 func (r *Range) addExemplars(ctx context.Context, found *exemplarSet, sel *selector) error {
@@ -82,7 +84,7 @@ func (r *Range) addExemplars(ctx context.Context, found *exemplarSet, sel *selec
 			sinksOf[len(sinksOf)-1] = append(sinksOf[len(sinksOf)-1], s)
 		}
 	}
-	if err != nil || len(sources) == 0 {
+	if err = cmp.Or(err, r.store.Turn.Series(len(sources))); err != nil || len(sources) == 0 {
 		return err
 	}
 	flat, resultOf := flattener{Projection: Everything}, map[stream]*exemplar.QueryResult{}
@@ -96,8 +98,8 @@ func (r *Range) addExemplars(ctx context.Context, found *exemplarSet, sel *selec
 		if at < 0 {
 			return nil
 		}
-		if found.count++; found.count > maxExemplars {
-			return fmt.Errorf("%w: it has more than %d exemplars; use a shorter range", execute.ErrTooLarge, maxExemplars)
+		if err := found.held.add(exemplarBytes + int64(len(kept.Attributes))); err != nil {
+			return err
 		}
 		s := sinks[at]
 		own := labels.NewBuilder(index.NewSet(schema.SetID{}, index.Attributes(kept.Attributes)).Labels[s.Metric.Naming])

@@ -110,6 +110,19 @@ func (s *selector) metricNames() []string {
 	return nil
 }
 
+// MetricNames returns all that the metrics of some selectors may have, or nil if they cannot be listed.
+func MetricNames(selectors [][]*labels.Matcher) []string {
+	all := []string{}
+	for _, matchers := range selectors {
+		names := newSelector(matchers).metricNames()
+		if names == nil {
+			return nil
+		}
+		all = append(all, names...)
+	}
+	return all
+}
+
 // accepts also takes another name of the family, if that is asked for exactly.
 func (s *selector) accepts(translated, other string) bool {
 	return !slices.ContainsFunc(s.name, func(m *labels.Matcher) bool {
@@ -127,7 +140,8 @@ func (r *Range) named(ctx context.Context, sel *selector) (named, error) {
 	if r.From > r.To {
 		return named{}, nil
 	}
-	metrics, err := r.tier.Metrics(ctx, sel.metricNames())
+	from, _ := r.tierFor(sel)
+	metrics, err := from.Metrics(ctx, sel.metricNames())
 	return sel.among(metrics), err
 }
 

@@ -19,15 +19,21 @@ import (
 // convert runs on several workers.
 func Series[T any](ctx context.Context, r *Range, matchers []*labels.Matcher, convert func(worker int, set labels.Labels) T) ([]T, error) {
 	found, err := r.present(ctx, matchers)
+	if err == nil {
+		err = r.store.Turn.Series(len(found.all))
+	}
 	if err != nil {
 		return nil, err
 	}
+	const part = 128
 	all := make([]T, len(found.all))
-	return all, eval.InParts(ctx, len(all), 128, func(worker, first, end int) {
-		flat := flattener{Projection: Everything}
-		for i := first; i < end; i++ {
-			all[i] = convert(worker, flat.labels(found.all[i]))
+	return all, eval.Parallel(ctx, (len(all)+part-1)/part, eval.Workers, func(_ context.Context, worker, task int) error {
+		flat, bytes := flattener{Projection: Everything}, int64(0)
+		for i := task * part; i < min(task*part+part, len(all)); i++ {
+			set := flat.labels(found.all[i])
+			all[i], bytes = convert(worker, set), bytes+ShownBytes(set)
 		}
+		return r.store.Turn.Memory(bytes)
 	})
 }
 
@@ -39,10 +45,7 @@ func (r *Range) present(ctx context.Context, matchers []*labels.Matcher) (stream
 	}
 	found, err := r.streams(ctx, sel, of)
 	found.all = slices.DeleteFunc(found.all, func(s stream) bool { return !r.tier.IsPresent(s.Series) })
-	if view := r.inMemory(); view != nil && err == nil {
-		err = view.Check()
-	}
-	return found, err
+	return found, cmp.Or(err, r.check())
 }
 
 // examples returns streams that have all the names and bounds' labels of some
@@ -84,6 +87,11 @@ func (r *Range) canList(matchers []*labels.Matcher) bool {
 
 // LabelNames implements storage.LabelQuerier. It leaves any limit to its caller.
 func (r *Range) LabelNames(ctx context.Context, _ *promstorage.LabelHints, matchers ...*labels.Matcher) (names []string, _ annotations.Annotations, err error) {
+	defer r.store.Turn.Rewind(r.store.Turn.Mark())
+	if all, is := r.tier.(across); is {
+		names, err = all.labelNames(ctx, matchers)
+		return names, nil, err
+	}
 	var found streams
 	if !r.canList(matchers) {
 		found, err = r.present(ctx, matchers)
@@ -132,6 +140,11 @@ func sortedOnce(texts []string) []string {
 
 // LabelValues implements storage.LabelQuerier. It leaves any limit to its caller.
 func (r *Range) LabelValues(ctx context.Context, name string, _ *promstorage.LabelHints, matchers ...*labels.Matcher) (values []string, _ annotations.Annotations, err error) {
+	defer r.store.Turn.Rewind(r.store.Turn.Mark())
+	if all, is := r.tier.(across); is {
+		values, err = all.labelValues(ctx, name, matchers)
+		return values, nil, err
+	}
 	switch isPlain := name == index.AskedName(name) && !slices.Contains(boundLabelOf[:], name); {
 	case r.canList(matchers) && name == model.MetricNameLabel:
 		var examples []stream

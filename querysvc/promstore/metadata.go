@@ -23,16 +23,28 @@ var prometheusTypes = map[schema.MetricType]model.MetricType{
 // by Prometheus's name for it. If a name is given, as translated or as sent, it
 // returns only that metric's. It reads ClickHouse, and so needs the buffer flushed.
 func (s *Store) Metadata(ctx context.Context, name string) (map[string][]metadata.Metadata, error) {
+	byName := map[string][]metadata.Metadata{}
+	if s.members == nil {
+		return byName, s.addMetadata(ctx, name, byName)
+	}
+	for i := range s.members {
+		if err := s.members[i].addMetadata(ctx, name, byName); err != nil {
+			return nil, err
+		}
+	}
+	return byName, nil
+}
+
+func (s *Store) addMetadata(ctx context.Context, name string, byName map[string][]metadata.Metadata) error {
 	var (
 		kind                     proto.ColUInt8
 		family, word, unit, help proto.ColStr
-		byName                   = map[string][]metadata.Metadata{}
 	)
 	if err := s.Sync(ctx, s.Project, schema.QueryLimit); err != nil {
-		return nil, err
+		return err
 	}
 	statement := plan.Metadata(s.Project, s.Horizon.Hour().Day(), name)
-	return byName, storage.EachRow(ctx, s.ClickHouse, statement, func(i int) error {
+	return storage.EachRow(ctx, s.ClickHouse, statement, func(i int) error {
 		said := metadata.Metadata{
 			Type: cmp.Or(prometheusTypes[schema.MetricType(kind[i])], model.MetricType(word.Row(i))), Unit: unit.Row(i), Help: help.Row(i),
 		}

@@ -40,8 +40,14 @@ func (r *Range) Select(ctx context.Context, _ bool, hints *promstorage.SelectHin
 	}
 	l := &lazyLoader{loader: loader{Selection: s, batch: new(series.Batch)}, ctx: ctx, pinned: hints != nil && hints.Func == "timestamp"}
 	all, labelsOf := make([]*lazySeries, s.Len()), s.Labeller(Everything)
+	held := tab{turn: r.store.Turn}
 	for i := range all {
-		all[i] = &lazySeries{labels: labelsOf(i), of: l, index: i}
+		if all[i] = (&lazySeries{labels: labelsOf(i), of: l, index: i}); i%1024 == 1023 {
+			eval.Pause(ctx)
+		}
+		if err := held.add(ShownBytes(all[i].labels)); err != nil {
+			return promstorage.ErrSeriesSet(err)
+		}
 	}
 	slices.SortFunc(all, func(a, b *lazySeries) int { return labels.Compare(a.labels, b.labels) })
 	sorted := make([]stream, len(all))
@@ -59,9 +65,8 @@ type lazyLoader struct {
 	ctx        context.Context // the engine gives an iterator none
 	ends       []int
 	first, end int
-	// pinned says that the engine keeps every iterator, and so all the samples that are counted here.
-	pinned  bool
-	samples int
+	// pinned says that the engine keeps every iterator, and so all their samples.
+	pinned bool
 }
 
 type lazySeries struct {
@@ -87,6 +92,7 @@ func (s *lazySeries) Iterator(reuse chunkenc.Iterator) chunkenc.Iterator {
 
 func (l *lazyLoader) fill(into *samples, index int) error {
 	if index < l.first || index >= l.end {
+		eval.Pause(l.ctx)
 		next, _ := slices.BinarySearch(l.ends, index+1)
 		if l.first, l.end = l.ends[next-1], l.ends[next]; l.ctx.Err() != nil {
 			return context.Cause(l.ctx)
@@ -97,10 +103,8 @@ func (l *lazyLoader) fill(into *samples, index int) error {
 		}
 	}
 	err := l.settled(into, l.all[index], int(l.places[index-l.first]), l.selector.mask, l.selector.wanted)
-	if l.pinned {
-		if l.samples += len(into.all) + len(into.histograms)*samplesPerHistogram; l.samples > maxBatchNumbers/2 {
-			return errTooManyPoints
-		}
+	if l.pinned && err == nil {
+		return l.store.Turn.Memory(int64(len(into.all)+len(into.histograms)*samplesPerHistogram) * sampleBytes)
 	}
 	return err
 }

@@ -25,38 +25,48 @@ type Selection struct {
 
 func (r *Range) selection(ctx context.Context, sel *selector, of named) (*Selection, error) {
 	found, err := r.streams(ctx, sel, of)
+	if err == nil {
+		err = r.store.Turn.Series(len(found.all))
+	}
+	if err != nil {
+		return nil, err
+	}
 	names, _ := of.names()
 	s := &Selection{Range: r, selector: sel, streams: found, MayClash: len(found.mayRepeat) > 0 || names > 1}
 	if len(found.mayRepeat) > 0 {
-		s.merge()
+		err = s.merge()
 	}
 	return s, err
 }
 
 // merge leaves one stream for each label set.
-func (s *Selection) merge() {
+func (s *Selection) merge() (err error) {
 	var (
 		groups    Groups
 		firsts    []stream
 		flat      = flattener{Projection: Everything}
 		name      string
 		mayRepeat bool
+		held      = tab{turn: s.store.Turn}
 	)
+	defer held.giveBack()
 	s.merged = map[stream][]stream{}
 	s.all = slices.DeleteFunc(s.all, func(one stream) bool {
 		if one.name != name {
 			name, mayRepeat = one.name, s.mayRepeat[one.name]
 		}
-		if !mayRepeat {
+		if !mayRepeat || err != nil {
 			return false
 		}
-		if g := int(groups.Add(flat.labels(one))); g < len(firsts) {
+		set := flat.labels(one)
+		if g := int(groups.Add(set)); g < len(firsts) {
 			s.merged[firsts[g]] = append(s.merged[firsts[g]], one)
 			return true
 		}
-		firsts = append(firsts, one)
+		firsts, err = append(firsts, one), held.add(2*ShownBytes(set))
 		return false
 	})
+	return err
 }
 
 // Floats returns nil if the selector may yield native histograms.
@@ -148,7 +158,10 @@ func (l *loader) load(ctx context.Context, all []stream) error {
 	l.batch.Reset()
 	err := l.tier.Load(ctx, l.stored, l.batch)
 	l.batch.Sort(len(l.stored))
-	return err
+	if err != nil {
+		return err
+	}
+	return l.store.Turn.Points(l.batch.Points())
 }
 
 // settled fills samples with the points of a loaded series whose flags are as wanted in the bits of a mask.

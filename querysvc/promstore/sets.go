@@ -87,11 +87,11 @@ func (c *cold) fill(ctx context.Context, wanted sets, isResource bool, ask func(
 		newSet = index.NewResource
 	}
 	var column proto.ColUInt128
-	attributes := stored.NewAttributes()
+	attributes, held := stored.NewAttributes(), tab{turn: c.store.Turn}
 	return c.each(ctx, ask(missing), func(i int) error {
 		id := storage.SetID(column[i])
 		wanted[id] = newSet(id, attributes.Row(i))
 		c.store.Sets.put(setKey{c.Project, id, isResource}, wanted[id])
-		return nil
+		return held.add(int64(wanted[id].Bytes()))
 	}, &column, attributes.Keys, attributes.Values)
 }

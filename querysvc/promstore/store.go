@@ -4,6 +4,7 @@
 package promstore
 
 import (
+	"cmp"
 	"context"
 
 	promstorage "github.com/prometheus/prometheus/storage"
@@ -16,7 +17,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
-// Store is one project for the length of one request, which uses it from one goroutine.
+// Store is one project, or some that it is Across, for the length of one request, which uses it from one goroutine.
 type Store struct {
 	execute.Source
 	Project schema.Project
@@ -24,6 +25,8 @@ type Store struct {
 	// Horizon is the first millisecond that retention keeps.
 	Horizon schema.UnixMilli
 
+	// members is nil unless the store is across projects, of which there may be none.
+	members []Store
 	// catalogs has what ClickHouse said of metrics, as a selector may be tried in several ways.
 	catalogs map[catalogKey][]*index.Metric
 }
@@ -39,7 +42,7 @@ type tier interface {
 	Shapes(ctx context.Context, all []*index.Series, shapes []series.Shape) error
 	// Batches says how many of some series to load together, and how many such batches at once.
 	Batches(series int) (size, atOnce int)
-	// Load may run on several goroutines.
+	// Load may run on several goroutines. Like Shapes, it passes over nil series.
 	Load(ctx context.Context, all []*index.Series, into *series.Batch) error
 }
 
@@ -56,17 +59,26 @@ func (s *Store) Querier(from, to int64) (promstorage.Querier, error) { return s.
 // Range returns the project from one millisecond to another, both included.
 func (s *Store) Range(from, to int64) (*Range, error) {
 	r := s.between(from, to)
-	if err := s.CheckWhole(s.Project, r.From-1, r.To); err != nil {
+	if s.members != nil {
+		return r, nil // Only the projects that are read must be whole.
+	}
+	if err := r.checkWhole(); err != nil {
 		return nil, err
 	}
 	return r, nil
 }
+
+func (r *Range) checkWhole() error { return r.store.CheckWhole(r.Project, r.From-1, r.To) }
 
 func (s *Store) between(from, to int64) *Range {
 	clamp := func(t int64, least schema.UnixMilli) schema.UnixMilli {
 		return min(max(schema.UnixMilli(t), least), schema.QueryLimit)
 	}
 	r := &Range{store: s, Scan: plan.Scan{Project: s.Project, From: clamp(from, s.Horizon), To: clamp(to, s.Horizon-1)}}
+	if s.members != nil {
+		r.tier = s.across(from, to)
+		return r
+	}
 	switch since := s.Hot.Since(s.Project); {
 	case since <= r.From:
 		r.tier = s.Hot.View(s.Project, r.From, r.To)
@@ -82,7 +94,28 @@ func (s *Store) between(from, to int64) *Range {
 
 // FromClickHouse returns the same time without the hot store.
 func (r *Range) FromClickHouse() *Range {
-	return &Range{Scan: r.Scan, store: r.store, tier: r.inClickHouse()}
+	all, isAcross := r.tier.(across)
+	if !isAcross {
+		return &Range{Scan: r.Scan, store: r.store, tier: r.inClickHouse()}
+	}
+	older := make(across, len(all))
+	for i, one := range all {
+		older[i] = one.FromClickHouse()
+	}
+	return &Range{Scan: r.Scan, store: r.store, tier: older}
+}
+
+// check fails if the hot store has given up any of the time that was read from it.
+func (r *Range) check() (err error) {
+	switch of := r.tier.(type) {
+	case *hot.View:
+		return of.Check()
+	case across:
+		for _, one := range of {
+			err = cmp.Or(err, one.check())
+		}
+	}
+	return err
 }
 
 func (r *Range) inClickHouse() *cold { return &cold{Scan: r.Scan, store: r.store} }

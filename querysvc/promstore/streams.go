@@ -9,9 +9,9 @@ import (
 	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/model/labels"
 
+	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
 	"gitlab.com/gaugehouse/gaugehouse/internal/index"
 	"gitlab.com/gaugehouse/gaugehouse/internal/series"
-	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
 )
 
 // face is a family or, if that has buckets or quantiles, one of those.
@@ -57,11 +57,13 @@ func (r *Range) streams(ctx context.Context, sel *selector, of named) (streams, 
 	if len(of.metrics) == 0 {
 		return streams{}, nil
 	}
-	onAttributes, onStreams := sel.attributes, sel.bounds
+	eval.Pause(ctx)
+	from, onAttributes := r.tierFor(sel)
+	onStreams := sel.bounds
 	if !slices.ContainsFunc(of.metrics, hasShape) {
 		onAttributes, onStreams = slices.Concat(onAttributes, onStreams), nil
 	}
-	found, err := r.tier.Select(ctx, index.Selector{Metrics: of.metrics, Conditions: conditionsOf(onAttributes)})
+	found, err := from.Select(ctx, index.Selector{Metrics: of.metrics, Conditions: conditionsOf(onAttributes)})
 	if err != nil {
 		return streams{}, err
 	}
@@ -80,7 +82,15 @@ func (r *Range) streamsOf(ctx context.Context, found []*index.Series, of named, 
 	if err != nil {
 		return streams{}, err
 	}
-	s := streams{all: make([]stream, 0, len(found))}
+	eval.Pause(ctx)
+	var s streams
+	grow := func(by int) error {
+		if err := r.store.Turn.Memory(int64(by) * streamBytes); err != nil {
+			return err
+		}
+		s.all = slices.Grow(s.all, by)
+		return nil
+	}
 	var (
 		metric *index.Metric
 		shape  series.Shape
@@ -92,7 +102,6 @@ func (r *Range) streamsOf(ctx context.Context, found []*index.Series, of named, 
 		case hasShape(one.Metric):
 			if next := shapes[place]; one.Metric != metric || !next.Equal(shape) {
 				shape, faces = next, s.newFaces(of.families[one.Metric.ID], next)
-				s.all = slices.Grow(s.all, min((len(found)-place)*len(faces), execute.MaxSeries))
 			}
 		case one.Metric != metric:
 			if plain[one.Metric] == nil {
@@ -100,14 +109,21 @@ func (r *Range) streamsOf(ctx context.Context, found []*index.Series, of named, 
 			}
 			faces = plain[one.Metric]
 		}
-		metric = one.Metric
+		if metric = one.Metric; cap(s.all)-len(s.all) < len(faces) {
+			// The rest mostly have as many faces, but one with many more must not be taken for them all.
+			const usualFaces = 32
+			expected := (len(found) - place) * min(len(faces), usualFaces)
+			if len(matchers) > 0 {
+				expected = len(found) - place
+			}
+			if err := grow(max(expected, len(faces), len(s.all)/4)); err != nil {
+				return streams{}, err
+			}
+		}
 		for _, f := range faces {
 			if next := (stream{one, f}); len(matchers) == 0 || next.passes(matchers) {
 				s.all = append(s.all, next)
 			}
-		}
-		if len(s.all) > execute.MaxSeries {
-			return streams{}, errTooManySeries
 		}
 	}
 	return s, nil

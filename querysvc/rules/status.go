@@ -12,8 +12,8 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 	promrules "github.com/prometheus/prometheus/rules"
 
+	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/rules/runner"
-	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
 type alertJSON struct {
@@ -58,10 +58,36 @@ type alertingJSON struct {
 	Alerts        []alertJSON   `json:"alerts"`
 }
 
+// status returns the groups of a grant's projects. Across projects, each rule and alert has the label of its own.
+func (s *Service) status(grant gatekeeper.Grant) (all []runner.GroupStatus) {
+	if !grant.Across {
+		return s.runner.Status(grant.Project())
+	}
+	for _, project := range grant.Projects {
+		labelled := func(set labels.Labels) labels.Labels {
+			return labels.NewBuilder(set).Set(gatekeeper.ProjectLabel, project.String()).Labels()
+		}
+		for _, g := range s.runner.Status(project) {
+			g.Rules = slices.Clone(g.Rules)
+			for i := range g.Rules {
+				r := *g.Rules[i]
+				r.Rule = new(*r.Rule)
+				r.AllLabels, r.Alerts = labelled(r.AllLabels), slices.Clone(r.Alerts)
+				for j := range r.Alerts {
+					r.Alerts[j].Labels = labelled(r.Alerts[j].Labels)
+				}
+				g.Rules[i] = &r
+			}
+			all = append(all, g)
+		}
+	}
+	return all
+}
+
 // Alerts returns the data of /api/v1/alerts.
-func (s *Service) Alerts(project schema.Project) any {
+func (s *Service) Alerts(grant gatekeeper.Grant) any {
 	alerts := []alertJSON{}
-	for _, g := range s.runner.Status(project) {
+	for _, g := range s.status(grant) {
 		for _, r := range g.Rules {
 			alerts = appendAlerts(alerts, r)
 		}
@@ -71,12 +97,12 @@ func (s *Service) Alerts(project schema.Project) any {
 
 // Rules returns the data of /api/v1/rules, given its parameters and the
 // selectors of match[]. It fails only for a bad parameter.
-func (s *Service) Rules(project schema.Project, form url.Values, selectors [][]*labels.Matcher) (any, error) {
+func (s *Service) Rules(grant gatekeeper.Grant, form url.Values, selectors [][]*labels.Matcher) (any, error) {
 	f, err := parseFilter(form, selectors)
 	if err != nil {
 		return nil, err
 	}
-	all := s.runner.Status(project)
+	all := s.status(grant)
 	if token := form.Get("group_next_token"); token != "" {
 		first := slices.IndexFunc(all, func(g runner.GroupStatus) bool { return g.Key.ID() == token })
 		if first < 0 || f.groupLimit == 0 {
