@@ -21,6 +21,7 @@ import (
 	"go.opentelemetry.io/collector/receiver"
 	"go.opentelemetry.io/collector/service"
 
+	"gitlab.com/gaugehouse/gaugehouse/collector/door"
 	"gitlab.com/gaugehouse/gaugehouse/collector/ingestexporter"
 	"gitlab.com/gaugehouse/gaugehouse/collector/otlpreceiver"
 	"gitlab.com/gaugehouse/gaugehouse/collector/payload"
@@ -36,6 +37,7 @@ type Config struct {
 	// Pipeline is the user's configuration, in the Collector's own format.
 	Pipeline   map[string]any
 	Ingester   Ingester
+	Door       door.Door
 	Logger     *slog.Logger
 	Registerer prometheus.Registerer
 	Version    string
@@ -51,7 +53,7 @@ type Collector struct {
 
 // Start returns once both listeners are served. ctx bounds only the start.
 func Start(ctx context.Context, cfg Config) (*Collector, error) {
-	site := &otlpreceiver.Site{HTTP: cfg.HTTP, GRPC: cfg.GRPC, Budget: payload.NewBudget(), Registerer: cfg.Registerer}
+	site := &otlpreceiver.Site{HTTP: cfg.HTTP, GRPC: cfg.GRPC, Door: cfg.Door, Budget: payload.NewBudget(), Registerer: cfg.Registerer}
 	running, err := startService(ctx, cfg, site)
 	if err != nil {
 		_ = cfg.HTTP.Close()

@@ -28,7 +28,9 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"gitlab.com/gaugehouse/gaugehouse/collector"
+	"gitlab.com/gaugehouse/gaugehouse/collector/door"
 	"gitlab.com/gaugehouse/gaugehouse/ingester"
+	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -90,7 +92,7 @@ func configure(t testing.TB, target collector.Ingester, pipeline string) *server
 		return listener
 	}
 	s.config = collector.Config{
-		HTTP: listen(), GRPC: listen(), Ingester: target, Registerer: s.registry, Version: "test",
+		HTTP: listen(), GRPC: listen(), Ingester: target, Door: door.Door{Gate: &gatekeeper.Gate{}}, Registerer: s.registry, Version: "test",
 		Logger: slog.New(slog.NewTextHandler(s.logs, nil)),
 	}
 	require.NoError(t, yaml.Unmarshal([]byte(pipeline), &s.config.Pipeline))

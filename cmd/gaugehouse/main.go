@@ -39,6 +39,9 @@ func run(arguments []string) error {
 		_, err := fmt.Println("gaugehouse", version)
 		return err
 	}
+	if admin := line.named(command); admin != nil {
+		return admin.run(os.Stdout)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
 	// Another Ctrl-C ends the process at once: the buffer is on disk. SIGTERM does

@@ -12,9 +12,8 @@ import (
 	"google.golang.org/grpc/experimental"
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/tap"
-
-	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 )
 
 const (
@@ -26,8 +25,6 @@ const (
 	readBufferSize       = 128 << 10
 	streamsPerConnection = 128
 )
-
-var projectKey = strings.ToLower(gatekeeper.ProjectHeader)
 
 func newGRPCServer(in *intake, meters meters) *grpc.Server {
 	handler := &grpcHandler{intake: in, meter: meters.of("grpc")}
@@ -84,7 +81,12 @@ func (h *grpcHandler) refuse(refused refusal, began time.Time) error {
 }
 
 func (h *grpcHandler) export(ctx context.Context) (*otlp.ExportMetricsServiceResponse, error) {
-	project, err := admit(header(ctx, ":authority"), header(ctx, "origin"), metadata.ValueFromIncomingContext(ctx, projectKey))
+	if gate := h.intake.door.Gate; !gate.Authenticates() {
+		if err := gate.CheckSite(header(ctx, ":authority"), header(ctx, "origin")); err != nil {
+			return nil, forbidden.because(err)
+		}
+	}
+	project, err := h.intake.door.Enter(ctx, grpcCall{ctx})
 	if err != nil {
 		return nil, err
 	}
@@ -94,6 +96,18 @@ func (h *grpcHandler) export(ctx context.Context) (*otlp.ExportMetricsServiceRes
 	}
 	req.project = project
 	return h.intake.export(ctx, req, h.meter)
+}
+
+// grpcCall shows a call to the gate.
+type grpcCall struct{ ctx context.Context }
+
+func (c grpcCall) Header(name string) []string { return metadata.ValueFromIncomingContext(c.ctx, name) }
+
+func (c grpcCall) Peer() string {
+	if from, ok := peer.FromContext(c.ctx); ok {
+		return from.Addr.String()
+	}
+	return ""
 }
 
 func header(ctx context.Context, key string) string {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-chi/chi/v5"
 	otlp "go.opentelemetry.io/proto/otlp/collector/metrics/v1"
 	"go.uber.org/zap"
 	"google.golang.org/protobuf/encoding/protojson"
@@ -22,12 +23,10 @@ const (
 	jsonType     = "application/json"
 )
 
-var projectHeader = http.CanonicalHeaderKey(gatekeeper.ProjectHeader)
-
-func newHTTPServer(in *intake, meters meters, logger *zap.Logger) (*http.Server, error) {
+func newHTTPServer(handler http.Handler, logger *zap.Logger) (*http.Server, error) {
 	errorLog, err := zap.NewStdLogAt(logger, zap.WarnLevel)
 	return &http.Server{
-		Handler:           &httpHandler{intake: in, meter: meters.of("http")},
+		Handler:           handler,
 		ReadHeaderTimeout: headerTimeout,
 		ReadTimeout:       requestTimeout,
 		WriteTimeout:      2 * requestTimeout,
@@ -37,9 +36,50 @@ func newHTTPServer(in *intake, meters meters, logger *zap.Logger) (*http.Server,
 	}, err
 }
 
-type httpHandler struct {
+// Routes are the paths of OTLP/HTTP.
+type Routes struct {
 	intake *intake
 	meter  *meter
+}
+
+// Add adds OTLP's own paths below some prefixes, and GitLab's.
+func (routes Routes) Add(router chi.Router, prefixes ...string) {
+	// GitLab's router may take its prefix off, so its headers count at OTLP's own path too.
+	export := &httpHandler{Routes: routes, scopes: gatekeeper.GitLabProxied}
+	otherSignal := &httpHandler{Routes: routes, useless: func(*http.Request) error { return errOnlyMetrics }}
+	for _, prefix := range append(prefixes, "", "/observability") {
+		router.Handle(prefix+metricsPath, export)
+	}
+	for _, prefix := range prefixes {
+		router.Handle(prefix+"/v1/traces", otherSignal)
+		router.Handle(prefix+"/v1/logs", otherSignal)
+	}
+	direct := &httpHandler{Routes: routes, scopes: gatekeeper.GitLabDirect}
+	router.Handle("/v3/{ns}/{p}/ingest/metrics", direct)
+	router.Handle("/v3/{ns}/{p}/ingest/v1/metrics", direct)
+}
+
+// ownPort returns the router of the OTLP/HTTP port.
+func (routes Routes) ownPort() chi.Router {
+	router := chi.NewRouter()
+	routes.Add(router)
+	router.NotFound((&httpHandler{Routes: routes, useless: whyNotFound}).ServeHTTP)
+	return router
+}
+
+func whyNotFound(r *http.Request) error {
+	switch r.URL.Path {
+	case "/v1/traces", "/v1/logs", "/v1development/profiles":
+		return errOnlyMetrics
+	}
+	return fmt.Errorf("nothing is at %.200q: this port takes OTLP/HTTP at POST %s", r.URL.Path, metricsPath)
+}
+
+type httpHandler struct {
+	Routes
+	scopes func(*http.Request) ([]gatekeeper.Scope, error)
+	// useless, unless nil, says why the path takes nothing.
+	useless func(*http.Request) error
 }
 
 func (h *httpHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -59,11 +99,17 @@ func (h *httpHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (h *httpHandler) export(r *http.Request, mediaType string) (*otlp.ExportMetricsServiceResponse, error) {
-	project, err := admit(r.Host, r.Header.Get("Origin"), r.Header[projectHeader])
-	if err != nil {
-		return nil, err
+	entrance := h.intake.door
+	switch err := entrance.Gate.CheckSite(r.Host, r.Header.Get("Origin")); {
+	case err != nil:
+		return nil, forbidden.because(err)
+	case h.useless != nil:
+		return nil, entrance.Decline(r, notFound.because(h.useless(r)))
+	case r.Method != http.MethodPost:
+		return nil, entrance.Decline(r, wrongMethod.because(fmt.Errorf("method %.20s is not allowed: use POST", r.Method)))
 	}
-	if err := checkRoute(r); err != nil {
+	project, err := entrance.EnterHTTP(r, h.scopes)
+	if err != nil {
 		return nil, err
 	}
 	if mediaType != protobufType && mediaType != jsonType {
@@ -82,27 +128,12 @@ func (h *httpHandler) export(r *http.Request, mediaType string) (*otlp.ExportMet
 	}, h.meter)
 }
 
-func checkRoute(r *http.Request) error {
-	switch r.URL.Path {
-	case metricsPath:
-		if r.Method != http.MethodPost {
-			return wrongMethod.because(fmt.Errorf("method %.20s is not allowed: use POST", r.Method))
-		}
-		return nil
-	case "/v1/traces", "/v1/logs", "/v1development/profiles":
-		return notFound.because(errOnlyMetrics)
-	}
-	return notFound.because(fmt.Errorf("nothing is at %.200q: this port takes OTLP/HTTP at POST %s", r.URL.Path, metricsPath))
-}
-
 func refuse(w http.ResponseWriter, r *http.Request, mediaType string, refused refusal) {
-	if refused.retryAfter > 0 {
-		w.Header().Set("Retry-After", strconv.Itoa(int(refused.retryAfter/time.Second)))
-	}
+	(&gatekeeper.Refusal{Status: refused.http, RetryAfter: refused.retryAfter}).SetHeaders(w.Header())
 	if refused.verdict == wrongMethod {
 		w.Header().Set("Allow", http.MethodPost)
 	}
-	payload.Refuse(w, r, func() { respond(w, mediaType, refused.http, refused.status().Proto()) })
+	payload.Refuse(w, r, refused.http, func() { respond(w, mediaType, refused.http, refused.status().Proto()) })
 }
 
 // respond answers protobuf with protobuf, and all else with JSON.

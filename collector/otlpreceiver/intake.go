@@ -11,9 +11,9 @@ import (
 	otlp "go.opentelemetry.io/proto/otlp/collector/metrics/v1"
 
 	"gitlab.com/gaugehouse/gaugehouse/collector/delivery"
+	"gitlab.com/gaugehouse/gaugehouse/collector/door"
 	"gitlab.com/gaugehouse/gaugehouse/collector/otlpjson"
 	"gitlab.com/gaugehouse/gaugehouse/collector/payload"
-	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -24,6 +24,7 @@ const pdataFactor = 6
 type intake struct {
 	next   consumer.Metrics
 	decode bool
+	door   door.Door
 	budget *payload.Budget
 }
 
@@ -36,17 +37,9 @@ type request struct {
 	json        bool
 }
 
-// admit returns the project that a caller with these headers writes to.
-func admit(host, origin string, projectHeader []string) (schema.Project, error) {
-	if err := gatekeeper.CheckLocal(host, origin); err != nil {
-		return schema.Project{}, forbidden.because(err)
-	}
-	return gatekeeper.ProjectOf(projectHeader)
-}
-
 // export reads the request and returns once the pipelines have stored it.
 func (in *intake) export(ctx context.Context, req request, meter *meter) (*otlp.ExportMetricsServiceResponse, error) {
-	body := in.budget.NewBody()
+	body := in.budget.NewBody(req.project.Tenant)
 	defer body.Release()
 	if err := body.Fill(req.body, req.length); err != nil {
 		return nil, fmt.Errorf("reading the body: %w", err)

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-chi/chi/v5"
 	"github.com/prometheus/client_golang/prometheus"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/consumer"
@@ -17,6 +18,7 @@ import (
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
 
+	"gitlab.com/gaugehouse/gaugehouse/collector/door"
 	"gitlab.com/gaugehouse/gaugehouse/collector/payload"
 )
 
@@ -42,17 +44,20 @@ type Site struct {
 	HTTP, GRPC net.Listener
 	Budget     *payload.Budget
 	Registerer prometheus.Registerer
-	// Handler is set when the receiver is made, so that other listeners can serve OTLP/HTTP too.
-	Handler http.Handler
+	Door       door.Door
+	// Routes and the Router of the HTTP listener are set when the receiver is made.
+	Routes Routes
+	Router chi.Router
 }
 
 // NewFactory returns the factory of the one receiver of a site.
 func NewFactory(site *Site) receiver.Factory {
 	create := func(_ context.Context, settings receiver.Settings, cfg component.Config, next consumer.Metrics) (receiver.Metrics, error) {
-		shared := &intake{next: next, decode: cfg.(*Config).Decode, budget: site.Budget}
+		shared := &intake{next: next, decode: cfg.(*Config).Decode, door: site.Door, budget: site.Budget}
 		meters := newMeters(site.Registerer)
-		httpServer, err := newHTTPServer(shared, meters, settings.Logger)
-		site.Handler = httpServer.Handler
+		site.Routes = Routes{shared, meters.of("http")}
+		site.Router = site.Routes.ownPort()
+		httpServer, err := newHTTPServer(site.Router, settings.Logger)
 		return &metricsReceiver{
 			logger:       settings.Logger,
 			httpListener: site.HTTP,

@@ -11,7 +11,9 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"gitlab.com/gaugehouse/gaugehouse/collector/door"
 	"gitlab.com/gaugehouse/gaugehouse/collector/payload"
+	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/limits"
 )
 
 // verdict is how a kind of failure looks on each transport. None is a 500, on
@@ -32,6 +34,12 @@ var (
 	unavailable = verdict{http: http.StatusServiceUnavailable, grpc: codes.Unavailable, retryAfter: time.Second}
 )
 
+// grpcCodes translate the gate's statuses.
+var grpcCodes = map[int]codes.Code{
+	http.StatusBadRequest: codes.InvalidArgument, http.StatusUnauthorized: codes.Unauthenticated, http.StatusForbidden: codes.PermissionDenied,
+	http.StatusNotFound: codes.NotFound, http.StatusServiceUnavailable: codes.Unavailable,
+}
+
 var errOnlyMetrics = errors.New("this server stores only metrics: send traces, logs and profiles elsewhere, " +
 	"or turn them off with OTEL_TRACES_EXPORTER=none and OTEL_LOGS_EXPORTER=none")
 
@@ -41,10 +49,19 @@ type refusal struct {
 	error
 }
 
+func (r refusal) Unwrap() error { return r.error }
+
 func (v verdict) because(err error) refusal { return refusal{v, err} }
 
 // refusalFor blames the request for any error that is not marked otherwise.
 func refusalFor(err error) refusal {
+	if refused := door.RefusalOf(err); refused != nil {
+		code, known := grpcCodes[refused.Status]
+		if !known || errors.As(err, new(*limits.Exceeded)) {
+			code = codes.ResourceExhausted
+		}
+		return verdict{refused.Status, code, refused.RetryAfter}.because(err)
+	}
 	var marked refusal
 	switch {
 	case errors.As(err, &marked):

@@ -1,18 +1,25 @@
 package payload
 
 import (
+	"hash/maphash"
 	"io"
+	"sync/atomic"
+
+	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
 // Body is one request's bytes and its share of the budget. The caller must Release it.
 type Body struct {
 	budget *Budget
+	tenant *atomic.Int64
 	buffer *[]byte
 	held   int
 }
 
 // NewBody returns an empty body.
-func (b *Budget) NewBody() *Body { return &Body{budget: b} }
+func (b *Budget) NewBody(tenant schema.Tenant) *Body {
+	return &Body{budget: b, tenant: &b.tenants[maphash.String(b.seed, string(tenant))%uint64(len(b.tenants))]}
+}
 
 // Bytes is valid until the next Fill, Decompress or Release.
 func (b *Body) Bytes() []byte {
@@ -24,7 +31,7 @@ func (b *Body) Bytes() []byte {
 
 // Reserve counts memory that the caller is about to allocate, until Release.
 func (b *Body) Reserve(size int) error {
-	if err := b.budget.take(size, b.held); err != nil {
+	if err := b.budget.take(b.tenant, size, b.held); err != nil {
 		return err
 	}
 	b.held += size
@@ -34,7 +41,7 @@ func (b *Body) Reserve(size int) error {
 // Release gives back all that the body holds.
 func (b *Body) Release() {
 	b.recycle(b.buffer)
-	b.budget.used.Add(-int64(b.held))
+	b.budget.give(b.tenant, b.held)
 	b.buffer, b.held = nil, 0
 }
 
@@ -103,6 +110,6 @@ func (b *Body) recycle(buffer *[]byte) {
 		return
 	}
 	b.held -= cap(*buffer)
-	b.budget.used.Add(-int64(cap(*buffer)))
+	b.budget.give(b.tenant, cap(*buffer))
 	b.budget.Pool.Put(buffer)
 }

@@ -2,6 +2,7 @@ package payload
 
 import (
 	"bytes"
+	"crypto/rand"
 	"errors"
 	"io"
 	"testing"
@@ -9,6 +10,8 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/stretchr/testify/require"
+
+	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
 func TestLargeBodiesLeaveRoomForOrdinaryOnes(t *testing.T) {
@@ -16,7 +19,7 @@ func TestLargeBodiesLeaveRoomForOrdinaryOnes(t *testing.T) {
 	large := make([]byte, MaxSize)
 	var held []*Body
 	fill := func(content []byte) error {
-		body := budget.NewBody()
+		body := budget.NewBody("shop")
 		held = append(held, body)
 		return body.Fill(bytes.NewReader(content), int64(len(content)))
 	}
@@ -33,6 +36,20 @@ func TestLargeBodiesLeaveRoomForOrdinaryOnes(t *testing.T) {
 		body.Release()
 	}
 	require.Zero(t, budget.used.Load())
+}
+
+func TestOneTenantLeavesRoomForAnother(t *testing.T) {
+	budget := NewBudget()
+	for _, size := range []int{MaxSize, 1 << 20, 1 << 12} {
+		for budget.NewBody("greedy").Reserve(size) == nil {
+		}
+	}
+	require.EqualValues(t, tenantShare, budget.used.Load())
+	other := budget.NewBody("other")
+	for other.tenant.Load() > 0 {
+		other = budget.NewBody(schema.Tenant(rand.Text()))
+	}
+	require.NoError(t, other.Reserve(MaxSize))
 }
 
 func TestFailuresGiveTheBudgetBack(t *testing.T) {
@@ -52,13 +69,13 @@ func TestFailuresGiveTheBudgetBack(t *testing.T) {
 	} {
 		compression, err := ParseCompression(c.encoding)
 		require.NoError(t, err)
-		body := budget.NewBody()
+		body := budget.NewBody("shop")
 		require.NoError(t, body.Fill(bytes.NewReader(c.content), -1))
 		require.ErrorIs(t, body.Decompress(compression), ErrTooLarge, c.encoding)
 		body.Release()
 	}
 
-	body := budget.NewBody()
+	body := budget.NewBody("shop")
 	require.ErrorIs(t, body.Fill(iotest.ErrReader(io.ErrUnexpectedEOF), MaxSize), io.ErrUnexpectedEOF)
 	require.ErrorIs(t, body.Reserve(budgetSize), ErrTooLarge)
 	body.Release()

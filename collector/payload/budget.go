@@ -5,6 +5,7 @@ package payload
 import (
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"runtime"
 	"sync/atomic"
 )
@@ -17,6 +18,9 @@ const (
 	// The last quarter of the budget is kept for ordinary requests, so that large ones cannot shut them out.
 	largeShare   = budgetSize / 4 * 3
 	ordinarySize = 4 << 20
+	// One tenant's requests together leave room for others' of both sizes.
+	tenantShare      = budgetSize / 8 * 5
+	tenantLargeShare = budgetSize / 2
 )
 
 var (
@@ -34,31 +38,51 @@ var (
 type Budget struct {
 	Pool Pool
 	used atomic.Int64
+	// tenants count by a hash of the name, and so need no lock and no clearing.
+	tenants [4096]atomic.Int64
+	seed    maphash.Seed
 	// decompressing bounds the decoders, whose own memory is not counted. They never wait for a client.
 	decompressing chan struct{}
 }
 
 // NewBudget returns an unused budget.
 func NewBudget() *Budget {
-	return &Budget{decompressing: make(chan struct{}, runtime.GOMAXPROCS(0))}
+	return &Budget{seed: maphash.MakeSeed(), decompressing: make(chan struct{}, runtime.GOMAXPROCS(0))}
 }
 
-// take counts size more bytes for a request that already holds some.
-func (b *Budget) take(size, held int) error {
-	limit := int64(budgetSize)
+// take counts size more bytes for a tenant's request that already holds some.
+func (b *Budget) take(tenant *atomic.Int64, size, held int) error {
+	limit, share := budgetSize, tenantShare
 	if held+size > ordinarySize {
-		limit = largeShare
+		limit, share = largeShare, tenantLargeShare
 	}
-	if int64(held+size) > limit {
+	if held+size > limit {
 		return fmt.Errorf("%w: decoding it would take over %d MiB; send smaller batches", ErrTooLarge, limit>>20)
 	}
+	// A request that is its tenant's only one may pass the share, or it would never fit.
+	if !addWithin(tenant, size, max(share, held+size)) {
+		return ErrBusy
+	}
+	if !addWithin(&b.used, size, limit) {
+		tenant.Add(-int64(size))
+		return ErrBusy
+	}
+	return nil
+}
+
+func (b *Budget) give(tenant *atomic.Int64, size int) {
+	tenant.Add(-int64(size))
+	b.used.Add(-int64(size))
+}
+
+func addWithin(count *atomic.Int64, size, limit int) bool {
 	for {
-		used := b.used.Load()
-		if used+int64(size) > limit {
-			return ErrBusy
+		used := count.Load()
+		if used+int64(size) > int64(limit) {
+			return false
 		}
-		if b.used.CompareAndSwap(used, used+int64(size)) {
-			return nil
+		if count.CompareAndSwap(used, used+int64(size)) {
+			return true
 		}
 	}
 }

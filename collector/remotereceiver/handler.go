@@ -16,10 +16,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"gitlab.com/gaugehouse/gaugehouse/collector/door"
 	"gitlab.com/gaugehouse/gaugehouse/collector/payload"
 	"gitlab.com/gaugehouse/gaugehouse/ingester"
 	"gitlab.com/gaugehouse/gaugehouse/ingester/remotewrite"
-	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -33,18 +33,25 @@ type Ingester interface {
 
 type handler struct {
 	target Ingester
+	door   door.Door
 	budget *payload.Budget
 }
 
 // New returns a handler that answers once a request's samples are on disk.
-func New(target Ingester, budget *payload.Budget, registerer prometheus.Registerer) http.Handler {
+func New(target Ingester, entrance door.Door, budget *payload.Budget, registerer prometheus.Registerer) http.Handler {
 	return promhttp.InstrumentHandlerDuration(promauto.With(registerer).NewHistogramVec(prometheus.HistogramOpts{
 		Name: "gaugehouse_remote_write_duration_seconds", Help: "Time from a remote-write request's headers to its answer, by status.",
-	}, []string{"code"}), &handler{target, budget})
+	}, []string{"code"}), &handler{target, entrance, budget})
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	result, status, err := h.write(r)
+	if refusal := door.RefusalOf(err); refusal != nil {
+		status = refusal.Status
+		refusal.SetHeaders(w.Header())
+	} else if status == http.StatusServiceUnavailable {
+		w.Header().Set("Retry-After", "1")
+	}
 	// Prometheus takes a 2.0 success with nothing written for a failure, so a
 	// standby is told that its samples were: its twin's stand for them.
 	for what, count := range map[string]int64{
@@ -54,11 +61,8 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	} {
 		w.Header().Set("X-Prometheus-Remote-Write-"+what+"-Written", strconv.FormatInt(count, 10))
 	}
-	switch status {
-	case http.StatusMethodNotAllowed:
+	if status == http.StatusMethodNotAllowed {
 		w.Header().Set("Allow", http.MethodPost)
-	case http.StatusServiceUnavailable:
-		w.Header().Set("Retry-After", "1")
 	}
 	if err == nil {
 		w.WriteHeader(status)
@@ -67,18 +71,18 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	message := err.Error() + "\n"
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	w.Header().Set("Content-Length", strconv.Itoa(len(message)))
-	payload.Refuse(w, r, func() {
+	payload.Refuse(w, r, status, func() {
 		w.WriteHeader(status)
 		_, _ = io.WriteString(w, message) // a client that has gone will send again
 	})
 }
 
-// write returns a 4xx for what senders must drop, and a 5xx for what they must send again.
+// write returns a 4xx for what senders must drop, and a 5xx for what they must send again. The status of the door's errors is their own.
 func (h *handler) write(r *http.Request) (result remotewrite.Result, status int, err error) {
 	if r.Method != http.MethodPost {
-		return result, http.StatusMethodNotAllowed, fmt.Errorf("method %.20s is not allowed: use POST", r.Method)
+		return result, http.StatusMethodNotAllowed, h.door.Decline(r, fmt.Errorf("method %.20s is not allowed: use POST", r.Method))
 	}
-	project, err := gatekeeper.ProjectOf(r.Header.Values(gatekeeper.ProjectHeader))
+	project, err := h.door.EnterHTTP(r, nil)
 	if err != nil {
 		return result, http.StatusBadRequest, err
 	}
@@ -90,7 +94,7 @@ func (h *handler) write(r *http.Request) (result remotewrite.Result, status int,
 	if err != nil {
 		return result, http.StatusUnsupportedMediaType, err
 	}
-	body := h.budget.NewBody()
+	body := h.budget.NewBody(project.Tenant)
 	defer body.Release()
 	if err := body.Fill(r.Body, r.ContentLength); errors.Is(err, payload.ErrTooLarge) {
 		return result, http.StatusRequestEntityTooLarge, err

@@ -1,38 +1,105 @@
 package gatekeeper
 
 import (
-	"cmp"
-	"context"
-	"net/http"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/netip"
+	"net/url"
+	"os"
+	"regexp"
+	"strings"
 
-	"gitlab.com/gaugehouse/gaugehouse/schema"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/control"
+	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/gitlab"
 )
 
-// Gate lets requests in.
-type Gate struct{}
+// Config is what a Gate runs with.
+type Config struct {
+	AdminTokenFile string
+	// TrustedProxies are the networks from which ProjectHeader is believed.
+	TrustedProxies []netip.Prefix
+	// GitLab checks access tokens, and Issuers sign JWTs.
+	GitLab  *url.URL
+	Issuers []string
 
-// Guard returns the middleware that holds requests to a rule, and gives them their Grant.
-func (g *Gate) Guard(rule Rule) func(http.Handler) http.Handler {
-	return func(next http.Handler) http.Handler {
-		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			project, err := ProjectOf(r.Header.Values(ProjectHeader))
-			if rule.Scopes != nil {
-				var scopes []Scope
-				if scopes, err = rule.Scopes(r); err == nil {
-					project, err = schema.NewProject(cmp.Or(scopes[0].Group, "default"), scopes[0].Project)
-				}
-			}
-			switch {
-			case err == nil:
-				next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), grantKey{}, Grant{Projects: []schema.Project{project}})))
-			case rule.Refuse != nil:
-				rule.Refuse(w, r, &Refusal{Status: http.StatusBadRequest, Cause: err})
-			default:
-				http.Error(w, err.Error(), http.StatusBadRequest)
-			}
-		})
-	}
+	Store  *control.Store
+	Logger *slog.Logger
 }
 
-// Audit records that the caller of a guarded request has changed something. The project may be the zero one.
-func (g *Gate) Audit(context.Context, string, schema.Project, string) error { return nil }
+// Authenticates reports whether any way to authenticate is configured.
+func (c *Config) Authenticates() bool {
+	return c.AdminTokenFile != "" || len(c.TrustedProxies) > 0 || c.GitLab != nil || len(c.Issuers) > 0
+}
+
+// Gate lets requests in. The zero one authenticates nobody and stores nothing.
+type Gate struct {
+	cfg      Config
+	tokens   keyring
+	projects registry
+	gitLab   *gitlab.API
+	issuers  *gitlab.Issuers
+}
+
+// New returns a gate that follows the tokens and projects of the store.
+func New(cfg Config) (*Gate, error) {
+	g := &Gate{cfg: cfg, tokens: keyring{callers: map[digest]*caller{}, byID: map[string]heldToken{}}}
+	if cfg.GitLab != nil {
+		g.gitLab = gitlab.NewAPI(cfg.GitLab, cfg.Logger)
+	}
+	if len(cfg.Issuers) > 0 {
+		g.issuers = gitlab.NewIssuers(cfg.Issuers, cfg.Logger)
+	}
+	cfg.Store.Watch(tokenKind, g.tokens.changed)
+	cfg.Store.Watch(projectKind, g.projects.changed)
+	return g, g.Reload()
+}
+
+// Authenticates reports whether callers must say who they are.
+func (g *Gate) Authenticates() bool { return g.cfg.Authenticates() }
+
+// CheckSite is CheckLocal while authentication is off.
+func (g *Gate) CheckSite(host, origin string) error {
+	if g.Authenticates() {
+		return nil
+	}
+	return CheckLocal(host, origin)
+}
+
+// Reload reads the admin token's file again. If that fails, the last token stays.
+func (g *Gate) Reload() error {
+	if g.cfg.AdminTokenFile == "" {
+		return nil
+	}
+	secret, err := ReadTokenFile(g.cfg.AdminTokenFile)
+	if err != nil {
+		return fmt.Errorf("--admin-token-file: %w", err)
+	}
+	g.tokens.setAdmin(secret)
+	return nil
+}
+
+const maxTokenFileSize = 4 << 10
+
+var validSecret = regexp.MustCompile(`^[!-~]{16,1000}$`)
+
+// ReadTokenFile returns a file's token, without the byte order mark and line end that an editor may have added.
+func ReadTokenFile(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = file.Close() }()
+	text, err := io.ReadAll(transform.NewReader(io.LimitReader(file, maxTokenFileSize), unicode.BOMOverride(transform.Nop)))
+	if err != nil {
+		return "", err
+	}
+	secret := strings.TrimSpace(string(text))
+	if !validSecret.MatchString(secret) {
+		return "", fmt.Errorf("%s must hold one token of 16 to 1000 ASCII characters with no space, as 'openssl rand -hex 32' prints", path)
+	}
+	return secret, nil
+}

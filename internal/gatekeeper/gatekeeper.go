@@ -2,33 +2,15 @@
 package gatekeeper
 
 import (
-	"errors"
 	"fmt"
 	"net"
 	"net/netip"
 	"net/url"
 	"strings"
-
-	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
 // ProjectHeader names the project of a request whose path names none.
 const ProjectHeader = "X-Scope-OrgID"
-
-// ProjectOf returns the project that the values of ProjectHeader name.
-func ProjectOf(values []string) (schema.Project, error) {
-	switch {
-	case len(values) > 1:
-		return schema.Project{}, errors.New(ProjectHeader + " is given more than once")
-	case len(values) == 0 || values[0] == "":
-		return schema.DefaultProject, nil
-	}
-	project, err := schema.ParseProject(values[0])
-	if err != nil {
-		return schema.Project{}, fmt.Errorf("%s: %w", ProjectHeader, err)
-	}
-	return project, nil
-}
 
 // CheckLocal refuses a request whose Host or Origin is not this machine. With
 // no authentication, that is what keeps a web page from reaching the server
@@ -53,7 +35,7 @@ func CheckListen(address string) error {
 		return err
 	}
 	if !isLoopback(host) {
-		return fmt.Errorf("%q is not a loopback address: without authentication, only 127.0.0.1, ::1 or localhost may be used", address)
+		return fmt.Errorf("%q is not a loopback address: without authentication, only 127.0.0.1, ::1 or localhost may be used; --admin-token-file turns it on", address)
 	}
 	return nil
 }

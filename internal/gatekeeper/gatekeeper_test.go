@@ -1,25 +1,12 @@
 package gatekeeper_test
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 )
-
-func TestProjectOf(t *testing.T) {
-	for header, want := range map[string]string{"": "default/default", "shop": "shop/default", "shop/cart": "shop/cart"} {
-		if project, err := gatekeeper.ProjectOf([]string{header}); assert.NoError(t, err) {
-			assert.Equal(t, want, project.String())
-		}
-	}
-	for _, headers := range []string{"a,b", "a/b/c", "a/", "../a", "a|b"} {
-		_, err := gatekeeper.ProjectOf(strings.Split(headers, ","))
-		assert.ErrorContains(t, err, gatekeeper.ProjectHeader, headers)
-	}
-}
 
 func TestCheckListen(t *testing.T) {
 	for address, allowed := range map[string]bool{

@@ -2,7 +2,10 @@ package gatekeeper
 
 import (
 	"context"
+	"fmt"
+	"math"
 	"net/http"
+	"strconv"
 	"time"
 
 	"gitlab.com/gaugehouse/gaugehouse/schema"
@@ -11,7 +14,7 @@ import (
 // Right is something that a caller may do.
 type Right uint8
 
-// The rights.
+// The rights. A caller with Admin has the other two.
 const (
 	Read Right = 1 << iota
 	Write
@@ -24,15 +27,14 @@ const All = "*"
 // ProjectLabel names a series' project in a read across projects.
 const ProjectLabel = "__project__"
 
-// Scope is a project as a request names it. Either part may be All.
-type Scope struct{ Group, Project string }
-
 // Rule is what a route asks of its callers.
 type Rule struct {
 	Need Right
 	// Server marks a route that concerns no project, and needs the right over all of them.
 	Server bool
-	// Scopes returns what a request names. If it is nil, ProjectHeader does.
+	// Anyone lets in every caller that has the right somewhere. The route must then go by Grant.Covers.
+	Anyone bool
+	// Scopes returns what a request names. If it is nil or names nothing, ProjectHeader does.
 	Scopes func(*http.Request) ([]Scope, error)
 	// Across allows a request to name several projects.
 	Across bool
@@ -52,15 +54,35 @@ type Refusal struct {
 func (r *Refusal) Error() string { return r.Cause.Error() }
 func (r *Refusal) Unwrap() error { return r.Cause }
 
+func refuse(status int, format string, arguments ...any) *Refusal {
+	return &Refusal{Status: status, Cause: fmt.Errorf(format, arguments...)}
+}
+
+// SetHeaders adds the headers that go with the refusal's status.
+func (r *Refusal) SetHeaders(header http.Header) {
+	if r.RetryAfter > 0 {
+		header.Set("Retry-After", strconv.Itoa(int(math.Ceil(r.RetryAfter.Seconds()))))
+	}
+	// A browser that was asked for Basic would go on to send the password with other sites' requests.
+	if r.Status == http.StatusUnauthorized {
+		header.Set("Www-Authenticate", `Bearer realm="gaugehouse"`)
+	}
+}
+
 // Grant is what the gate has decided for one request.
 type Grant struct {
 	// Caller says who it is, for people to read.
 	Caller string
-	// Projects are sorted. There is exactly one unless the rule is of the server, or Across is set.
+	// Projects are sorted. There is exactly one unless the rule is of the server or for anyone, or Across is set.
 	Projects []schema.Project
 	// Across says that the request named several projects or a wildcard, whatever number that came to.
 	Across bool
+
+	caller *caller
 }
+
+// Covers reports whether the caller's rights extend to all of a scope.
+func (g Grant) Covers(s Scope) bool { return g.caller.covers(s) }
 
 // Project returns the one project of a grant that is not across projects.
 func (g Grant) Project() schema.Project { return g.Projects[0] }
@@ -82,5 +104,9 @@ func GitLabDirect(r *http.Request) ([]Scope, error) {
 
 // GitLabProxied reads the headers that GitLab adds.
 func GitLabProxied(r *http.Request) ([]Scope, error) {
-	return []Scope{{r.Header.Get("X-GitLab-Namespace-Id"), r.Header.Get("X-GitLab-Project-Id")}}, nil
+	if r.Header[namespaceHeader] == nil && r.Header[gitLabProjectHeader] == nil {
+		return nil, nil
+	}
+	scope, err := gitLabScope(httpCall{r})
+	return []Scope{scope}, err
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"slices"
 
 	"github.com/alecthomas/kong"
@@ -50,9 +51,13 @@ func FileFlags() []*kong.Flag {
 }
 
 func (c *Config) checkAddresses() error {
-	var faults []error
+	faults := c.checkAccess()
 	for _, address := range c.addresses() {
-		if err := gatekeeper.CheckListen(address.value); err != nil {
+		_, _, err := net.SplitHostPort(address.value)
+		if !c.gate().Authenticates() {
+			err = gatekeeper.CheckListen(address.value)
+		}
+		if err != nil {
 			faults = append(faults, fmt.Errorf("%s: %w", address.flag, err))
 		}
 	}

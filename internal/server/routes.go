@@ -2,30 +2,39 @@ package server
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"io"
 	"net/http"
+	"net/http/pprof"
+	"net/url"
+	"strings"
 
 	"github.com/go-chi/chi/v5"
 	"github.com/go-chi/chi/v5/middleware"
+	"github.com/go-chi/cors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
+	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/adminapi"
 	"gitlab.com/gaugehouse/gaugehouse/internal/lifecycle"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
-func (s *Server) routes() http.Handler {
+func (s *Server) routes() chi.Router {
 	router := chi.NewRouter()
-	router.Use(localOnly, middleware.GetHead, middleware.SetHeader("X-Content-Type-Options", "nosniff"))
-	router.Get("/", func(w http.ResponseWriter, _ *http.Request) { s.greet(w) })
+	router.Use(s.checkSite, middleware.GetHead, middleware.SetHeader("X-Content-Type-Options", "nosniff"))
+	if gitLab := s.cfg.GitLabURL.parsed; gitLab != nil {
+		router.Use(allowOrigin(gitLab))
+	}
+	router.Get("/", s.welcome)
 	// The listener is served only once writes are taken, and they are also while ClickHouse is away.
 	for _, probe := range []string{"/-/ready", "/-/healthy"} {
 		router.Get(probe, operation(func(context.Context) error { return nil }))
 	}
-	router.Post("/-/flush", operation(s.ingester.Flush))
-	router.Post("/-/compact", operation(func(ctx context.Context) error { return lifecycle.Compact(ctx, s.db) }))
-	router.Method(http.MethodGet, "/metrics", promhttp.HandlerFor(s.registry, promhttp.HandlerOpts{}))
-	router.Mount("/debug", middleware.Profiler())
+	scrapers := router.With(s.gate.Guard(gatekeeper.Rule{Need: gatekeeper.Read, Server: true}))
+	scrapers.Method(http.MethodGet, "/metrics", promhttp.HandlerFor(s.registry, promhttp.HandlerOpts{}))
+	s.routeOperations(router.With(s.gate.Guard(gatekeeper.Rule{Need: gatekeeper.Admin, Server: true})))
+	adminapi.Route(router, s.gate)
 	s.routeLimits(router)
 	s.rules.Route(router)
 	s.queries.Route(router, s.rules)
@@ -33,9 +42,40 @@ func (s *Server) routes() http.Handler {
 	return router
 }
 
-func localOnly(next http.Handler) http.Handler {
+func (s *Server) routeOperations(router chi.Router) {
+	router.Post("/-/flush", operation(s.ingester.Flush))
+	router.Post("/-/compact", operation(func(ctx context.Context) error { return lifecycle.Compact(ctx, s.db) }))
+	router.Post("/-/reload", func(w http.ResponseWriter, r *http.Request) {
+		err := errors.Join(s.rules.Reload(), s.reloadLimits(), s.gate.Reload(), s.gate.Audit(r.Context(), "server.reload", schema.Project{}, ""))
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+			return
+		}
+		_, _ = io.WriteString(w, "ok\n")
+	})
+	// The command line is left out, as it may hold a password.
+	router.Get("/debug/pprof", http.RedirectHandler("/debug/pprof/", http.StatusMovedPermanently).ServeHTTP)
+	router.Get("/debug/pprof/*", pprof.Index)
+	router.Get("/debug/pprof/profile", pprof.Profile)
+	router.Get("/debug/pprof/trace", pprof.Trace)
+	router.Get("/debug/pprof/symbol", pprof.Symbol)
+	router.Post("/debug/pprof/symbol", pprof.Symbol)
+}
+
+// allowOrigin lets the pages of one site call with credentials.
+func allowOrigin(site *url.URL) func(http.Handler) http.Handler {
+	defaultPort := map[string]string{"http": ":80", "https": ":443"}[site.Scheme]
+	allowed := site.Scheme + "://" + strings.TrimSuffix(site.Host, defaultPort)
+	return cors.Handler(cors.Options{
+		AllowOriginFunc: func(_ *http.Request, origin string) bool { return strings.EqualFold(origin, allowed) },
+		AllowedMethods:  []string{http.MethodGet, http.MethodPost, http.MethodPut},
+		AllowedHeaders:  []string{"*"}, ExposedHeaders: []string{"Retry-After"}, AllowCredentials: true, MaxAge: 600,
+	})
+}
+
+func (s *Server) checkSite(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if err := gatekeeper.CheckLocal(r.Host, r.Header.Get("Origin")); err != nil {
+		if err := s.gate.CheckSite(r.Host, r.Header.Get("Origin")); err != nil {
 			http.Error(w, err.Error(), http.StatusForbidden)
 			return
 		}
@@ -51,23 +91,4 @@ func operation(run func(context.Context) error) http.HandlerFunc {
 		}
 		_, _ = io.WriteString(w, "ok\n")
 	}
-}
-
-// greet tells a newcomer where to send and where to look.
-func (s *Server) greet(out io.Writer) {
-	at := s.Addresses()
-	_, _ = fmt.Fprintf(out, `Gaugehouse %s is ready, with its data in %s
-
-Send OpenTelemetry metrics to
-  OTLP/HTTP  http://%s
-  OTLP/gRPC  http://%s
-  for example: export OTEL_EXPORTER_OTLP_ENDPOINT=http://%[3]s
-or Prometheus remote write to http://%[5]s/api/v1/write
-
-Look at the last hour of every metric with
-  curl http://%[5]s/query/default/default/metrics -d '{"queries":{"A":{"filters":[{"key":"__name__","operator":"re","value":".+"}]}}}'
-or give Grafana a Prometheus data source at http://%[5]s
-
-Its own metrics are at http://%[5]s/metrics
-`, s.cfg.Version, s.cfg.DataDir, at.OTLPHTTP, at.OTLPGRPC, at.HTTP)
 }

@@ -55,9 +55,12 @@ func (s *Server) startRules() error {
 		return err
 	}
 	cfg := rules.Config{
-		Dir: dir, StateDir: filepath.Join(s.cfg.DataDir, "rule-state"), ClickHouse: s.db, Queries: querysvc.RuleQueries{Service: s.queries},
-		Appendable:  func(project schema.Project) storage.AppendableV2 { return s.ingester.Appendable(project) },
-		ExternalURL: cmp.Or(s.cfg.ExternalURL.parsed, &url.URL{Scheme: "http", Host: s.Addresses().HTTP}),
+		Dir: dir, StateDir: filepath.Join(s.cfg.DataDir, "rule-state"), ClickHouse: s.db, Gate: s.gate, Queries: querysvc.RuleQueries{Service: s.queries},
+		Appendable: func(project schema.Project) storage.AppendableV2 {
+			s.gate.Register(project)
+			return s.ingester.Appendable(project)
+		},
+		ExternalURL: cmp.Or(s.cfg.ExternalURL.parsed, s.urlOf(httpPort)),
 		Logger:      s.logger, Registerer: s.registry,
 	}
 	for _, address := range s.cfg.AlertmanagerURLs {

@@ -13,10 +13,12 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-chi/chi/v5"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
 	"gitlab.com/gaugehouse/gaugehouse/collector"
+	"gitlab.com/gaugehouse/gaugehouse/collector/door"
 	"gitlab.com/gaugehouse/gaugehouse/ingester"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/limits"
@@ -42,6 +44,7 @@ type Server struct {
 	queries   *querysvc.Service
 	rules     *rules.Service
 	collector *collector.Collector
+	router    chi.Router
 
 	// stops undo the start, and run last first.
 	stops    []func() error
@@ -79,10 +82,12 @@ func Start(ctx context.Context, cfg Config, log io.Writer) (*Server, error) {
 	s.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	for _, step := range []func() error{
 		s.listen,
+		s.startTLS,
 		func() error { return s.connect(ctx, log) },
-		s.startGate,
 		s.startLimits,
+		// The buffer locks the data folder, so the gate comes after it.
 		s.startIngester,
+		func() error { return s.startGate(ctx) },
 		func() error { return s.startCollector(ctx) },
 		s.startQueries,
 		s.startRules,
@@ -154,7 +159,7 @@ func (s *Server) listen() error {
 func (s *Server) startCollector(ctx context.Context) error {
 	running, err := collector.Start(ctx, collector.Config{
 		HTTP: s.listeners[otlpHTTPPort], GRPC: s.listeners[otlpGRPCPort], Pipeline: s.cfg.Collector,
-		Ingester: s.ingester, Logger: s.logger, Registerer: s.registry, Version: s.cfg.Version,
+		Ingester: s.ingester, Door: door.Door{Gate: s.gate, Limits: s.limits}, Logger: s.logger, Registerer: s.registry, Version: s.cfg.Version,
 	})
 	if err != nil {
 		return err
@@ -170,8 +175,9 @@ func (s *Server) startCollector(ctx context.Context) error {
 }
 
 func (s *Server) serveHTTP() error {
+	s.router = s.routes()
 	server := &http.Server{
-		Handler: s.routes(), ErrorLog: slog.NewLogLogger(s.logger.Handler(), slog.LevelWarn),
+		Handler: s.router, ErrorLog: slog.NewLogLogger(s.logger.Handler(), slog.LevelWarn),
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 5 * time.Minute,
 	}
 	s.runJob(func(context.Context) error {

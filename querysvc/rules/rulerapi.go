@@ -25,22 +25,18 @@ func (r refusal) Unwrap() error { return r.error }
 
 var errNotFound = errors.New("there is no such rule group or namespace")
 
-// Route adds Mimir's ruler API, which knows nothing of the groups in files, and the reload of those.
+// Route adds Mimir's ruler API, which knows nothing of the groups in files.
 func (s *Service) Route(router chi.Router) {
-	router.Post("/-/reload", func(w http.ResponseWriter, _ *http.Request) {
-		if err := s.files.reload(); err != nil {
-			http.Error(w, err.Error(), http.StatusInternalServerError)
-			return
-		}
-		_, _ = io.WriteString(w, "ok\n")
-	})
 	router.Route("/prometheus/config/v1/rules", func(router chi.Router) {
-		router.Get("/", serve(s.list))
-		router.Get("/{namespace}", serve(s.list))
-		router.Post("/{namespace}", serve(s.set))
-		router.Delete("/{namespace}", serve(s.remove))
-		router.Get("/{namespace}/{group}", serve(s.get))
-		router.Delete("/{namespace}/{group}", serve(s.remove))
+		readers := router.With(s.gate.Guard(gatekeeper.Rule{Need: gatekeeper.Read}))
+		readers.Get("/", serve(s.list))
+		readers.Get("/{namespace}", serve(s.list))
+		readers.Get("/{namespace}/{group}", serve(s.get))
+		// A rule reads data and sends it on, so an exporter's token may not make one.
+		editors := router.With(s.gate.Guard(gatekeeper.Rule{Need: gatekeeper.Read | gatekeeper.Write}))
+		editors.Post("/{namespace}", serve(s.set))
+		editors.Delete("/{namespace}", serve(s.remove))
+		editors.Delete("/{namespace}/{group}", serve(s.remove))
 	})
 }
 
@@ -84,10 +80,6 @@ func statusOf(err error) int {
 }
 
 func keyOf(r *http.Request) (runner.Key, error) {
-	project, err := gatekeeper.ProjectOf(r.Header.Values(gatekeeper.ProjectHeader))
-	if err != nil {
-		return runner.Key{}, refusal{err}
-	}
 	parts := map[string]string{}
 	parameters := chi.RouteContext(r.Context()).URLParams
 	for i, name := range parameters.Keys {
@@ -101,7 +93,7 @@ func keyOf(r *http.Request) (runner.Key, error) {
 		}
 		parts[name] = part
 	}
-	return apiKey(project, parts["namespace"], parts["group"]), nil
+	return apiKey(gatekeeper.GrantOf(r.Context()).Project(), parts["namespace"], parts["group"]), nil
 }
 
 func selects(asked, key runner.Key) bool {
@@ -133,14 +125,25 @@ func (s *Service) set(r *http.Request, key runner.Key) (any, error) {
 		return nil, refusal{fmt.Errorf("the body: %w", err)}
 	}
 	key.Name = g.Name
-	return nil, s.store.change(r.Context(), key.Project, func(own runner.Definitions) error {
+	return nil, s.change(r, "rules.set", key, func(own runner.Definitions) error {
 		own[key] = g
 		return nil
 	})
 }
 
+func (s *Service) change(r *http.Request, action string, key runner.Key, edit func(runner.Definitions) error) error {
+	if err := s.store.change(r.Context(), key.Project, edit); err != nil {
+		return err
+	}
+	detail := fmt.Sprintf("namespace %q", key.Namespace)
+	if key.Name != "" {
+		detail += fmt.Sprintf(", group %q", key.Name)
+	}
+	return s.gate.Audit(r.Context(), action, key.Project, detail)
+}
+
 func (s *Service) remove(r *http.Request, asked runner.Key) (any, error) {
-	return nil, s.store.change(r.Context(), asked.Project, func(own runner.Definitions) error {
+	return nil, s.change(r, "rules.delete", asked, func(own runner.Definitions) error {
 		before := len(own)
 		if maps.DeleteFunc(own, func(key runner.Key, _ *rulefile.Group) bool { return selects(asked, key) }); len(own) == before {
 			return errNotFound

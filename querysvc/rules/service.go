@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	promstorage "github.com/prometheus/prometheus/storage"
 
+	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/rules/notify"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/rules/runner"
@@ -26,6 +27,7 @@ type Config struct {
 	// Dir holds rule files. StateDir is the service's own.
 	Dir, StateDir string
 	ClickHouse    *storage.Client
+	Gate          *gatekeeper.Gate
 	Queries       runner.Queries
 	Appendable    func(schema.Project) promstorage.AppendableV2
 	Alertmanagers []*url.URL
@@ -36,6 +38,7 @@ type Config struct {
 
 // Service runs the rules of every project.
 type Service struct {
+	gate   *gatekeeper.Gate
 	sender *notify.Sender
 	runner *runner.Runner
 	files  *files
@@ -48,7 +51,7 @@ type Service struct {
 // Open starts the rules. Neither a bad file nor an absent ClickHouse stops it:
 // their groups run as they last did.
 func Open(cfg Config) (*Service, error) {
-	s := &Service{sender: notify.New(cfg.Alertmanagers, cfg.Logger, cfg.Registerer)}
+	s := &Service{gate: cfg.Gate, sender: notify.New(cfg.Alertmanagers, cfg.Logger, cfg.Registerer)}
 	var err error
 	s.runner, err = runner.Open(runner.Config{
 		StateDir: cfg.StateDir, Queries: cfg.Queries, Appendable: cfg.Appendable, Notify: s.sender.Send,
@@ -75,6 +78,9 @@ func Open(cfg Config) (*Service, error) {
 	}
 	return s, nil
 }
+
+// Reload reads the rule files again.
+func (s *Service) Reload() error { return s.files.reload() }
 
 // Close stops the rules, once no request is left. Firing alerts stay so.
 func (s *Service) Close() {

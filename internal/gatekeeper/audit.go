@@ -1,0 +1,48 @@
+package gatekeeper
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/control"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+// Audit records that the caller of a guarded request has changed something, and returns
+// once that is on disk. The zero project stands for the server. The detail must hold no secret.
+func (g *Gate) Audit(ctx context.Context, action string, project schema.Project, detail string) error {
+	if g.cfg.Store == nil {
+		return nil
+	}
+	scope := everything
+	if project != (schema.Project{}) {
+		scope = ScopeOf(project)
+	}
+	g.record(GrantOf(ctx).Caller, action, detail, scope)
+	return g.save()
+}
+
+// Events lists the latest entries of the audit log that a guarded request's caller covers.
+func (g *Gate) Events(ctx context.Context, before time.Time, limit int) ([]control.Event, error) {
+	return g.cfg.Store.Events(ctx, texts(GrantOf(ctx).caller.scopes), before, limit)
+}
+
+func (g *Gate) record(by, action, detail string, scopes ...Scope) {
+	g.cfg.Store.Record(control.Event{Caller: by, Action: action, Scopes: texts(scopes), Detail: detail})
+}
+
+func (g *Gate) save() error {
+	if err := g.cfg.Store.Save(); err != nil {
+		return fmt.Errorf("the change is in force, but could not be written to disk yet: %w", err)
+	}
+	return nil
+}
+
+func texts(scopes []Scope) []string {
+	all := make([]string, len(scopes))
+	for i, s := range scopes {
+		all[i] = s.String()
+	}
+	return all
+}
