@@ -31,6 +31,8 @@ const (
 type lane struct {
 	slots, tenantSlots int
 	running, waiting   int
+	// rules counts those among the running.
+	rules int
 	// backlog has the queues in which any wait.
 	backlog []*queue
 	// clock is the least that a queue has been served. One that was idle begins there.
@@ -122,14 +124,20 @@ func (c *Controller) review() {
 func (c *Controller) mayStart(t *Turn, now time.Duration) bool {
 	l, q := &c.lanes[t.class], t.queue()
 	slots, tenantSlots := l.slots, l.tenantSlots
+	// One rule needs no slot. While it runs, all compete alike for the rest.
+	if t.query.IsRule || l.rules > 0 {
+		slots++
+	}
 	if t.query.IsRule {
-		slots, tenantSlots = slots+1, tenantSlots+1
+		tenantSlots++
 	}
 	switch {
 	case l.running >= slots, q.running >= tenantSlots:
 		return false
 	case t.class == cheap, l.running == 0:
 		return true
+	case q.running == 0 && now-t.arrived > longRun:
+		return c.memory.Load() <= c.Memory // Or else smaller ones could pass it for ever.
 	case q.running == 0:
 		return c.memory.Load()+t.expected.memory <= c.Memory
 	case c.memory.Load()+t.expected.memory > c.Memory/2:
@@ -183,7 +191,9 @@ func (c *Controller) start(t *Turn, now time.Duration, isAlone bool) {
 	owed := max(t.expected.time-t.charged, 0)
 	q.served, t.charged = max(q.served, l.clock)+owed, t.charged+owed
 	l.running++
-	q.running++
+	if q.running++; t.query.IsRule {
+		l.rules++
+	}
 	t.state, t.since, t.hasRun, q.lastStart = running, now, true, now
 	if isAlone && (t.class == cheap || t.query.IsRule) {
 		c.makeWayFor(t, now)
@@ -199,7 +209,9 @@ func (c *Controller) stop(t *Turn, now time.Duration) {
 		measured := t.cost(now)
 		q.served, t.charged = q.served+measured-t.charged, measured
 		c.lanes[t.class].running--
-		q.running--
+		if q.running--; t.query.IsRule {
+			c.lanes[t.class].rules--
+		}
 		t.ran, t.state = t.runTime(now), idle
 		c.endUrgency(t, now)
 	case idle, flushing, left:
