@@ -14,15 +14,10 @@ import (
 
 // routeAdmin adds the routes by which operators see and cancel queries.
 func (s *Service) routeAdmin(router chi.Router) {
-	router = router.With(s.Gate.Guard(gatekeeper.Rule{
-		Need: gatekeeper.Admin, Across: true, Scopes: allUnlessNamed,
-		Refuse: func(w http.ResponseWriter, _ *http.Request, refusal *gatekeeper.Refusal) {
-			writeAdmin(w, refusal.Status, "error", refusal.Error())
-		},
-	}))
-	list := func(of func(gatekeeper.Grant) []admission.Report) http.HandlerFunc {
+	router = router.With(s.guardAdmin)
+	list := func(of func(admission.Viewer) []admission.Report) http.HandlerFunc {
 		return func(w http.ResponseWriter, r *http.Request) {
-			writeAdmin(w, http.StatusOK, "queries", of(gatekeeper.GrantOf(r.Context())))
+			writeAdmin(w, http.StatusOK, "queries", of(viewerOf(r)))
 		}
 	}
 	router.Get("/api/admin/v1/queries", list(s.admission.Present))
@@ -30,16 +25,39 @@ func (s *Service) routeAdmin(router chi.Router) {
 	router.Delete("/api/admin/v1/queries/{id}", s.cancelQuery)
 }
 
-func allUnlessNamed(r *http.Request) ([]gatekeeper.Scope, error) {
-	if r.Header.Get(gatekeeper.ProjectHeader) != "" {
-		return nil, nil
+func namesProjects(r *http.Request) bool { return r.Header.Get(gatekeeper.ProjectHeader) != "" }
+
+// guardAdmin takes a request that names no project to mean all that its caller covers, however many those are.
+func (s *Service) guardAdmin(next http.Handler) http.Handler {
+	refuse := func(w http.ResponseWriter, _ *http.Request, refusal *gatekeeper.Refusal) {
+		writeAdmin(w, refusal.Status, "error", refusal.Error())
 	}
-	return []gatekeeper.Scope{{Group: gatekeeper.All, Project: gatekeeper.All}}, nil
+	named := s.Gate.Guard(gatekeeper.Rule{Need: gatekeeper.Admin, Across: true, Refuse: refuse})(next)
+	all := s.Gate.Guard(gatekeeper.Rule{Need: gatekeeper.Admin, Anyone: true, Refuse: refuse})(next)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if namesProjects(r) {
+			named.ServeHTTP(w, r)
+		} else {
+			all.ServeHTTP(w, r)
+		}
+	})
+}
+
+func viewerOf(r *http.Request) admission.Viewer {
+	grant := gatekeeper.GrantOf(r.Context())
+	if !namesProjects(r) {
+		return admission.Viewer{Caller: grant.Caller, Covers: func(p schema.Project) bool { return grant.Covers(gatekeeper.ScopeOf(p)) }}
+	}
+	granted := make(map[schema.Project]bool, len(grant.Projects))
+	for _, project := range grant.Projects {
+		granted[project] = true
+	}
+	return admission.Viewer{Caller: grant.Caller, Covers: func(p schema.Project) bool { return granted[p] }}
 }
 
 func (s *Service) cancelQuery(w http.ResponseWriter, r *http.Request) {
 	id := chi.URLParam(r, "id")
-	query, found := s.admission.Cancel(gatekeeper.GrantOf(r.Context()), id)
+	query, found := s.admission.Cancel(viewerOf(r), id)
 	if !found {
 		writeAdmin(w, http.StatusNotFound, "error", fmt.Sprintf("no query %.100q is running or waiting", id))
 		return

@@ -61,6 +61,10 @@ func grantOf(tenants ...schema.Tenant) (grant gatekeeper.Grant) {
 	return grant
 }
 
+func viewerOf(tenants ...schema.Tenant) Viewer {
+	return Viewer{Covers: func(p schema.Project) bool { return slices.Contains(tenants, p.Tenant) }}
+}
+
 // costing returns a query whose text is its estimate.
 func costing(tenant schema.Tenant, cost time.Duration) Query {
 	return Query{Grant: grantOf(tenant), Text: cost.String()}

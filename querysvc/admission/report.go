@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -58,24 +57,24 @@ func (t *Turn) describe(now time.Duration) Report {
 	}
 }
 
-// covers reports whether a grant has all the projects of a query. One of none is only its caller's.
-func covers(grant gatekeeper.Grant) func(caller string, projects []schema.Project) bool {
-	granted := make(map[schema.Project]bool, len(grant.Projects))
-	for _, project := range grant.Projects {
-		granted[project] = true
-	}
-	return func(caller string, projects []schema.Project) bool {
-		return (len(projects) > 0 || caller == grant.Caller) && !slices.ContainsFunc(projects, func(p schema.Project) bool { return !granted[p] })
-	}
+// Viewer is whose queries someone may see and cancel.
+type Viewer struct {
+	Caller string
+	Covers func(schema.Project) bool
 }
 
-// Present returns the running and waiting queries that a grant covers, the oldest first.
-func (c *Controller) Present(grant gatekeeper.Grant) []Report {
-	reports, isCovered := []Report{}, covers(grant)
+// sees reports whether all the projects of a query are covered. One of none is only its caller's.
+func (v Viewer) sees(caller string, projects []schema.Project) bool {
+	return (len(projects) > 0 || caller == v.Caller) && !slices.ContainsFunc(projects, func(p schema.Project) bool { return !v.Covers(p) })
+}
+
+// Present returns the running and waiting queries that a viewer sees, the oldest first.
+func (c *Controller) Present(v Viewer) []Report {
+	reports := []Report{}
 	c.mutex.Lock()
 	now := c.now()
 	for _, t := range c.turns {
-		if isCovered(t.query.Caller, t.query.Projects) {
+		if v.sees(t.query.Caller, t.query.Projects) {
 			reports = append(reports, t.describe(now))
 		}
 	}
@@ -84,14 +83,13 @@ func (c *Controller) Present(grant gatekeeper.Grant) []Report {
 	return reports
 }
 
-// Cancel ends a query that a grant covers, and returns it as it was.
-func (c *Controller) Cancel(grant gatekeeper.Grant, id string) (_ Report, found bool) {
+// Cancel ends a query that a viewer sees, and returns it as it was.
+func (c *Controller) Cancel(v Viewer, id string) (_ Report, found bool) {
 	number, err := strconv.ParseUint(id, 16, 64)
-	isCovered := covers(grant)
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	for _, t := range c.turns {
-		if err == nil && t.id == number && isCovered(t.query.Caller, t.query.Projects) {
+		if err == nil && t.id == number && v.sees(t.query.Caller, t.query.Projects) {
 			t.cancel(ErrCancelled)
 			return t.describe(c.now()), true
 		}
@@ -99,14 +97,14 @@ func (c *Controller) Cancel(grant gatekeeper.Grant, id string) (_ Report, found 
 	return Report{}, false
 }
 
-// Costliest returns the worst of the recent queries that a grant covers, the worst first.
-func (c *Controller) Costliest(grant gatekeeper.Grant) []Report {
-	reports, isCovered := []Report{}, covers(grant)
+// Costliest returns the worst of the recent queries that a viewer sees, the worst first.
+func (c *Controller) Costliest(v Viewer) []Report {
+	reports := []Report{}
 	c.mutex.Lock()
 	now := c.now()
 	for _, n := range c.tenants {
 		for _, r := range n.costliest {
-			if r.worth(now) >= 0 && isCovered(r.report.Caller, r.report.Projects) {
+			if r.worth(now) >= 0 && v.sees(r.report.Caller, r.report.Projects) {
 				reports = append(reports, *r.report)
 			}
 		}

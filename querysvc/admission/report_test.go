@@ -19,15 +19,15 @@ func TestCancellingRunningAndWaitingQueries(t *testing.T) {
 		behind := r.flood(costing("a", time.Second), 1, 0)
 		time.Sleep(time.Second)
 
-		all := r.Present(grantOf("a"))
+		all := r.Present(viewerOf("a"))
 		require.Len(t, all, 5)
 		assert.Equal(t, []any{"running", 0.0, 1.002, int64(7)}, []any{all[0].State, all[0].Waited, all[0].Ran, all[0].Series})
 		assert.Equal(t, []any{"waiting", 1.0, 0.0}, []any{all[4].State, all[4].Waited, all[4].Ran})
-		assert.Empty(t, r.Present(grantOf("b")))
+		assert.Empty(t, r.Present(viewerOf("b")))
 		for _, query := range []Report{all[4], all[0]} {
-			_, found := r.Cancel(grantOf("b"), query.ID)
+			_, found := r.Cancel(viewerOf("b"), query.ID)
 			assert.False(t, found)
-			_, found = r.Cancel(grantOf("a"), query.ID)
+			_, found = r.Cancel(viewerOf("a"), query.ID)
 			assert.True(t, found)
 		}
 		require.ErrorIs(t, context.Cause(ctx), ErrCancelled)
@@ -52,12 +52,12 @@ func TestCostliestAreRecentAndCovered(t *testing.T) {
 			_, err := r.run(q)
 			require.NoError(t, err)
 		}
-		own := r.Costliest(grantOf("a"))
+		own := r.Costliest(viewerOf("a"))
 		require.Len(t, own, maxRanked)
 		assert.Equal(t, []string{"30s", "39ms", "21ms"}, []string{own[0].Text, own[1].Text, own[maxRanked-1].Text})
-		assert.Equal(t, "1m", r.Costliest(grantOf("a", "b"))[0].Text)
-		assert.Empty(t, r.Costliest(grantOf("b")))
+		assert.Equal(t, "1m", r.Costliest(viewerOf("a", "b"))[0].Text)
+		assert.Empty(t, r.Costliest(viewerOf("b")))
 		time.Sleep(remembered + time.Second)
-		assert.Empty(t, r.Costliest(grantOf("a", "b")))
+		assert.Empty(t, r.Costliest(viewerOf("a", "b")))
 	})
 }

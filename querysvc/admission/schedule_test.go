@@ -199,8 +199,8 @@ func TestRandomQueriesKeepTheBounds(t *testing.T) {
 				own := rand.New(rand.NewPCG(seed, uint64(i)))
 				r.clients.Go(func() { ends.add(0, r.behaveRandomly(q, own)) })
 				time.Sleep(time.Duration(dice.IntN(20)) * ms)
-				if all := r.Present(grantOf(tenants...)); i%10 == 0 && len(all) > 0 {
-					r.Cancel(grantOf(tenants...), all[dice.IntN(len(all))].ID)
+				if all := r.Present(viewerOf(tenants...)); i%10 == 0 && len(all) > 0 {
+					r.Cancel(viewerOf(tenants...), all[dice.IntN(len(all))].ID)
 				}
 				r.mutex.Lock()
 				for class, l := range r.lanes {
