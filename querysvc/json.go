@@ -13,78 +13,70 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/admission"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/answer"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
-	"gitlab.com/gaugehouse/gaugehouse/querysvc/plan"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/search"
-	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
 func (s *Service) routeJSON(router chi.Router) {
 	router.With(s.Gate.Guard(gatekeeper.Rule{
 		Need: gatekeeper.Read, Scopes: gatekeeper.PathScope, Across: true,
-		Refuse: func(w http.ResponseWriter, _ *http.Request, refusal *gatekeeper.Refusal) {
-			writeError(w, refusal.Status, refusal)
-		},
+		Refuse: func(w http.ResponseWriter, _ *http.Request, refusal *gatekeeper.Refusal) { writeRefusal(w, refusal) },
 	})).Post("/query/{group}/{project}/metrics", s.query)
 }
 
 func (s *Service) query(w http.ResponseWriter, r *http.Request) {
 	began := time.Now()
-	request, err := parseRequest(w, r, began)
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, search.MaxBodyBytes))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		writeError(w, http.StatusRequestEntityTooLarge, fmt.Errorf("the body is over the limit of %d bytes", search.MaxBodyBytes))
-		return
+		writeRefusal(w, &gatekeeper.Refusal{
+			Status: http.StatusRequestEntityTooLarge, Cause: fmt.Errorf("the body is over the limit of %d bytes", search.MaxBodyBytes),
+		})
 	} else if err != nil {
-		writeError(w, http.StatusBadRequest, err)
-		return
+		writeRefusal(w, &gatekeeper.Refusal{Status: http.StatusBadRequest, Cause: err})
+	} else if refusal := s.Search(r.Context(), gatekeeper.GrantOf(r.Context()), body, func(a *answer.Answer) {
+		writeAnswer(w, a, time.Since(began))
+	}); refusal != nil {
+		writeRefusal(w, refusal)
 	}
-	ctx, cancel := context.WithTimeoutCause(r.Context(), queryTimeout, errTimeout)
-	defer cancel()
-	ctx, turn, err := s.admission.Enter(ctx, admission.Query{Grant: gatekeeper.GrantOf(ctx)})
+}
+
+// Search answers the body of a JSON query. The answer counts against the limits until use returns.
+func (s *Service) Search(ctx context.Context, grant gatekeeper.Grant, body []byte, use func(*answer.Answer)) *gatekeeper.Refusal {
+	request, err := search.Parse(grant, body, time.Now())
 	if err != nil {
-		writeError(w, http.StatusServiceUnavailable, err)
-		return
+		return &gatekeeper.Refusal{Status: http.StatusBadRequest, Cause: err}
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, queryTimeout, errTimeout)
+	defer cancel()
+	if err := s.search(ctx, request, false, use); err != nil {
+		return s.refusal(ctx, grant, err)
+	}
+	return nil
+}
+
+func (s *Service) search(ctx context.Context, request *search.Context, isRule bool, use func(*answer.Answer)) error {
+	ctx, turn, err := s.admission.Enter(ctx, admission.Query{
+		Grant: request.Grant, API: "json", Text: request.Text, Range: request.Range(), Metrics: request.Metrics(), IsRule: isRule,
+	})
+	if err != nil {
+		return err
 	}
 	defer turn.Leave()
-	reply, err := s.answer(ctx, turn, request, began)
+	a, err := answer.Compute(ctx, &execute.Runner{Source: s.source(turn), Request: request, Horizon: s.horizon(time.Now())})
+	if err == nil {
+		use(a)
+	}
+	return err
+}
+
+func (s *Service) refusal(ctx context.Context, grant gatekeeper.Grant, err error) *gatekeeper.Refusal {
 	switch {
-	case err == nil:
-		reply.write(w, time.Since(began))
-	case errors.Is(err, execute.ErrTooLarge), errors.Is(err, storage.ErrTooLarge):
-		writeError(w, http.StatusUnprocessableEntity, err)
+	case errors.Is(err, execute.ErrTooLarge), errors.Is(err, storage.ErrTooLarge), errors.Is(err, answer.ErrAmbiguous):
+		return &gatekeeper.Refusal{Status: http.StatusUnprocessableEntity, Cause: err}
 	case errors.Is(err, storage.ErrUnavailable), errors.Is(err, execute.ErrIncomplete), ctx.Err() != nil:
-		writeError(w, http.StatusServiceUnavailable, err)
-	default:
-		s.Logger.Error("a query failed", "project", request.Project.String(), "error", err)
-		writeError(w, http.StatusInternalServerError, err)
+		return &gatekeeper.Refusal{Status: http.StatusServiceUnavailable, RetryAfter: time.Second, Cause: err}
 	}
-}
-
-func parseRequest(w http.ResponseWriter, r *http.Request, now time.Time) (*search.Context, error) {
-	project, err := schema.NewProject(chi.URLParam(r, "group"), chi.URLParam(r, "project"))
-	if err != nil {
-		return nil, err
-	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, search.MaxBodyBytes))
-	if err != nil {
-		return nil, err
-	}
-	return search.Parse(project, body, now)
-}
-
-func (s *Service) answer(ctx context.Context, turn *admission.Turn, request *search.Context, now time.Time) (*reply, error) {
-	horizon, source := s.horizon(now), s.source(turn)
-	r := &reply{request: request}
-	if request.Start < horizon {
-		r.warnings = append(r.warnings, "the range begins before "+horizon.Nano().RFC3339()+", where retention begins")
-	}
-	for i := range request.Queries {
-		planner := &plan.Planner{Project: request.Project, Query: &request.Queries[i], Horizon: horizon}
-		results, err := execute.Run(ctx, &source, planner, &r.stats)
-		if err != nil {
-			return nil, fmt.Errorf("query %.100q: %w", planner.Query.Name, err)
-		}
-		r.results = append(r.results, results)
-	}
-	return r, nil
+	s.Logger.Error("a query failed", "projects", grant.Projects, "error", err)
+	return &gatekeeper.Refusal{Status: http.StatusInternalServerError, Cause: err}
 }

@@ -1,48 +1,40 @@
 package querysvc
 
 import (
+	"encoding/hex"
 	"math"
 	"net/http"
 	"strconv"
-	"strings"
 	"time"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
+	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/answer"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/jsonout"
-	"gitlab.com/gaugehouse/gaugehouse/querysvc/search"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
-// reply is the answer to a JSON query.
-type reply struct {
-	request  *search.Context
-	results  [][]execute.Result // for each query
-	warnings []string
-	stats    execute.Stats
-}
-
-// write streams the reply. Points, which are nearly all of it, are written by
-// hand: encoding/json has no NaN and no integers beyond 64 bits.
-func (r *reply) write(w http.ResponseWriter, took time.Duration) {
+// writeAnswer streams the reply to a JSON query. Points, which are nearly all of it,
+// are written by hand: encoding/json has no NaN and no integers beyond 64 bits.
+func writeAnswer(w http.ResponseWriter, a *answer.Answer, took time.Duration) {
 	// A client that stops reading must not hold the results, and its turn, for ever.
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(queryTimeout))
 	out := jsonout.Begin(w, http.StatusOK)
 	defer out.End()
 	out.Raw(`{"results":[`)
 	separator := ""
-	for i, results := range r.results {
-		if len(results) == 0 {
+	for _, q := range a.Queries {
+		if len(q.All) == 0 {
 			continue
 		}
-		q := &r.request.Queries[i]
 		times := make([]string, q.Grid.Windows)
 		for window := range times {
-			times[window] = "[" + strconv.FormatInt(int64(q.Grid.Time(window))/1000, 10) + ","
+			times[window] = "[" + strconv.FormatInt(int64(q.Time(window))/1000, 10) + ","
 		}
 		out.Raw(separator)
-		out.List(len(results), func(i int) int { return len(times) + len(results[i].Attributes) }, func(_ int, dst []byte, i int) []byte {
-			return appendResult(dst, q.Name, times, &results[i])
+		out.List(len(q.All), func(i int) int { return weightOf(&q.All[i]) }, func(_ int, dst []byte, i int) []byte {
+			return appendResult(dst, &q, times, &q.All[i])
 		})
 		separator = ","
 	}
@@ -52,30 +44,34 @@ func (r *reply) write(w http.ResponseWriter, took time.Duration) {
 		Points int64   `json:"points"`
 		Millis float64 `json:"ms"`
 	}
-	source := "hot"
-	if r.stats.Cold {
-		source = "clickhouse"
-	}
 	out.Raw("],")
 	out.Text = append(out.Text, jsonout.Marshal(struct {
-		Start    float64  `json:"start"`
-		End      float64  `json:"end"`
-		Step     float64  `json:"step"`
-		Warnings []string `json:"warnings"`
-		Stats    stats    `json:"stats"`
+		Start    float64                `json:"start"`
+		End      float64                `json:"end"`
+		Step     float64                `json:"step"`
+		Warnings []string               `json:"warnings"`
+		Stats    stats                  `json:"stats"`
+		Explain  []*execute.Explanation `json:"explain,omitempty"`
 	}{
-		float64(r.request.Start) / 1000, float64(r.request.End) / 1000, r.request.Step.Seconds(), append([]string{}, r.warnings...),
-		stats{source, r.stats.Series, r.stats.Points, float64(took.Microseconds()) / 1000},
+		float64(a.Request.Start) / 1000, float64(a.Request.End) / 1000, a.Request.Step.Seconds(), append([]string{}, a.Warnings...),
+		stats{execute.SourceName(a.Stats.Cold), a.Stats.Series, a.Stats.Points, float64(took.Microseconds()) / 1000}, a.Plans,
 	})[1:]...)
 	out.Raw("\n")
 }
 
+func weightOf(result *execute.Result) int {
+	if result.Bins != nil {
+		return len(result.Bins.Counts)
+	}
+	return len(result.Windows) + len(result.Attributes)
+}
+
 // appendResult takes, for each window, how its point begins.
-func appendResult(dst []byte, query string, times []string, result *execute.Result) []byte {
-	dst = jsonout.AppendString(append(dst, `{"query":`...), query)
+func appendResult(dst []byte, q *answer.Results, times []string, result *execute.Result) []byte {
+	dst = jsonout.AppendString(append(dst, `{"query":`...), q.Name)
 	dst = jsonout.AppendString(append(dst, `,"name":`...), result.Name)
 	dst = jsonout.AppendString(append(dst, `,"unit":`...), result.Unit)
-	dst = jsonout.AppendString(append(dst, `,"legend":`...), legend(result))
+	dst = jsonout.AppendString(append(dst, `,"legend":`...), q.Legend(result))
 	dst = append(dst, `,"attributes":{`...)
 	for i, a := range result.Attributes {
 		if i > 0 {
@@ -83,43 +79,65 @@ func appendResult(dst []byte, query string, times []string, result *execute.Resu
 		}
 		dst = jsonout.AppendString(append(jsonout.AppendString(dst, a.Key), ':'), a.Value)
 	}
-	dst = append(dst, `},"points":[`...)
+	if dst = append(dst, '}'); result.Bins != nil {
+		dst = appendList(append(dst, `,"buckets":`...), result.Bins.Edges, func(dst []byte, edges [2]float64) []byte {
+			return appendList(dst, edges[:], appendFloat)
+		})
+	}
+	dst = append(dst, `,"points":[`...)
 	for i, cell := range result.Windows {
-		if cell.Weight != 0 {
-			dst = append(appendNumber(append(dst, times[i]...), cell.Value, result.Exact), "],"...)
+		if cell.Weight == 0 {
+			continue
 		}
+		if dst = append(dst, times[i]...); result.Bins != nil {
+			dst = appendList(dst, result.Bins.Of(i), appendFloat)
+		} else {
+			dst = appendNumber(dst, cell.Value, result.Exact)
+		}
+		if result.Traces != nil {
+			dst = appendList(append(dst, ','), result.Traces[i], func(dst []byte, id execute.TraceID) []byte {
+				return append(hex.AppendEncode(append(dst, '"'), id[:]), '"')
+			})
+		}
+		dst = append(dst, "],"...)
 	}
 	return append(dst[:len(dst)-1], "]}"...) // A result has a point, so this drops a comma.
 }
 
-func legend(result *execute.Result) string {
-	if len(result.Attributes) == 0 {
-		return result.Name
+func appendList[T any](dst []byte, elements []T, appendOne func([]byte, T) []byte) []byte {
+	dst = append(dst, '[')
+	for i, element := range elements {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = appendOne(dst, element)
 	}
-	var values []string
-	for _, a := range result.Attributes {
-		values = append(values, a.Value)
-	}
-	return strings.Join(values, ", ")
+	return append(dst, ']')
 }
 
 func appendNumber(dst []byte, n eval.Number, exact bool) []byte {
-	switch f := n.Float; {
-	case exact && math.Abs(f) >= schema.MaxExactInteger:
+	if exact && math.Abs(n.Float) >= schema.MaxExactInteger {
 		return n.AppendInteger(dst)
+	}
+	return appendFloat(dst, n.Float)
+}
+
+func appendFloat(dst []byte, f float64) []byte {
+	switch {
 	case f == 0:
 		return append(dst, '0')
 	case f-f != 0:
 		return strconv.AppendQuote(dst, strconv.FormatFloat(f, 'g', -1, 64))
 	}
-	return jsonout.AppendFloat(dst, n.Float, schema.MaxExactInteger)
+	return jsonout.AppendFloat(dst, f, schema.MaxExactInteger)
 }
 
-func writeError(w http.ResponseWriter, status int, err error) {
-	w.Header().Set("Content-Type", "application/json")
-	if status == http.StatusServiceUnavailable {
-		w.Header().Set("Retry-After", "1")
+func writeRefusal(w http.ResponseWriter, refusal *gatekeeper.Refusal) {
+	if refusal.RetryAfter > 0 {
+		w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(refusal.RetryAfter.Seconds()))))
 	}
-	w.WriteHeader(status)
-	_, _ = w.Write(append(jsonout.Marshal(map[string]string{"error": err.Error()}), '\n'))
+	out := jsonout.Begin(w, refusal.Status)
+	defer out.End()
+	out.Value(map[string]string{"error": refusal.Error()})
+	out.Raw("\n")
 }

@@ -6,8 +6,7 @@ import (
 
 	"github.com/prometheus/prometheus/promql"
 
-	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
-	"gitlab.com/gaugehouse/gaugehouse/querysvc/admission"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/answer"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/search"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
@@ -21,16 +20,8 @@ func (q RuleQueries) PromQL(ctx context.Context, project schema.Project, express
 	return q.Service.api.Instant(ctx, project, expression, at)
 }
 
-// JSON answers a request that has one query.
-func (q RuleQueries) JSON(ctx context.Context, request *search.Context) ([]execute.Result, error) {
-	ctx, turn, err := q.Service.admission.Enter(ctx, admission.Query{Grant: gatekeeper.Grant{Projects: []schema.Project{request.Project}}, IsRule: true})
-	if err != nil {
-		return nil, err
-	}
-	defer turn.Leave()
-	reply, err := q.Service.answer(ctx, turn, request, time.Now())
-	if err != nil {
-		return nil, err
-	}
-	return reply.results[0], nil
+// JSON answers a request that shows one query.
+func (q RuleQueries) JSON(ctx context.Context, request *search.Context) (results []execute.Result, err error) {
+	err = q.Service.search(ctx, request, true, func(a *answer.Answer) { results = a.Queries[0].All })
+	return results, err
 }

@@ -25,6 +25,14 @@ const (
 // OwnIncrement is the flags of which either makes a point count as it is, and not by its rise.
 const OwnIncrement = Delta | GaugeHistogram
 
+// Number returns what the Value of a point or an exemplar with these flags stands for, or one of its Buckets.
+func (f Flags) Number(stored int64) float64 {
+	if f&Float != 0 {
+		return FloatBits.Float(stored)
+	}
+	return float64(stored)
+}
+
 // Point is one measurement of a series.
 type Point struct {
 	Time UnixNano

@@ -33,6 +33,9 @@ type chain struct {
 	cells []Cell
 	// counts are a distribution's, where its resets must be found for another field.
 	counts []Cell
+	// origins has each point's index among all those of the runs. It is empty if that is its own index.
+	origins []int32
+	runs    []series.Run
 }
 
 // chainReader reads one series after another, reusing its memory.
@@ -43,33 +46,39 @@ type chainReader struct {
 	links    []link
 }
 
-func (f Field) lane(r *series.Run) *series.Lane {
+func (reading Reading) lane(r *series.Run) *series.Lane {
 	switch {
 	case r.Flags&schema.Stale != 0:
 		return nil
-	case f == Value:
+	case reading.Field == Value:
 		return &r.Value
+	case reading.Field != SentQuantile:
+		return r.Field(schema.HasSum << (reading.Field - ObservedSum))
 	}
-	return r.Field(schema.HasSum << (f - ObservedSum))
+	if at := slices.Index(r.Bounds, reading.Level); at >= 0 {
+		return &r.Parts()[at]
+	}
+	return nil
 }
 
 func compareChains(a, b series.Run) int {
 	return cmp.Or(cmp.Compare(a.Flags&schema.OwnIncrement, b.Flags&schema.OwnIncrement), cmp.Compare(a.Start, b.Start))
 }
 
-// all yields the chains of a series' runs, each valid until the next. The function last sees them as one.
+// all yields the chains of a series' runs, each valid until the next. Last and the tallies of values see them as one.
 func (c *chainReader) all(runs []series.Run, apart bool, reading Reading, areIntegers bool) iter.Seq[*chain] {
 	return func(yield func(*chain) bool) {
-		if reading.Function != Last {
+		asOne := reading.Function == Last || reading.Function.IsTally() && !reading.Buckets
+		if !asOne {
 			slices.SortStableFunc(runs, compareChains)
 		}
 		for len(runs) > 0 {
 			end := 1
-			for end < len(runs) && (reading.Function == Last || compareChains(runs[0], runs[end]) == 0) {
+			for end < len(runs) && (asOne || compareChains(runs[0], runs[end]) == 0) {
 				end++
 			}
 			if c.read(runs[:end], reading, areIntegers); !apart {
-				c.sort(runs[:end])
+				c.sort(reading.Buckets)
 			}
 			if runs = runs[end:]; !yield(&c.chain) {
 				return
@@ -79,11 +88,13 @@ func (c *chainReader) all(runs []series.Run, apart bool, reading Reading, areInt
 }
 
 func (c *chainReader) read(runs []series.Run, reading Reading, areIntegers bool) {
-	c.chain = chain{Head: headOf(runs), times: c.chain.times[:0], cells: c.chain.cells[:0], counts: c.chain.counts[:0]}
+	c.chain = chain{
+		Head: headOf(runs), runs: runs, times: c.chain.times[:0], cells: c.chain.cells[:0], counts: c.chain.counts[:0], origins: c.chain.origins[:0],
+	}
 	for i := range runs {
 		r, into := &runs[i], &c.chain
 		into.times = r.AppendTimes(into.times)
-		into.cells = c.appendCells(into.cells, r, reading.Field.lane(r), areIntegers && reading.Field == Value)
+		into.cells = c.appendCells(into.cells, r, reading.lane(r), areIntegers && reading.Field == Value)
 		if reading.Increments && reading.Field != Value {
 			into.counts = c.appendCells(into.counts, r, &r.Value, areIntegers)
 		}
@@ -114,8 +125,9 @@ type link struct {
 	time         schema.UnixMilli
 	start        schema.UnixNano
 	count, value Number
-	// digest tells a delta from others that agree in all else.
+	// digest tells a point from others that agree in all else.
 	digest uint64
+	origin int32
 }
 
 func (l link) compare(other link) int {
@@ -123,19 +135,19 @@ func (l link) compare(other link) int {
 		l.count.compare(other.count), l.value.compare(other.value), cmp.Compare(l.digest, other.digest))
 }
 
-// sort puts a chain that was read from some runs in order, and drops its twins.
-func (c *chainReader) sort(runs []series.Run) {
+// sort puts the chain in order, and drops its twins. Those of deltas, or of all points, must agree in every field.
+func (c *chainReader) sort(allFields bool) {
 	chain, links := &c.chain, c.links[:0]
-	for _, r := range runs {
+	for _, r := range chain.runs {
 		first := len(links)
 		for range r.Offsets {
-			next := link{time: chain.times[len(links)], start: r.Start, value: chain.cells[len(links)].Value}
+			next := link{time: chain.times[len(links)], start: r.Start, value: chain.cells[len(links)].Value, origin: int32(len(links))}
 			if len(chain.counts) > 0 {
 				next.count = chain.counts[len(links)].Value
 			}
 			links = append(links, next)
 		}
-		if r.Flags&schema.Delta == 0 {
+		if r.Flags&schema.Delta == 0 && !allFields {
 			continue
 		}
 		for i, p := range r.Points() {
@@ -146,6 +158,7 @@ func (c *chainReader) sort(runs []series.Run) {
 	c.links = slices.CompactFunc(links, func(a, b link) bool { return a.compare(b) == 0 })
 	chain.times, chain.cells, chain.counts = chain.times[:len(c.links)], chain.cells[:len(c.links)], chain.counts[:min(len(c.links), len(chain.counts))]
 	for i, l := range c.links {
+		chain.origins = append(chain.origins, l.origin)
 		if chain.times[i], chain.cells[i].Value = l.time, l.value; len(chain.counts) > 0 {
 			chain.counts[i].Value = l.count
 		}

@@ -49,13 +49,23 @@ func (d *Dense) Add(other *Dense, times float64) bool {
 		histogram.IsCustomBucketsSchema(d.Scale) != histogram.IsCustomBucketsSchema(other.Scale) {
 		return false
 	}
-	if other.Scale < d.Scale {
-		for i, finer := range d.Sides {
-			d.Sides[i] = Side{}
-			d.Sides[i].add(finer, d.Scale-other.Scale, 1)
-		}
-		d.Scale = other.Scale
+	d.coarsen(min(d.Scale, other.Scale))
+	return d.addCounts(other, times)
+}
+
+func (d *Dense) coarsen(scale int32) {
+	if scale == d.Scale {
+		return
 	}
+	for i, finer := range d.Sides {
+		d.Sides[i] = Side{}
+		d.Sides[i].add(finer, d.Scale-scale, 1)
+	}
+	d.Scale = scale
+}
+
+// addCounts takes another of the same scale or a finer one.
+func (d *Dense) addCounts(other *Dense, times float64) bool {
 	d.Count, d.Sum, d.Zero = d.Count+other.Count*times, d.Sum+other.Sum*times, d.Zero+other.Zero*times
 	return d.Sides[0].add(other.Sides[0], other.Scale-d.Scale, times) && d.Sides[1].add(other.Sides[1], other.Scale-d.Scale, times)
 }

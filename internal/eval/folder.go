@@ -13,29 +13,33 @@ type Folder struct {
 	Grid Grid
 	// CountsWhole says whether the first point of a chain does, or that it cannot tell.
 	CountsWhole func(Head) (bool, error)
+	// Hold comes before histograms take more memory, and may refuse it.
+	Hold func(bytes int64) error
 
 	flat     Flat
 	appliers map[Function]*Applier
-	values   []float64
+	// placed is the version of the samples whose buckets are in places.
+	placed uint64
+	values []float64
 
 	chains           chainReader
 	places           []int32
 	buckets, windows []Cell
-}
 
-// Folded is what some series add up to.
-type Folded struct {
-	Windows []Cell
-	Points  int64
-	// Traits has HasFloats if any point was one.
-	Traits schema.Traits
+	terms    []term
+	postings []posting
+	counts   []float64
+	// own is the spread of a series that is not pooled.
+	own    spread
+	merger merger
 }
 
 // Forget must follow anything that overwrites the runs that were folded.
 func (f *Folder) Forget() { f.flat.Forget() }
 
 // Fold adds a series to some others. It changes the runs.
-func (f *Folder) Fold(into *Folded, across Fold, runs []series.Run, apart bool, reading Reading, monotonic bool) error {
+func (f *Folder) Fold(into *Folded, runs []series.Run, apart, monotonic bool) error {
+	reading := into.Reading
 	if runs = f.needed(runs, reading); len(runs) == 0 {
 		return nil
 	}
@@ -47,9 +51,15 @@ func (f *Folder) Fold(into *Folded, across Fold, runs []series.Run, apart bool, 
 		into.Traits |= schema.HasFloats
 	}
 	areIntegers := flags&schema.Float == 0
-	if apart && isPlain(runs, reading, areIntegers) && f.flat.Join(runs, reading.Field.lane, false) {
+	switch {
+	case reading.Buckets:
+		return f.foldHistograms(into, runs, apart, areIntegers)
+	case reading.Function.IsTally():
+		f.foldTally(into, runs, apart)
+		return nil
+	case apart && isPlain(runs, reading, areIntegers) && f.flat.Join(runs, reading.lane, false):
 		if done, err := f.foldPlain(runs, reading, monotonic); done || err != nil {
-			across.mergeValues(into.Windows, f.values)
+			into.addValues(f.values)
 			return err
 		}
 	}
@@ -64,11 +74,11 @@ func (f *Folder) Fold(into *Folded, across Fold, runs []series.Run, apart bool, 
 			c.takeIncrements(reading, monotonic, whole)
 		}
 		first, _ := slices.BinarySearch(c.times, f.Grid.From()+1)
-		f.places = f.Grid.appendBuckets(f.places[:0], c.times[first:])
+		f.places, f.placed = f.Grid.appendBuckets(f.places[:0], c.times[first:]), 0
 		reading.Function.Fold().scatter(f.buckets, f.places, c.cells[first:])
 	}
 	f.windows = reading.Function.OverWindows(f.windows[:0], f.buckets, f.Grid)
-	across.Merge(into.Windows, f.windows)
+	into.Add(f.windows)
 	return nil
 }
 
@@ -81,7 +91,7 @@ func (f *Folder) needed(runs []series.Run, reading Reading) []series.Run {
 		if reading.Increments && r.Flags&schema.OwnIncrement == 0 {
 			first = max(first-1, 0)
 		}
-		if r.Keep(first, len(r.Offsets)); len(r.Offsets) == 0 || reading.Field.lane(r) == nil {
+		if r.Keep(first, len(r.Offsets)); len(r.Offsets) == 0 || reading.lane(r) == nil {
 			continue
 		}
 		if kept++; kept <= i {
@@ -115,19 +125,61 @@ var overTime = map[Function]string{
 	Sum: "sum_over_time", Avg: "avg_over_time", Min: "min_over_time", Max: "max_over_time", Count: "count_over_time", Last: "last_over_time",
 }
 
+// applier also readies the values.
+func (f *Folder) applier(function Function) *Applier {
+	a := f.appliers[function]
+	switch {
+	case a != nil:
+		return a
+	case function.IsPercentile():
+		a = NewApplier(RangeFunctions["quantile_over_time"], function.level(), f.Grid, 0)
+	case function == CountDistinct:
+		a = NewApplier(plain((*Applier).distinct), 0, f.Grid, 0)
+	default:
+		a = NewApplier(RangeFunctions[overTime[function]], 0, f.Grid, 0)
+	}
+	if f.appliers == nil {
+		f.appliers, f.values = map[Function]*Applier{}, make([]float64, f.Grid.Windows)
+	}
+	f.appliers[function] = a
+	return a
+}
+
+// foldTally passes over NaN. One series' points are all at hand, so its own values are exact.
+func (f *Folder) foldTally(into *Folded, runs []series.Run, apart bool) {
+	flat := &f.flat
+	if !apart || !flat.Join(runs, into.lane, false) || slices.ContainsFunc(flat.Values, math.IsNaN) {
+		flat.Clear()
+		for c := range f.chains.all(runs, apart, into.Reading, false) {
+			for i, cell := range c.cells {
+				if !cell.Value.isNaN() {
+					flat.Times, flat.Values = append(flat.Times, c.times[i]), append(flat.Values, cell.Value.Float)
+				}
+			}
+		}
+	}
+	if !into.Pooled {
+		a := f.applier(into.Function)
+		a.Apply(f.values, &flat.Samples)
+		into.addValues(f.values)
+		return
+	}
+	if f.placed != flat.Version {
+		f.places, f.placed = f.Grid.appendBuckets(f.places[:0], flat.Times), flat.Version
+	}
+	tallies, distinct := into.talliesOf(f.Grid.Buckets()), into.Function == CountDistinct
+	for i, v := range flat.Values {
+		tallies[f.places[i]].add(v, distinct)
+	}
+}
+
 // foldPlain fills the values from the flat samples, unless it reports false.
 func (f *Folder) foldPlain(runs []series.Run, reading Reading, monotonic bool) (done bool, err error) {
 	function := reading.Function
 	if reading.Increments {
 		function = Sum
 	}
-	a := f.appliers[function]
-	if a == nil {
-		if a = NewApplier(RangeFunctions[overTime[function]], 0, f.Grid, 0); f.appliers == nil {
-			f.appliers, f.values = map[Function]*Applier{}, make([]float64, f.Grid.Windows)
-		}
-		f.appliers[function] = a
-	}
+	a := f.applier(function)
 	head := headOf(runs)
 	if !reading.Increments || head.IsDelta {
 		a.Apply(f.values, &f.flat.Samples)

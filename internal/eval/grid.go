@@ -45,23 +45,38 @@ func (g Grid) layout() (stride, width int) {
 	return 2, 2*steps + 1
 }
 
+// Within returns the first bucket of a window, and the one after its last.
+func (g Grid) Within(window int) (first, end int) {
+	stride, width := g.layout()
+	return window * stride, window*stride + width
+}
+
 // Buckets counts the buckets.
 func (g Grid) Buckets() int {
 	stride, width := g.layout()
 	return (g.Windows-1)*stride + width
 }
 
+// Bucket returns that of a time within the grid.
+func (g Grid) Bucket(t schema.UnixMilli) int32 {
+	return bucketOf(int64(t-g.From()-1), g.Step, g.Split())
+}
+
+func bucketOf(sinceOrigin, step, split int64) int32 {
+	bucket, rest := sinceOrigin/step, sinceOrigin%step
+	if split != 0 {
+		if bucket *= 2; rest >= split {
+			bucket++
+		}
+	}
+	return int32(bucket)
+}
+
 // appendBuckets appends the bucket of each of some times within the grid.
 func (g Grid) appendBuckets(dst []int32, times []schema.UnixMilli) []int32 {
 	origin, split := g.From()+1, g.Split()
 	for _, t := range times {
-		bucket, rest := int64(t-origin)/g.Step, int64(t-origin)%g.Step
-		if split != 0 {
-			if bucket *= 2; rest >= split {
-				bucket++
-			}
-		}
-		dst = append(dst, int32(bucket))
+		dst = append(dst, bucketOf(int64(t-origin), g.Step, split))
 	}
 	return dst
 }

@@ -144,8 +144,27 @@ func (a *Applier) extreme(out, values []float64, flip int64) {
 	}
 }
 
-// quantile keeps the window's values in order as it moves, while few come and go.
 func (a *Applier) quantile(out, values []float64) {
+	a.overSorted(out, values, func(sorted []int64) float64 { return Quantile(a.parameter, sorted) })
+}
+
+func (a *Applier) distinct(out, values []float64) {
+	a.overSorted(out, values, func(sorted []int64) float64 {
+		if len(sorted) == 0 {
+			return Absent
+		}
+		count := 1
+		for i := 1; i < len(sorted); i++ {
+			if FromKey(sorted[i-1], 0) != FromKey(sorted[i], 0) {
+				count++
+			}
+		}
+		return float64(count)
+	})
+}
+
+// overSorted keeps the window's values in order as it moves, while few come and go.
+func (a *Applier) overSorted(out, values []float64, f func(sorted []int64) float64) {
 	const mostMoved = 32
 	keys, sorted := a.keysOf(values, 0), a.moreKeys[:0]
 	var held window
@@ -165,7 +184,7 @@ func (a *Applier) quantile(out, values []float64) {
 				sorted[at] = key
 			}
 		}
-		held, out[i] = w, Quantile(a.parameter, sorted)
+		held, out[i] = w, f(sorted)
 	}
 	a.moreKeys = sorted
 }

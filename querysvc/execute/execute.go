@@ -8,105 +8,183 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/ClickHouse/ch-go"
 	"github.com/ClickHouse/ch-go/proto"
 
 	"gitlab.com/gaugehouse/gaugehouse/ingester/hot"
 	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
+	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
+	"gitlab.com/gaugehouse/gaugehouse/internal/index"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/plan"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/search"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
-// Limits on one request. Past them it fails: a result is never cut.
-const (
-	// MaxSeries applies to each selection.
-	MaxSeries = 2_000_000
-	// MaxCells bounds results times steps, which is what the request holds in memory.
-	MaxCells = 20_000_000
-)
+// MaxSeries bounds the resources or series that are read only to choose among them.
+const MaxSeries = 2_000_000
 
 var (
-	// ErrTooLarge marks a request that is past a limit.
+	// ErrTooLarge marks a request that is past a fixed limit. It fails: a result is never cut.
 	ErrTooLarge = errors.New("the query is too large")
 	// ErrIncomplete marks a query that needs points which ClickHouse lacks.
 	ErrIncomplete = errors.New("the answer would be wrong")
 )
 
+// Runner runs the queries of one request, and gathers what its reply says of them.
+type Runner struct {
+	Source
+	Request *search.Context
+	// Horizon is the first millisecond that retention keeps.
+	Horizon schema.UnixMilli
+
+	Stats    Stats
+	Warnings []string
+	// Plans is filled if the request asks to explain.
+	Plans []*Explanation
+}
+
 // Stats counts what a request has read.
 type Stats struct {
 	Series, Points int64
 	// Cold says that some of it came from ClickHouse.
-	Cold  bool
-	cells int
+	Cold bool
 }
 
-// execution is one query on its way.
+// Warn adds a warning, once and unless there are very many.
+func (r *Runner) Warn(format string, arguments ...any) {
+	const most = 20
+	if warning := fmt.Sprintf(format, arguments...); len(r.Warnings) < most && !slices.Contains(r.Warnings, warning) {
+		r.Warnings = append(r.Warnings, warning)
+	}
+}
+
+// execution is one query on its way through one project.
 type execution struct {
 	*plan.Planner
-	source *Source
-	db     storage.Runner
-	isCold bool
-	stats  Stats
-	series []*plan.Series
-	groups []*group
+	source   *Source
+	db       storage.Runner
+	isCold   bool
+	metrics  []*plan.Metric
+	warnings []string
+	series   []*plan.Series
+	groups   []*group
+	// selected has the same series as the hot store knows them.
+	selected []*index.Series
 
 	groupNumbers map[string]uint32
 	groupKey     []byte
+	// These are what it has counted on the request's turn.
+	countedSeries, countedGroups int
+	points, held                 atomic.Int64
 }
 
-// Run returns a query's results, ordered by name and attributes. It adds to
-// stats, which the queries of one request share.
-func Run(ctx context.Context, source *Source, planner *plan.Planner, stats *Stats) ([]Result, error) {
-	if grid := planner.Query.Grid; grid.Windows == 0 || grid.To() < planner.Horizon {
+// Run returns a query's results, ordered by name and attributes.
+func (r *Runner) Run(ctx context.Context, q *search.Query) ([]Result, error) {
+	if q.Grid.Windows == 0 || q.Grid.To() < r.Horizon {
 		return nil, nil
 	}
-	begin := func() *execution {
-		return &execution{Planner: planner, source: source, db: source.ClickHouse, stats: *stats, groupNumbers: map[string]uint32{}}
+	all := joined{Query: q}
+	for _, project := range r.Request.Projects {
+		own, possible := q, true
+		if r.Request.Across {
+			own, possible = within(q, project)
+		}
+		if !possible {
+			continue
+		}
+		e, err := r.runIn(ctx, &plan.Planner{Project: project, Query: own, Horizon: r.Horizon})
+		if err != nil {
+			return nil, err
+		}
+		if r.Request.Across {
+			all.add(project, e.groups)
+		} else {
+			all.groups = e.groups
+		}
 	}
-	e := begin()
+	return r.results(ctx, q, all.groups)
+}
+
+// within returns what a query across projects asks of one, which knows nothing of the project's label.
+func within(q *search.Query, project schema.Project) (_ *search.Query, possible bool) {
+	own := *q
+	own.Filters, possible = q.Filters.Given(gatekeeper.ProjectLabel, project.String())
+	if by := q.GroupBy; by != nil {
+		keys := slices.DeleteFunc(slices.Clone(by.Keys), func(key string) bool { return key == gatekeeper.ProjectLabel })
+		own.GroupBy = &search.GroupBy{Keys: keys, Function: by.Function}
+	}
+	return &own, possible
+}
+
+func (r *Runner) runIn(ctx context.Context, planner *plan.Planner) (*execution, error) {
+	begin := func() *execution {
+		return &execution{Planner: planner, source: &r.Source, db: r.ClickHouse, groupNumbers: map[string]uint32{}}
+	}
+	e, explained := begin(), r.explain(planner)
 	err := e.fromHot(ctx)
 	if errors.Is(err, errNotHot) || errors.Is(err, hot.ErrMoved) {
+		e.uncount()
 		e = begin()
-		e.isCold, e.stats.Cold = true, true
+		e.isCold, r.Stats.Cold = true, true
+		if explained != nil {
+			explained.Reason, e.db = err.Error(), recorder{r.ClickHouse, explained}
+		}
 		err = e.fromClickHouse(ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
-	results := e.results()
-	*stats = e.stats
-	stats.Series += int64(len(e.series))
-	return results, nil
+	for _, warning := range e.warnings {
+		r.Warn("%s", warning)
+	}
+	if r.Stats.Series += int64(len(e.series)); explained != nil {
+		explained.describe(e)
+	}
+	return e, nil
 }
 
 func (e *execution) fromClickHouse(ctx context.Context) error {
-	if err := e.source.Sync(ctx, e.Project, e.Query.Grid.To()); err != nil {
+	through := e.Query.Grid.To()
+	if e.Query.Exemplars > 0 {
+		through = schema.QueryLimit // The buffer knows an entry only by the times of its points.
+	}
+	if err := e.source.Sync(ctx, e.Project, through); err != nil {
 		return err
 	}
-	metrics, err := e.findMetrics(ctx)
-	if err == nil && len(metrics) > 0 {
-		err = e.selectSeries(ctx, metrics)
+	err := e.findMetrics(ctx)
+	if err == nil && len(e.metrics) > 0 {
+		err = e.selectSeries(ctx)
 	}
 	// The patterns were parsed, but ClickHouse allows them less memory than Go does.
 	if ch.IsErr(err, proto.ErrCannotCompileRegexp) {
 		return fmt.Errorf("%w: a filter's regular expression is too big for ClickHouse; use smaller repeat counts", ErrTooLarge)
-	} else if err = cmp.Or(err, e.checkWhole(metrics)); err != nil {
+	} else if err = cmp.Or(err, e.checkWhole()); err != nil {
 		return err
 	}
 	if err = e.evaluate(ctx); err == nil && e.widen() {
 		err = e.evaluate(ctx)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	for _, g := range e.groups {
+		if e.FoldsGroups(g.metric) {
+			g.Slide(e.Query.Grid)
+		}
+	}
+	return e.readTraces(ctx)
 }
 
-func hasIncrements(metrics []*plan.Metric) bool {
-	return slices.ContainsFunc(metrics, func(m *plan.Metric) bool { return m.Reading.Increments })
+func (e *execution) hasIncrements() bool {
+	return slices.ContainsFunc(e.metrics, func(m *plan.Metric) bool { return m.Reading.Increments })
 }
 
-func (e *execution) checkWhole(metrics []*plan.Metric) error {
+func (e *execution) checkWhole() error {
 	from := e.Query.Grid.From()
-	if hasIncrements(metrics) {
+	if e.hasIncrements() {
 		from = e.Horizon - 1 // A predecessor may be of any time.
 	}
 	return e.source.CheckWhole(e.Project, from, e.Query.Grid.To())
@@ -115,7 +193,7 @@ func (e *execution) checkWhole(metrics []*plan.Metric) error {
 // evaluate fills the groups afresh.
 func (e *execution) evaluate(ctx context.Context) error {
 	for _, g := range e.groups {
-		g.clear()
+		e.clear(g)
 	}
 	open, err := e.fold(ctx, e.series, nil)
 	if err != nil || len(open) == 0 {

@@ -3,48 +3,15 @@ package execute
 import (
 	"context"
 	"math"
-	"slices"
-	"sync"
 
 	"github.com/ClickHouse/ch-go/proto"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage/stored"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/plan"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
-
-// group gathers the series of one result.
-type group struct {
-	metric     *plan.Metric
-	first      *plan.Series
-	attributes []Attribute
-	traits     schema.Traits
-
-	mutex sync.Mutex
-	// cells holds buckets if ClickHouse folds the series together, and otherwise windows.
-	cells  []eval.Cell
-	points int64
-	// rounded says that ClickHouse added floats to a size where they skip integers.
-	rounded bool
-}
-
-func (g *group) clear() { g.cells, g.points, g.rounded = nil, 0, false }
-
-func (g *group) isIntegers() bool {
-	return g.traits&schema.HasFloats == 0 && g.metric.Reading.Field == eval.Value
-}
-
-func (g *group) add(cells []eval.Cell, fold eval.Fold, points int64, rounded bool, traits schema.Traits) {
-	g.mutex.Lock()
-	defer g.mutex.Unlock()
-	g.points, g.rounded, g.traits = g.points+points, g.rounded || rounded, g.traits|traits
-	if g.cells == nil {
-		g.cells = slices.Clone(cells)
-	} else {
-		fold.Merge(g.cells, cells)
-	}
-}
 
 // openChains need a look-back, by the shape that reads them.
 type openChains map[plan.Shape][]plan.Chain
@@ -53,9 +20,15 @@ type openChains map[plan.Shape][]plan.Chain
 func (e *execution) fold(ctx context.Context, series []*plan.Series, earlier []plan.Earlier) (openChains, error) {
 	batches := e.Batches(series, earlier, AtOnce())
 	found := make([][]plan.Chain, len(batches))
-	err := eval.Parallel(ctx, len(batches), AtOnce(), func(ctx context.Context, _, i int) (err error) {
-		found[i], err = e.foldBatch(ctx, &batches[i])
-		return err
+	err := e.eachFolder(func(folders eval.PerWorker[folder]) error {
+		return eval.Parallel(ctx, len(batches), AtOnce(), func(ctx context.Context, worker, i int) (err error) {
+			if batches[i].HasSQL() {
+				found[i], err = e.foldInSQL(ctx, &batches[i])
+			} else {
+				found[i], err = folders.Of(worker).foldRows(ctx, &batches[i])
+			}
+			return err
+		})
 	})
 	if err != nil {
 		return nil, err
@@ -69,7 +42,35 @@ func (e *execution) fold(ctx context.Context, series []*plan.Series, earlier []p
 	return open, nil
 }
 
-func (e *execution) foldBatch(ctx context.Context, batch *plan.Batch) (open []plan.Chain, err error) {
+// foldRows has ClickHouse hand over a batch's rows.
+func (f *folder) foldRows(ctx context.Context, batch *plan.Batch) (open []plan.Chain, err error) {
+	var place proto.ColUInt32
+	rows, held := stored.BorrowPoints(batch.Table), int64(0)
+	defer rows.Release()
+	defer func() { f.release(held) }()
+	f.begin()
+	err = f.db.Run(ctx, f.Rows(batch, rows.SQL), storage.Results(append([]proto.ColResult{&place}, rows.Results...)...), func(count int) error {
+		for i := range count {
+			f.batch.AddRow(int(place[i]), rows.Row(i, batch.Series[place[i]].Metric.Type), f.Horizon, f.Grid.To())
+		}
+		grown := 8*int64(f.batch.Numbers()) - held
+		held += grown
+		return f.hold(grown)
+	})
+	if err != nil {
+		return nil, err
+	}
+	f.CountsWhole = func(head eval.Head) (bool, error) {
+		if f.IsOpen(f.current, head) {
+			open = append(open, plan.Chain{Series: f.current, Start: head.Start})
+		}
+		return f.IsWhole(f.current, head), nil
+	}
+	err = f.foldBatch(batch.Series)
+	return open, err
+}
+
+func (e *execution) foldInSQL(ctx context.Context, batch *plan.Batch) (open []plan.Chain, err error) {
 	var (
 		target                 proto.ColUInt32
 		values, rests, weights proto.ColFloat64
@@ -104,13 +105,20 @@ func (e *execution) foldBatch(ctx context.Context, batch *plan.Batch) (open []pl
 					buckets[j].Weight = weights[at]
 				}
 			}
-			switch {
-			case read == 0:
-			case batch.ByGroup:
-				e.groups[target[i]].add(buckets, batch.Function.Fold(), read, rounded, 0)
-			default:
-				windows = batch.Function.OverWindows(windows[:0], buckets, e.Query.Grid)
-				e.groups[batch.Series[target[i]].Group].add(windows, e.Query.GroupBy.Function.Fold(), read, rounded, 0)
+			number := target[i]
+			if !batch.ByGroup {
+				number, windows = batch.Series[number].Group, batch.Function.OverWindows(windows[:0], buckets, e.Query.Grid)
+			}
+			g := e.groups[number]
+			err := e.change(g, read, func() {
+				if g.Points, g.rounded = g.Points+read, g.rounded || rounded; batch.ByGroup {
+					g.AddBuckets(buckets)
+				} else {
+					g.Add(windows)
+				}
+			})
+			if err != nil {
+				return err
 			}
 			if batch.Increments {
 				starts := openStarts.Row(i)

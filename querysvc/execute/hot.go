@@ -1,6 +1,7 @@
 package execute
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -10,14 +11,12 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/ingester/hot"
 	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
 	"gitlab.com/gaugehouse/gaugehouse/internal/index"
-	"gitlab.com/gaugehouse/gaugehouse/internal/series"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/plan"
-	"gitlab.com/gaugehouse/gaugehouse/querysvc/search"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
-// errNotHot leaves a query to ClickHouse, as its answer depends on a time that the hot store does not hold.
-var errNotHot = errors.New("not in the hot store")
+// errNotHot leaves a query to ClickHouse.
+var errNotHot = errors.New("the answer depends on a time that the hot store does not hold")
 
 // fromHot fills the groups from the hot store.
 func (e *execution) fromHot(ctx context.Context) error {
@@ -26,82 +25,87 @@ func (e *execution) fromHot(ctx context.Context) error {
 	if since > from {
 		return errNotHot
 	}
-	within := e.source.Hot.View(e.Project, from, grid.To())
-	metrics, selected, err := e.selectHot(ctx, within)
-	if err == nil {
-		err = e.checkWhole(metrics)
+	err := e.selectHot(ctx, e.source.Hot.View(e.Project, from, e.SelectsThrough()))
+	if err = cmp.Or(err, e.checkWhole()); err != nil {
+		return err
 	}
+	within := e.source.Hot.View(e.Project, from, grid.To())
+	read := within
+	if e.hasIncrements() {
+		read = e.source.Hot.View(e.Project, max(since, e.Horizon), grid.To())
+	}
+	size, atOnce := read.Batches(len(e.selected))
+	err = e.eachFolder(func(folders eval.PerWorker[folder]) error {
+		return eval.Parallel(ctx, (len(e.selected)+size-1)/size, atOnce, func(ctx context.Context, worker, task int) error {
+			first, end := task*size, min(task*size+size, len(e.selected))
+			return folders.Of(worker).foldHot(ctx, read, since == hot.Always, e.selected[first:end], e.series[first:end])
+		})
+	})
 	if err != nil {
 		return err
 	}
-	read := within
-	if hasIncrements(metrics) {
-		read = e.source.Hot.View(e.Project, max(since, e.Horizon), grid.To())
-	}
-	size, atOnce := read.Batches(len(selected))
-	folders := eval.NewPerWorker(func() *folder {
-		f := &folder{execution: e, view: read, batch: series.NewBatch(), isWhole: since == hot.Always, partial: map[uint32]*eval.Folded{}}
-		f.Folder = eval.Folder{Grid: grid, CountsWhole: f.countsWhole}
-		return f
-	})
-	defer folders.Each(func(f *folder) { f.batch.Release() })
-	return eval.Parallel(ctx, (len(selected)+size-1)/size, atOnce, func(ctx context.Context, worker, task int) error {
-		first, end := task*size, min(task*size+size, len(selected))
-		return folders.Of(worker).fold(ctx, selected[first:end], e.series[first:end])
-	})
+	return e.hotTraces(within, e.selected)
 }
 
-// selectHot fills in the series and their groups, and returns the hot store's series in the same order.
-func (e *execution) selectHot(ctx context.Context, view *hot.View) ([]*plan.Metric, []*index.Series, error) {
+// selectHot fills in the metrics, the series and their groups.
+func (e *execution) selectHot(ctx context.Context, view *hot.View) error {
 	all, err := view.Metrics(ctx, e.MetricNames())
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
-	sel := index.Selector{ByKeys: true}
-	var found []plan.Found
-	for _, m := range all {
-		one := plan.Found{Metric: plan.Metric{ID: m.ID, Type: m.Type, Name: m.Name, Unit: m.Unit}, PrometheusName: m.PrometheusName}
-		if m != index.TargetInfo && e.Accepts(one) {
-			found, sel.Metrics = append(found, one), append(sel.Metrics, m)
-		}
+	all = slices.DeleteFunc(all, func(m *index.Metric) bool { return m == index.TargetInfo })
+	found := make([]plan.Found, len(all))
+	for i, m := range all {
+		found[i] = plan.Found{Metric: plan.Metric{ID: m.ID, Type: m.Type, Name: m.Name, Unit: m.Unit}, PrometheusName: m.PrometheusName}
 	}
-	for _, filter := range e.Query.Filters {
-		if filter.Key != search.NameKey {
-			sel.Conditions = append(sel.Conditions, index.Condition{Names: [...]string{filter.Key, filter.Key}, Matches: filter.Accepts, Values: filter.Values()})
-		}
-	}
-	selection, err := view.Select(ctx, sel)
+	e.metrics, e.warnings = e.Choose(found)
+	metricOf := e.metricsByID()
+	conditions, choices := splitFilters(e.Query.Filters)
+	selection, err := view.Select(ctx, index.Selector{
+		Metrics: slices.DeleteFunc(all, func(m *index.Metric) bool { return metricOf[m.ID] == nil }), Conditions: conditions, ByKeys: true,
+	})
 	if err != nil {
-		return nil, nil, err
-	}
-	selected := slices.DeleteFunc(selection.Series, func(s *index.Series) bool { return !view.IsPresent(s) })
-	if err := view.Check(); err != nil {
-		return nil, nil, err
-	}
-	metrics, metricOf := e.Choose(found), map[schema.MetricID]*plan.Metric{}
-	for _, m := range metrics {
-		metricOf[m.ID] = m
+		return err
 	}
 	var (
-		planned  = make([]plan.Series, len(selected))
+		member *index.Member
+		metric *plan.Metric
+	)
+	e.selected = slices.DeleteFunc(selection.Series, func(s *index.Series) bool {
+		if choices != nil && s.Member != member {
+			member, metric = s.Member, metricOf[s.Metric.ID]
+		}
+		return choices != nil && !choices.accept(s, metric) || !view.IsPresent(s)
+	})
+	if err := cmp.Or(view.Check(), e.countSelected(len(e.selected))); err != nil {
+		return err
+	}
+	return e.groupHot(metricOf)
+}
+
+func (e *execution) groupHot(metricOf map[schema.MetricID]*plan.Metric) error {
+	const countEvery = 1024
+	var (
+		planned  = make([]plan.Series, len(e.selected))
 		memo     index.Memo[[]string]
 		member   *index.Member
 		metric   *plan.Metric
 		resource []string
 		shown    = e.shown
 	)
-	e.series = make([]*plan.Series, len(selected))
-	for i, s := range selected {
+	e.series = make([]*plan.Series, len(e.selected))
+	for i, s := range e.selected {
 		if s.Member != member {
 			member, metric, resource = s.Member, metricOf[s.Metric.ID], shown(s.Resource)
 		}
 		planned[i], e.series[i] = plan.Series{Metric: metric, Resource: s.Resource.ID, Attributes: s.Own.ID}, &planned[i]
-		planned[i].Group = e.groupOf(e.series[i], resource, memo.Get(s.Own, shown))
-		if err := e.checkSize(); err != nil {
-			return nil, nil, err
+		if planned[i].Group = e.groupOf(e.series[i], resource, memo.Get(s.Own, shown)); len(e.groups)-e.countedGroups == countEvery {
+			if err := e.countSelected(len(e.selected)); err != nil {
+				return err
+			}
 		}
 	}
-	return metrics, selected, nil
+	return e.countSelected(len(e.selected))
 }
 
 // shown returns a set's attributes as groupOf takes them.
@@ -117,74 +121,29 @@ func (e *execution) shown(set *index.Set) (texts []string) {
 	return texts
 }
 
-// folder is one worker's.
-type folder struct {
-	*execution
-	view  *hot.View
-	batch *series.Batch
-	// isWhole says that the project has no points outside the hot store.
-	isWhole bool
-
-	eval.Folder
-	current  *plan.Series
-	earliest []schema.UnixMilli
-	// partial has what the batch adds to each group, which spares workers from waiting for one another.
-	partial map[uint32]*eval.Folded
-	spare   []*eval.Folded
-}
-
-func (f *folder) fold(ctx context.Context, selected []*index.Series, planned []*plan.Series) (err error) {
-	f.batch.Reset()
-	f.Forget()
-	if err = f.view.Load(ctx, selected, f.batch); err == nil {
-		f.earliest, err = f.view.Earliest(f.earliest[:0], selected)
+// foldHot adds some series to their groups. hasAll says that the project has no points outside the hot store.
+func (f *folder) foldHot(ctx context.Context, view *hot.View, hasAll bool, selected []*index.Series, planned []*plan.Series) (err error) {
+	f.begin()
+	if err = view.Load(ctx, selected, f.batch); err == nil {
+		f.earliest, err = view.Earliest(f.earliest[:0], selected)
 	}
 	if err != nil {
 		return err
 	}
-	f.batch.Sort(len(selected))
-	across := f.across().Fold()
 	for place, s := range planned {
-		f.current, s.Earliest = s, f.earliest[place]
-		runs, apart := f.batch.Of(place)
-		if err := f.Fold(f.partialOf(s.Group), across, runs, apart, s.Metric.Reading, s.Metric.Type.Monotonic()); err != nil {
-			return err
+		s.Earliest = f.earliest[place]
+	}
+	// It fails if something before the hot store could change the increment of a chain's first point.
+	f.CountsWhole = func(head eval.Head) (bool, error) {
+		whole := f.IsWhole(f.current, head)
+		switch {
+		case hasAll, head.IsDelta, head.First <= f.Grid.From():
+		case head.IsBaseline && head.Start.Milli() <= head.First:
+		case whole && head.Start >= view.From.Nano():
+		default:
+			return false, errNotHot
 		}
+		return whole, nil
 	}
-	for number, p := range f.partial {
-		if f.spare = append(f.spare, p); p.Points > 0 {
-			f.groups[number].add(p.Windows, across, p.Points, false, p.Traits)
-		}
-	}
-	clear(f.partial)
-	return nil
-}
-
-func (f *folder) partialOf(group uint32) *eval.Folded {
-	p := f.partial[group]
-	if p != nil {
-		return p
-	}
-	if last := len(f.spare) - 1; last >= 0 {
-		p, f.spare = f.spare[last], f.spare[:last]
-		*p = eval.Folded{Windows: p.Windows}
-		clear(p.Windows)
-	} else {
-		p = &eval.Folded{Windows: make([]eval.Cell, f.Grid.Windows)}
-	}
-	f.partial[group] = p
-	return p
-}
-
-// countsWhole fails if something before the hot store could change the increment of a chain's first point.
-func (f *folder) countsWhole(head eval.Head) (bool, error) {
-	whole := !head.IsBaseline && head.Start >= f.WholeFrom(f.current)
-	switch {
-	case f.isWhole, head.IsDelta, head.First <= f.Grid.From():
-	case head.IsBaseline && head.Start.Milli() <= head.First:
-	case whole && head.Start >= f.view.From.Nano():
-	default:
-		return false, errNotHot
-	}
-	return whole, nil
+	return f.foldBatch(planned)
 }

@@ -49,7 +49,7 @@ func (e *execution) lookBack(ctx context.Context, open openChains) error {
 		changed[found.Series.Group] = true
 	}
 	for number := range changed {
-		e.groups[number].clear()
+		e.clear(e.groups[number])
 	}
 	again := slices.DeleteFunc(slices.Clone(e.series), func(s *plan.Series) bool { return !changed[s.Group] })
 	_, err = e.fold(ctx, again, earlier)

@@ -1,77 +1,94 @@
 package execute
 
 import (
-	"cmp"
+	"context"
 	"slices"
-	"strings"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/plan"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/search"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
 // Attribute is one of a result's keys, with its value.
 type Attribute struct{ Key, Value string }
 
-// Result is one line of a chart.
+// Result is one line of a chart, or a heatmap.
 type Result struct {
 	Name, Unit string
+	// Type is its metric's, and 0 for a formula.
+	Type schema.MetricType
 	// Attributes are in the order of the groupBy, or else of their keys.
 	Attributes []Attribute
 	// Windows has a cell for each window of the query's grid, empty where there is no data.
 	Windows []eval.Cell
 	// Exact says that the values are integers to their last digit.
 	Exact bool
+	// Counts says that the values count events, so that no data means none.
+	Counts bool
+	// Bins is nil unless it is a heatmap, whose values are the totals.
+	Bins *eval.Bins
+	// Traces is nil, or has those of each window, the greatest exemplar's first.
+	Traces [][]TraceID
 }
 
-// across returns the function that joins a group's series.
-func (e *execution) across() eval.Function {
-	if by := e.Query.GroupBy; by != nil {
-		return by.Function
+// Get returns the value of an attribute, or the name.
+func (r *Result) Get(key string) string {
+	if key == search.NameKey {
+		return r.Name
 	}
-	return eval.Sum
+	for _, a := range r.Attributes {
+		if a.Key == key {
+			return a.Value
+		}
+	}
+	return ""
 }
 
-func (e *execution) results() (results []Result) {
-	var scratch []eval.Cell
-	for _, g := range slices.SortedFunc(slices.Values(e.groups), (*group).compare) {
-		if g.cells == nil {
-			continue
-		}
-		function, across := g.metric.Reading.Function, e.across()
-		if e.isCold && e.FoldsGroups(g.metric) {
-			scratch = function.OverWindows(scratch[:0], g.cells, e.Query.Grid)
-			g.cells = append(g.cells[:0], scratch...)
-		}
-		isRate := function == eval.Rate && across != eval.Count
-		per, interval := e.Query.Per.Seconds(), float64(e.Query.Grid.Interval)/1000
-		isScaled := isRate && per != interval
-		hasData := false
-		for i, cell := range g.cells {
-			if cell.Weight == 0 {
-				continue
-			}
-			hasData = true
-			if g.cells[i].Value = across.Finish(cell); isScaled {
-				g.cells[i].Value = eval.Number{Float: g.cells[i].Value.Float * per / interval}
-			}
-		}
-		if e.stats.Points += g.points; hasData {
-			results = append(results, Result{
-				Name: g.metric.Name, Unit: e.Unit(g.metric), Attributes: g.attributes, Windows: g.cells,
-				Exact: g.isIntegers() && !isScaled && function != eval.Avg && across != eval.Avg,
-			})
-		}
-	}
-	return results
+// IsEmpty reports whether it has no point.
+func (r *Result) IsEmpty() bool {
+	return !slices.ContainsFunc(r.Windows, func(c eval.Cell) bool { return c.Weight != 0 })
 }
 
-// compare orders groups by what they show and then, as two may show the same, by their ids.
-func (g *group) compare(other *group) int {
-	if order := strings.Compare(g.metric.Name, other.metric.Name); order != 0 {
-		return order
+// CountsEvents reports whether having no point is as good as 0, for a function over time and one across series, if any.
+func CountsEvents(function, across eval.Function) bool {
+	return across == eval.Count || (across == "" || across == eval.Sum) && (function == eval.Rate || function == eval.Increase || function == eval.Count)
+}
+
+func (r *Runner) results(ctx context.Context, q *search.Query, groups []*group) ([]Result, error) {
+	slices.SortFunc(groups, (*group).compare)
+	// Finishing plain cells is too quick to share out.
+	part := 4096
+	if slices.ContainsFunc(groups, func(g *group) bool { return g.Pooled || g.Across.IsTally() }) {
+		part = len(groups)/(8*eval.Workers) + 1
 	}
-	byAttributes := slices.CompareFunc(g.attributes, other.attributes, func(a, b Attribute) int {
-		return cmp.Or(strings.Compare(a.Key, b.Key), strings.Compare(a.Value, b.Value))
+	results := make([]Result, len(groups))
+	err := eval.Parallel(ctx, (len(groups)+part-1)/part, eval.Workers, func(ctx context.Context, _, task int) (err error) {
+		for i := task * part; i < min(task*part+part, len(groups)) && err == nil; i++ {
+			results[i], err = r.finish(ctx, q, groups[i])
+		}
+		return err
 	})
-	return cmp.Or(byAttributes, strings.Compare(g.metric.Unit, other.metric.Unit), cmp.Compare(g.metric.ID, other.metric.ID),
-		g.first.Resource.Compare(other.first.Resource), g.first.Attributes.Compare(other.first.Attributes))
+	for _, g := range groups {
+		if r.Stats.Points += g.Points; g.Unresolved {
+			r.Warn("some points of %.100q are NaN or left out: its histograms have no bound in common there", g.metric.Name)
+		}
+	}
+	return slices.DeleteFunc(results, func(r Result) bool { return r.IsEmpty() }), err
+}
+
+func (r *Runner) finish(ctx context.Context, q *search.Query, g *group) (Result, error) {
+	cells, bins, err := g.Finish(ctx, q.Grid, r.Turn.Memory)
+	function, across := g.Function, g.Across
+	per, interval := q.Per.Seconds(), float64(q.Grid.Interval)/1000
+	isScaled := function == eval.Rate && across != eval.Count && across != eval.CountDistinct && per != interval
+	for i := 0; isScaled && i < len(cells); i++ {
+		cells[i].Value = eval.Number{Float: cells[i].Value.Float * per / interval}
+	}
+	return Result{
+		Name: g.metric.Name, Unit: plan.Unit(q, g.metric), Type: g.metric.Type, Attributes: g.attributes, Windows: cells, Bins: bins,
+		Exact:  g.isIntegers() && !isScaled && function != eval.Avg && across != eval.Avg && !across.IsTally(),
+		Counts: CountsEvents(function, across),
+		Traces: g.traces.ofPoints(cells, q),
+	}, err
 }

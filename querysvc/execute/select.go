@@ -3,21 +3,17 @@ package execute
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/ClickHouse/ch-go/proto"
 	"golang.org/x/sync/errgroup"
 
-	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/plan"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
-func (e *execution) findMetrics(ctx context.Context) ([]*plan.Metric, error) {
+func (e *execution) findMetrics(ctx context.Context) error {
 	var (
 		id                         proto.ColUInt64
 		kind                       proto.ColUInt8
@@ -31,7 +27,8 @@ func (e *execution) findMetrics(ctx context.Context) ([]*plan.Metric, error) {
 		}})
 		return nil
 	}, &id, &kind, &name, &prometheusName, &unit, keys)
-	return e.Choose(found), err
+	e.metrics, e.warnings = e.Choose(found)
+	return err
 }
 
 func (e *execution) findResources(ctx context.Context, selector *plan.Selector) (plan.Resources, error) {
@@ -57,8 +54,8 @@ func (e *execution) findResources(ctx context.Context, selector *plan.Selector) 
 }
 
 // selectSeries fills in the series and their groups.
-func (e *execution) selectSeries(ctx context.Context, metrics []*plan.Metric) error {
-	selector := e.Selector(metrics)
+func (e *execution) selectSeries(ctx context.Context) error {
+	selector := e.Selector(e.metrics)
 	var (
 		resources plan.Resources
 		finding   errgroup.Group
@@ -74,20 +71,15 @@ func (e *execution) selectSeries(ctx context.Context, metrics []*plan.Metric) er
 		}
 		known = resources
 	}
-	err := e.readSeries(ctx, selector.Series(known), metrics, func() (plan.Resources, error) {
+	err := e.readSeries(ctx, selector.Series(known), func() (plan.Resources, error) {
 		err := finding.Wait()
 		return resources, err
 	})
 	return cmp.Or(finding.Wait(), err)
 }
 
-func (e *execution) readSeries(ctx context.Context, statement storage.Statement, metrics []*plan.Metric,
-	awaitResources func() (plan.Resources, error),
-) error {
-	metricOf := map[schema.MetricID]*plan.Metric{}
-	for _, m := range metrics {
-		metricOf[m.ID] = m
-	}
+func (e *execution) readSeries(ctx context.Context, statement storage.Statement, awaitResources func() (plan.Resources, error)) error {
+	metricOf := e.metricsByID()
 	var (
 		metric                   proto.ColUInt64
 		resourceID, attributesID proto.ColUInt128
@@ -119,71 +111,20 @@ func (e *execution) readSeries(ctx context.Context, statement storage.Statement,
 			}
 			e.addTraits(s, schema.Traits(traits[i]))
 		}
-		return e.checkSize()
+		return e.countSelected(len(e.series))
 	})
 }
 
-func (e *execution) checkSize() error {
-	switch {
-	case len(e.series) > MaxSeries:
-		return fmt.Errorf("%w: it selects more than %d series; add filters", ErrTooLarge, MaxSeries)
-	case e.stats.cells > MaxCells:
-		return fmt.Errorf("%w: its results times its steps come to more than %d; group the series, add filters or use a longer step",
-			ErrTooLarge, MaxCells)
+func (e *execution) metricsByID() map[schema.MetricID]*plan.Metric {
+	byID := make(map[schema.MetricID]*plan.Metric, len(e.metrics))
+	for _, m := range e.metrics {
+		byID[m.ID] = m
 	}
-	return nil
+	return byID
 }
 
 func (e *execution) addTraits(s *plan.Series, traits schema.Traits) {
 	s.Traits |= traits
-	e.groups[s.Group].traits |= traits
-	s.Metric.Exact = s.Metric.Exact || traits&schema.HasWideIntegers != 0 && s.Metric.Reading.Field == eval.Value
-}
-
-// groupOf returns the group of a series, given the labels of its resource and its own.
-func (e *execution) groupOf(s *plan.Series, resource, own []string) uint32 {
-	by := e.Query.GroupBy
-	if by == nil {
-		return e.addGroup(s, mergeAttributes(resource, own))
-	}
-	value := func(i int) string {
-		if len(own) > 0 && own[i] != "" {
-			return own[i]
-		}
-		return resource[i]
-	}
-	e.groupKey = binary.LittleEndian.AppendUint64(e.groupKey[:0], uint64(s.Metric.ID))
-	for i := range by.Keys {
-		e.groupKey = append(binary.AppendUvarint(e.groupKey, uint64(len(value(i)))), value(i)...)
-	}
-	number, found := e.groupNumbers[string(e.groupKey)]
-	if !found {
-		var attributes []Attribute
-		for i, key := range by.Keys {
-			if value(i) != "" {
-				attributes = append(attributes, Attribute{key, value(i)})
-			}
-		}
-		number = e.addGroup(s, attributes)
-		e.groupNumbers[string(e.groupKey)] = number
-	}
-	return number
-}
-
-func (e *execution) addGroup(first *plan.Series, attributes []Attribute) uint32 {
-	e.stats.cells += e.Query.Grid.Buckets()
-	e.groups = append(e.groups, &group{metric: first.Metric, first: first, attributes: attributes})
-	return uint32(len(e.groups) - 1)
-}
-
-// mergeAttributes takes keys and values in turn. A series' own value wins.
-func mergeAttributes(resource, own []string) []Attribute {
-	merged := make([]Attribute, 0, (len(resource)+len(own))/2)
-	for _, labels := range [...][]string{own, resource} {
-		for pair := range slices.Chunk(labels, 2) {
-			merged = append(merged, Attribute{pair[0], pair[1]})
-		}
-	}
-	slices.SortStableFunc(merged, func(a, b Attribute) int { return strings.Compare(a.Key, b.Key) })
-	return slices.CompactFunc(merged, func(a, b Attribute) bool { return a.Key == b.Key })
+	e.groups[s.Group].Traits |= traits
+	s.Metric.Exact = s.Metric.Exact || traits&schema.HasWideIntegers != 0 && s.Metric.Reading.IsExact()
 }

@@ -17,10 +17,13 @@ const (
 	minSeriesHours = 512
 )
 
+// maxLoadedHours does the same for rows that are handed over.
+var maxLoadedHours = map[string]int{schema.PointsTable: 8 << 10, schema.DistributionsTable: 1 << 10}
+
 // Shape is all that decides the text of a statement over points.
 type Shape struct {
 	eval.Reading
-	table     string
+	Table     string
 	monotonic bool
 	// Exact computes in integers, and not in floats.
 	Exact bool
@@ -41,7 +44,7 @@ type Batch struct {
 // FoldsGroups reports whether a metric's series can be folded together before their windows are.
 func (p *Planner) FoldsGroups(m *Metric) bool {
 	by := p.Query.GroupBy
-	return by == nil || m.Reading.Function.Commutes(by.Function)
+	return m.Reading.HasSQL() && (by == nil || m.Reading.Function.Commutes(by.Function))
 }
 
 // Batches divides series among statements, of which some may run at once.
@@ -57,7 +60,7 @@ func (p *Planner) Batches(series []*Series, earlier []Earlier, atOnce int) []Bat
 	var members [][]*Series
 	for _, s := range series {
 		shape := Shape{
-			Reading: s.Metric.Reading, table: TableOf(s.Metric.Type), monotonic: s.Metric.Type.Monotonic(), ByGroup: p.FoldsGroups(s.Metric),
+			Reading: s.Metric.Reading, Table: TableOf(s.Metric.Type), monotonic: s.Metric.Type.Monotonic(), ByGroup: p.FoldsGroups(s.Metric),
 			Exact: s.Metric.Exact && s.Traits&schema.HasFloats == 0,
 		}
 		i := slices.Index(shapes, shape)
@@ -87,7 +90,11 @@ func (p *Planner) Batches(series []*Series, earlier []Earlier, atOnce int) []Bat
 func (p *Planner) batchSize(shape Shape, series, atOnce int) int {
 	first, last := p.hours(shape.Increments)
 	hours := max(int(last-first)+1, 1)
-	count := ceilDiv(series, max(min(maxSeriesHours/hours, maxCells/p.Query.Grid.Buckets()), 1))
+	most := maxSeriesHours
+	if !shape.HasSQL() {
+		most = maxLoadedHours[shape.Table]
+	}
+	count := ceilDiv(series, max(min(most/hours, maxCells/p.Query.Grid.Buckets()), 1))
 	if count < atOnce {
 		count = max(count, min(atOnce, series*hours/minSeriesHours))
 	} else {

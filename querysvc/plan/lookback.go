@@ -5,6 +5,7 @@ import (
 
 	"github.com/ClickHouse/ch-go/proto"
 
+	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
@@ -34,6 +35,21 @@ type Earlier struct {
 // whole. Before the horizon, its predecessor may have expired.
 func (p *Planner) WholeFrom(s *Series) schema.UnixNano {
 	return max(max(s.Earliest-startGrace, p.Horizon).Nano(), 1)
+}
+
+// IsWhole reports whether the first point of a chain counts whole, if it has no predecessor.
+func (p *Planner) IsWhole(s *Series, head eval.Head) bool {
+	return !head.IsBaseline && head.Start >= p.WholeFrom(s)
+}
+
+// IsOpen is the Go of the condition by which a statement lists a chain for a look-back.
+func (p *Planner) IsOpen(s *Series, head eval.Head) bool {
+	if head.IsDelta || head.First <= p.Query.Grid.From() {
+		return false
+	} else if head.IsBaseline {
+		return head.Start.Milli() > head.First
+	}
+	return head.Start < p.settledFrom(s)
 }
 
 // settledFrom returns the least start for which history could change nothing.
@@ -87,7 +103,7 @@ func (p *Planner) Predecessors(shape Shape, chains []Chain) storage.Statement {
 	}
 	b := newBuilder(p.Project)
 	shape.traits = schema.HasFloats
-	sql := fmt.Sprintf("SELECT chain, max(hour) FROM %s JOIN chains USING (%s, start) PREWHERE %s GROUP BY chain", shape.table, seriesKey,
+	sql := fmt.Sprintf("SELECT chain, max(hour) FROM %s JOIN chains USING (%s, start) PREWHERE %s GROUP BY chain", shape.Table, seriesKey,
 		and(b.ofProject, b.metricIn(selected.metrics), between("hour", since, read-1), inResources, shape.flagsCondition()))
 	return b.statement(sql, selected.resourcesTable(),
 		selected.table("chains", proto.InputColumn{Name: "start", Data: &start}, proto.InputColumn{Name: "chain", Data: &place}))

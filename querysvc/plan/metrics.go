@@ -3,7 +3,6 @@ package plan
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/prometheus/common/model"
@@ -33,54 +32,66 @@ func (p *Planner) Metrics() storage.Statement {
 	b := newBuilder(p.Project)
 	firstDay, lastDay := p.days()
 	conditions := []string{b.ofProject, between("day", firstDay, lastDay)}
-	for _, filter := range p.Query.Filters {
-		if filter.Key != search.NameKey {
-			continue
-		}
-		own, translated := filter.SQL("name", b.text), filter.SQL("prometheus_name", b.text)
-		if filter.Negated() {
-			conditions = append(conditions, own, translated)
-			continue
-		}
-		either := own + " OR " + translated
-		if name, exact := filter.Exactly(); exact {
-			if base, suffix := cutSuffix(name); suffix != "" {
-				either += fmt.Sprintf(" OR type >= %d AND %s IN (name, prometheus_name)", schema.Histogram, b.text(base))
+	for i := range p.Query.Filters {
+		filter := &p.Query.Filters[i]
+		condition := write(filter, func(leaf *search.Filter) string {
+			if leaf.Key != search.NameKey {
+				return "true"
 			}
+			own, translated := leaf.SQL("name", b.text), leaf.SQL("prometheus_name", b.text)
+			if leaf.Negated() {
+				return and(own, translated)
+			}
+			return or(own, translated)
+		})
+		if base, suffix := fieldName(filter); suffix != "" {
+			condition = or(condition, fmt.Sprintf("type >= %d AND %s IN (name, prometheus_name)", schema.Histogram, b.text(base)))
 		}
-		conditions = append(conditions, "("+either+")")
+		if condition != "true" {
+			conditions = append(conditions, condition)
+		}
 	}
 	return b.statement("SELECT metric_id, type, name, prometheus_name, unit, keys FROM metrics PREWHERE " + and(conditions...))
 }
 
+// fieldName takes apart the name in a filter that may ask for a field of a distribution. Only one that must hold can.
+func fieldName(filter *search.Filter) (base, suffix string) {
+	if name, exact := filter.Exactly(); exact && filter.Key == search.NameKey {
+		return cutSuffix(name)
+	}
+	return "", ""
+}
+
 // MetricNames returns all that the query's metrics may have, or nil if they cannot be listed.
 func (p *Planner) MetricNames() (names []string) {
-	for _, filter := range p.Query.Filters {
-		if filter.Key != search.NameKey || names != nil {
-			continue
-		}
-		for _, name := range filter.Values() {
-			base, _ := cutSuffix(name)
-			names = append(names, name, base)
-		}
+	for _, name := range p.Query.Filters.Names() {
+		base, _ := cutSuffix(name)
+		names = append(names, name, base)
 	}
 	return names
 }
 
-// Accepts is the condition of Metrics, in Go.
-func (p *Planner) Accepts(f Found) bool {
-	return !slices.ContainsFunc(p.Query.Filters, func(filter search.Filter) bool {
-		if filter.Key != search.NameKey {
-			return false
+// judge is the condition of Metrics, in Go. It fills in what the metric passes, and returns what a filter added to its name.
+func (p *Planner) judge(f *Found) (suffix string, accepted bool) {
+	var others search.LeafSet
+	for leaf := range p.Query.Filters.Leaves() {
+		if leaf.Key != search.NameKey {
+			others.Add(leaf)
+		} else if own, translated := leaf.Accepts(f.Name), leaf.Accepts(f.PrometheusName); own && translated || own != translated && !leaf.Negated() {
+			f.Passes.Add(leaf)
 		}
-		own, translated := filter.Accepts(f.Name), filter.Accepts(f.PrometheusName)
-		if filter.Negated() {
-			return !own || !translated
+	}
+	for i := range p.Query.Filters {
+		filter := &p.Query.Filters[i]
+		if base, added := fieldName(filter); added != "" && !f.Passes.Has(filter) && f.Type.IsDistribution() && (base == f.Name || base == f.PrometheusName) {
+			f.Passes.Add(filter)
+			suffix = added
 		}
-		name, exact := filter.Exactly()
-		base, _ := cutSuffix(name)
-		return !own && !translated && (!exact || !f.Type.IsDistribution() || base != f.Name && base != f.PrometheusName)
-	})
+	}
+	for i := range others {
+		others[i] |= f.Passes[i]
+	}
+	return suffix, p.Query.Filters.Hold(&others)
 }
 
 // Found is a row of Metrics.
@@ -89,50 +100,52 @@ type Found struct {
 	PrometheusName string
 }
 
-// suffix returns what a filter added to a distribution's name to reach one of its fields.
-func (p *Planner) suffix(f Found) string {
-	for _, filter := range p.Query.Filters {
-		if name, exact := filter.Exactly(); exact && filter.Key == search.NameKey && name != f.Name && name != f.PrometheusName {
-			_, suffix := cutSuffix(name)
-			return suffix
-		}
-	}
-	return ""
-}
-
-// Choose decides what the query reads of each metric that was found.
-func (p *Planner) Choose(found []Found) []*Metric {
-	var metrics []*Metric
+// Choose decides which of the metrics that were found the query reads, and what of each. It also returns warnings.
+func (p *Planner) Choose(found []Found) (metrics []*Metric, warnings []string) {
 	byID := map[schema.MetricID]*Metric{}
 	for _, f := range found {
 		if m := byID[f.ID]; m != nil {
 			m.Keys = append(m.Keys, f.Keys...)
 			continue
 		}
-		m := &f.Metric
-		function := cmp.Or(p.Query.Function, eval.DefaultFunction(m.Type))
-		m.Reading = eval.Read(m.Type, function)
-		if suffix := p.suffix(f); suffix != "" {
-			m.Name, m.Reading = m.Name+suffix, eval.ReadField(fieldSuffixes[suffix], function)
+		suffix, accepted := p.judge(&f)
+		if !accepted {
+			continue
 		}
-		byID[m.ID], metrics = m, append(metrics, m)
+		m, applies := new(f.Metric), false
+		function := cmp.Or(p.Query.Function, eval.DefaultFunction(m.Type))
+		if m.Name += suffix; suffix != "" {
+			m.Reading, applies = eval.ReadField(fieldSuffixes[suffix], function, p.Query.Across())
+		} else {
+			m.Reading, applies = eval.Read(m.Type, function, p.Query.Across())
+		}
+		if byID[m.ID] = m; !applies {
+			warnings = append(warnings, fmt.Sprintf("%.100q is left out: only a histogram has a heatmap", m.Name))
+			continue
+		}
+		if metrics = append(metrics, m); m.Reading.Field == eval.SentQuantile {
+			warnings = append(warnings, fmt.Sprintf("%.100q is a summary: each series gives the quantile that was sent at that level, "+
+				"if there is one, and those cannot be merged", m.Name))
+		}
 	}
-	return metrics
+	return metrics, warnings
 }
 
 // Unit returns the unit of a metric's results.
-func (p *Planner) Unit(m *Metric) string {
+func Unit(q *search.Query, m *Metric) string {
 	unit := m.Unit
 	switch {
-	case p.Query.GroupBy != nil && p.Query.GroupBy.Function == eval.Count:
+	case q.Across() == eval.Count:
 		return "{series}"
+	case q.Across() == eval.CountDistinct, m.Reading.Function == eval.CountDistinct:
+		return "{value}"
 	case m.Reading.Function == eval.Count:
 		return "{point}"
-	case m.Type.IsDistribution() && m.Reading.Field == eval.Value:
+	case m.Type.IsDistribution() && m.Reading.Field == eval.Value && !m.Reading.Buckets:
 		unit = "{observation}"
 	}
 	if m.Reading.Function == eval.Rate {
-		return cmp.Or(unit, "1") + "/" + model.Duration(p.Query.Per).String()
+		return cmp.Or(unit, "1") + "/" + model.Duration(q.Per).String()
 	}
 	return unit
 }

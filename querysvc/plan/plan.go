@@ -38,8 +38,16 @@ func (p *Planner) hours(increments bool) (first, last schema.Hour) {
 
 // days returns the days whose metadata any reading needs.
 func (p *Planner) days() (first, last schema.Day) {
-	firstHour, lastHour := p.hours(true)
-	return firstHour.Day(), lastHour.Day()
+	firstHour, _ := p.hours(true)
+	return firstHour.Day(), p.SelectsThrough().Hour().Day()
+}
+
+// SelectsThrough returns the last time at which a point gets its series selected. An exemplar comes with a later point.
+func (p *Planner) SelectsThrough() schema.UnixMilli {
+	if p.Query.Exemplars > 0 {
+		return p.Query.Grid.To() + schema.MillisPerHour
+	}
+	return p.Query.Grid.To()
 }
 
 // builder collects a statement's parameters as its text is written.
@@ -85,6 +93,24 @@ func (b *builder) metricIn(ids []schema.MetricID) string {
 
 func and(conditions ...string) string { return strings.Join(conditions, " AND ") }
 
+func or(conditions ...string) string { return "(" + strings.Join(conditions, " OR ") + ")" }
+
+// write returns a filter's condition, given those of its leaves.
+func write(filter *search.Filter, leaf func(*search.Filter) string) string {
+	if filter.Any == nil {
+		return leaf(filter)
+	}
+	var choices []string
+	for _, choice := range filter.Any {
+		all := []string{"true"}
+		for i := range choice {
+			all = append(all, write(&choice[i], leaf))
+		}
+		choices = append(choices, and(all[min(len(choice), 1):]...))
+	}
+	return or(choices...)
+}
+
 func list(expressions ...string) string { return strings.Join(expressions, ", ") }
 
 var settings = map[string]string{
@@ -97,6 +123,7 @@ var settings = map[string]string{
 	"compile_expressions": "0", "compile_aggregate_expressions": "0", "optimize_move_to_prewhere": "0", "use_statistics": "0",
 	"join_algorithm": "hash", "query_plan_join_swap_table": "false", "enable_join_runtime_filters": "0",
 	"use_query_condition_cache": "0", "send_profile_events": "0",
+	"precise_float_parsing": "1",
 }
 
 func (b *builder) statement(sql string, tables ...storage.Block) storage.Statement {
@@ -109,7 +136,9 @@ type Metric struct {
 	Type       schema.MetricType
 	Name, Unit string
 	// Keys are those that the attributes of its points have.
-	Keys    []string
+	Keys []string
+	// Passes has the filters on the name that it passes.
+	Passes  search.LeafSet
 	Reading eval.Reading
 	// Exact is set if a selected series has integers that a float64 cannot hold.
 	Exact bool

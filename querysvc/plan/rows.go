@@ -51,7 +51,7 @@ func (s *pointsSQL) chooseLanes() {
 	add("v", s.numbers(s.Field))
 	if s.hasDeltas() {
 		add("fine", ofDeltas("nanos"))
-		if s.table == schema.DistributionsTable {
+		if s.Table == schema.DistributionsTable {
 			add("digest", ofDeltas("digests"))
 		}
 	}
@@ -99,6 +99,15 @@ func (s *pointsSQL) mayReadExpired() bool {
 	return s.Horizon > first.Start() || len(s.Earlier) > 0
 }
 
+// inHours returns the condition on the rows of a batch, and appends any table that it reads.
+func (p *Planner) inHours(batch *Batch, tables []storage.Block) (string, []storage.Block) {
+	first, last := p.hours(batch.Increments)
+	if len(batch.Earlier) == 0 {
+		return between("hour", first, last), tables
+	}
+	return or(between("hour", first, last), "("+seriesKey+", hour) IN earlier"), append(tables, earlierTable(batch.Earlier))
+}
+
 func (s *pointsSQL) rows() (string, []storage.Block) {
 	var (
 		selected               selection
@@ -118,12 +127,7 @@ func (s *pointsSQL) rows() (string, []storage.Block) {
 		proto.InputColumn{Name: "series", Data: &place}, proto.InputColumn{Name: "target", Data: &target},
 		proto.InputColumn{Name: "whole_from", Data: &wholeFrom}, proto.InputColumn{Name: "settled_from", Data: &settledFrom})}
 
-	first, last := s.hours(s.Increments)
-	inHours := between("hour", first, last)
-	if len(s.Earlier) > 0 {
-		inHours = fmt.Sprintf("(%s OR (%s, hour) IN earlier)", inHours, seriesKey)
-		tables = append(tables, earlierTable(s.Earlier))
-	}
+	inHours, tables := s.inHours(s.Batch, tables)
 	kept := ""
 	if s.mayReadExpired() {
 		kept = fmt.Sprintf("arrayMap(ms -> toInt64(hour) * %d + ms >= %s, times)", schema.MillisPerHour, integer(s.Horizon))
@@ -139,6 +143,6 @@ func (s *pointsSQL) rows() (string, []storage.Block) {
 	return fmt.Sprintf(`SELECT %s FROM (
 SELECT *, toInt64(hour) * %d - %s AS hour_offset, toFloat64(intExp10(form)) AS scale
 FROM %s JOIN selected USING (%s)
-PREWHERE %s)`, list(columns...), schema.MillisPerHour, integer(s.origin), s.table, seriesKey,
+PREWHERE %s)`, list(columns...), schema.MillisPerHour, integer(s.origin), s.Table, seriesKey,
 		and(s.b.ofProject, s.b.metricIn(selected.metrics), inHours, inResources, s.flagsCondition())), tables
 }

@@ -117,9 +117,7 @@ func (s Scan) ofSeries(columns, table string, series []*index.Series, rest strin
 		}
 	}
 	b := newBuilder(s.Project)
-	return b.statement(fmt.Sprintf("SELECT %s FROM %s JOIN selected USING (%s) PREWHERE %s %s",
-		columns, table, seriesKey, and(s.inHours(b), b.metricIn(selected.metrics), inResources), rest),
-		selected.resourcesTable(), selected.table("selected", proto.InputColumn{Name: "place", Data: &place}))
+	return selected.read(b, columns, table, place, s.inHours(b)+" "+rest)
 }
 
 // Bounds yields each place, flags and bounds that some distributions have.
@@ -129,8 +127,11 @@ func (s Scan) Bounds(series []*index.Series) storage.Statement {
 
 // Exemplars yields place, time, form, value, trace_id, span_id, keys and values, with no twins.
 func (s Scan) Exemplars(series []*index.Series) storage.Statement {
-	return s.ofSeries("DISTINCT place, time, form, value, trace_id, span_id, "+stored.AttributesSQL, schema.ExemplarsTable, series,
-		fmt.Sprintf("AND intDiv(time, %d) BETWEEN %s AND %s", schema.NanosPerMilli, integer(s.From), integer(s.To)))
+	return s.ofSeries("DISTINCT place, time, form, value, trace_id, span_id, "+stored.AttributesSQL, schema.ExemplarsTable, series, "AND "+s.inTime())
+}
+
+func (s Scan) inTime() string {
+	return fmt.Sprintf("intDiv(time, %d) BETWEEN %s AND %s", schema.NanosPerMilli, integer(s.From), integer(s.To))
 }
 
 // Rows yields place and some columns of a table of points.

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"fmt"
+
 	"github.com/ClickHouse/ch-go/proto"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
@@ -45,4 +47,10 @@ const inResources = "resource_id IN selected_resources"
 // resourcesTable is what inResources reads.
 func (c *selection) resourcesTable() storage.Block {
 	return storage.Block{Table: "selected_resources", Columns: proto.Input{{Name: "resource_id", Data: &c.resources}}}
+}
+
+// read returns the statement that yields some columns of the selected series' rows, of which place is one.
+func (c *selection) read(b *builder, columns, table string, place proto.ColUInt32, condition string, tables ...storage.Block) storage.Statement {
+	return b.statement(fmt.Sprintf("SELECT %s FROM %s JOIN selected USING (%s) PREWHERE %s", columns, table, seriesKey, and(b.metricIn(c.metrics), inResources, condition)),
+		append(tables, c.resourcesTable(), c.table("selected", proto.InputColumn{Name: "place", Data: &place}))...)
 }

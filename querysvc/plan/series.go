@@ -17,19 +17,21 @@ import (
 type Selector struct {
 	*Planner
 	metrics []*Metric
-	// No point has the key of a resource filter. A point may have that of a
-	// shared one, and its value then wins over its resource's.
-	resourceFilters, sharedFilters []search.Filter
+	// Resource filters test only keys that no point has. The others are decided for each series.
+	resourceFilters, seriesFilters []*search.Filter
+	// asked are the leaves of those that a resource may have to answer.
+	asked []*search.Filter
 }
 
 // Selector returns the selector for the series of some metrics.
 func (p *Planner) Selector(metrics []*Metric) *Selector {
 	s := &Selector{Planner: p, metrics: metrics}
-	for _, filter := range p.Query.Filters {
-		switch {
-		case filter.Key == search.NameKey:
-		case s.onPoints(filter.Key):
-			s.sharedFilters = append(s.sharedFilters, filter)
+	isName := func(leaf *search.Filter) bool { return leaf.Key == search.NameKey }
+	for i := range p.Query.Filters {
+		switch filter, leaves := &p.Query.Filters[i], slices.Collect(p.Query.Filters[i:i+1].Leaves()); {
+		case isName(filter):
+		case slices.ContainsFunc(leaves, func(leaf *search.Filter) bool { return isName(leaf) || s.onPoints(leaf.Key) }):
+			s.seriesFilters, s.asked = append(s.seriesFilters, filter), append(s.asked, slices.DeleteFunc(leaves, isName)...)
 		default:
 			s.resourceFilters = append(s.resourceFilters, filter)
 		}
@@ -54,6 +56,19 @@ func (s *Selector) ofMetrics(b *builder) string {
 	return and(s.inRange(b), b.metricIn(ids))
 }
 
+func (s *Selector) ofMetricsThatPass(b *builder, leaf *search.Filter) string {
+	var ids []schema.MetricID
+	for _, m := range s.metrics {
+		if m.Passes.Has(leaf) {
+			ids = append(ids, m.ID)
+		}
+	}
+	if ids == nil {
+		return "false"
+	}
+	return b.metricIn(ids)
+}
+
 func (b *builder) attribute(key string) string { return "attributes[" + b.text(key) + "]" }
 
 // labels returns the column of the attributes that results show. Without a
@@ -76,22 +91,23 @@ func (s *Selector) labels(b *builder, mayHave func(key string) bool) string {
 
 // Resources returns the statement that yields the resources which the filters
 // leave, each at least once. The columns are resource_id, earliest, labels, and
-// for each shared filter whether the resource passes it.
+// for each leaf that it is asked whether the resource passes it.
 func (s *Selector) Resources() storage.Statement {
 	b := newBuilder(s.Project)
 	conditions := []string{s.inRange(b)}
+	passing := func(leaf *search.Filter) string { return leaf.SQL(b.attribute(leaf.Key), b.text) }
 	for _, filter := range s.resourceFilters {
-		conditions = append(conditions, filter.SQL(b.attribute(filter.Key), b.text))
+		conditions = append(conditions, write(filter, passing))
 	}
 	if len(s.resourceFilters) == 0 && s.Query.GroupBy == nil {
 		// All attributes of all of a project's resources could be far more than the answer.
 		conditions = append(conditions, "resource_id IN (SELECT resource_id FROM series PREWHERE "+s.ofMetrics(b)+")")
 	}
 	passes := "emptyArrayUInt8()"
-	if len(s.sharedFilters) > 0 {
+	if len(s.asked) > 0 {
 		var each []string
-		for _, filter := range s.sharedFilters {
-			each = append(each, filter.SQL(b.attribute(filter.Key), b.text))
+		for _, leaf := range s.asked {
+			each = append(each, "toUInt8("+passing(leaf)+")")
 		}
 		passes = "[" + list(each...) + "]"
 	}
@@ -100,7 +116,7 @@ func (s *Selector) Resources() storage.Statement {
 }
 
 // NeedsResources reports whether Series depends on the answer to Resources.
-func (s *Selector) NeedsResources() bool { return len(s.resourceFilters)+len(s.sharedFilters) > 0 }
+func (s *Selector) NeedsResources() bool { return len(s.resourceFilters)+len(s.asked) > 0 }
 
 // Resources is the answer to the statement of that name.
 type Resources map[schema.SetID]*Resource
@@ -136,10 +152,20 @@ func (s *Selector) Series(resources Resources) storage.Statement {
 	if len(s.resourceFilters) > 0 {
 		conditions = append(conditions, among(func(*Resource) bool { return true }))
 	}
-	for i, filter := range s.sharedFilters {
-		own := b.attribute(filter.Key)
-		conditions = append(conditions, fmt.Sprintf("if(%s = '', %s, %s)",
-			own, among(func(r *Resource) bool { return r.Passes[i] != 0 }), filter.SQL(own, b.text)))
+	passing := func(leaf *search.Filter) string {
+		if leaf.Key == search.NameKey {
+			return s.ofMetricsThatPass(b, leaf)
+		}
+		place := slices.Index(s.asked, leaf)
+		ofResource := among(func(r *Resource) bool { return r.Passes[place] != 0 })
+		if !s.onPoints(leaf.Key) {
+			return ofResource
+		}
+		own := b.attribute(leaf.Key)
+		return fmt.Sprintf("if(%s = '', %s, %s)", own, ofResource, leaf.SQL(own, b.text))
+	}
+	for _, filter := range s.seriesFilters {
+		conditions = append(conditions, write(filter, passing))
 	}
 	return b.statement(fmt.Sprintf("SELECT metric_id, resource_id, attributes_id, traits, %s FROM series PREWHERE %s",
 		s.labels(b, s.onPoints), and(conditions...)), tables...)

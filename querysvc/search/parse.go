@@ -2,13 +2,14 @@ package search
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
+	"encoding/json"
 	"slices"
 	"strings"
 	"time"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
+	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/formula"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -16,18 +17,26 @@ import (
 const (
 	MaxBodyBytes = 1 << 20
 	maxQueries   = 32
-	// maxKeys applies to the filters of a query, and to its groupBy.
+	// maxKeys applies to the filters of a query, and to each of its other lists.
 	maxKeys    = 100
+	maxNesting = 16
 	maxWindows = 100_000
-	// maxFilterBytes counts the values of all filters, once variables are filled in.
-	maxFilterBytes = 128 << 10
+	// maxMerges bounds windows times the buckets in each, where those are merged anew for each window.
+	maxMerges = 2_000_000
+	// maxOperandBytes counts the values of all filters and conditions, once variables are filled in.
+	maxOperandBytes = 128 << 10
+	maxLegendBytes  = 4 << 10
+	maxLegendKeys   = 32
+	maxExemplars    = 100
+	maxResults      = 1 << 30
 )
 
 const (
 	defaultRange = time.Hour
 	// A default step gives at most defaultWindows points. None is under a
 	// minute, which is how often OpenTelemetry's SDKs export.
-	defaultWindows = 300
+	defaultWindows   = 300
+	defaultExemplars = 5
 )
 
 var defaultSteps = []time.Duration{
@@ -35,145 +44,149 @@ var defaultSteps = []time.Duration{
 	time.Hour, 3 * time.Hour, 6 * time.Hour, 12 * time.Hour, 24 * time.Hour,
 }
 
-// Parse reads a request's body. Its errors name the field at fault.
-func Parse(project schema.Project, raw []byte, now time.Time) (*Context, error) {
-	b, err := readBody(raw)
-	if err != nil {
-		return nil, err
-	}
-	c := &Context{Project: project}
-	if c.End, err = parseTime("end", b.End, schema.UnixMilli((now.Unix()+1)*1000)); err != nil {
-		return nil, err
-	}
-	if c.Start, err = parseTime("start", b.Start, c.End-schema.UnixMilli(defaultRange.Milliseconds())); err != nil {
-		return nil, err
-	}
-	if c.Start > c.End {
-		return nil, fieldError("start", "it is after the end")
-	}
-	if c.Step, err = parseDuration("step", b.Step); err != nil {
-		return nil, err
-	}
-	queries, err := parseQueries(b)
-	if err != nil {
-		return nil, err
-	}
-	c.Step = cmp.Or(c.Step, shortestInterval(queries), stepFor(time.Duration(c.End-c.Start)*time.Millisecond))
-	for _, q := range queries {
-		q.Grid = eval.NewGrid(c.Start, c.End, c.Step.Milliseconds(), cmp.Or(q.interval, c.Step).Milliseconds())
-		if q.Grid.Windows > maxWindows {
-			return nil, fieldError("step", "%v gives %d points for each series, over the limit of %d: use a longer step or a shorter range",
-				c.Step, q.Grid.Windows, maxWindows)
-		}
-		c.Queries = append(c.Queries, q.Query)
-	}
-	return c, nil
+// parser reads one request.
+type parser struct {
+	variables node
+	names     []string
+	// operandBytes counts for the request, and leaves for the query being read.
+	operandBytes, leaves int
 }
 
-// parsedQuery waits for the step, which may depend on the other queries.
-type parsedQuery struct {
+// draft is a query that waits for the step, which may depend on the others.
+type draft struct {
 	Query
+	at       node
 	interval time.Duration
 }
 
-func parseQueries(b *body) (queries []parsedQuery, err error) {
-	prefix, holder := "", b.queriesBody
-	if b.QueryContext != nil {
-		if b.Queries != nil {
-			return nil, fieldError("queries", "give the queries here or in queryContext, not in both")
-		}
-		prefix, holder = "queryContext.", *b.QueryContext
+// Parse reads a request's body. Its errors name the field at fault.
+func Parse(grant gatekeeper.Grant, raw []byte, now time.Time) (_ *Context, fault error) {
+	// The server decides the last three.
+	body := readBody(raw, &fault).object("queries", "expression", "start", "end", "step", "variables", "explain",
+		"queryContext", "authContext", "backendContext", "correlationContext")
+	c := &Context{Grant: grant, Explain: body.field("explain").boolean()}
+	c.End = body.field("end").time(schema.UnixMilli((now.Unix() + 1) * 1000))
+	if c.Start = body.field("start").time(c.End - schema.UnixMilli(defaultRange.Milliseconds())); c.Start > c.End {
+		body.field("start").fail("it is after the end")
 	}
-	names := slices.Sorted(maps.Keys(holder.Queries))
-	if len(names) == 0 || len(names) > maxQueries {
-		return nil, fieldError(prefix+"queries", `it needs 1 to %d queries, as in {"A":{"filters":[...]}}`, maxQueries)
-	}
-	shown := strings.TrimSpace(cmp.Or(holder.Expression, b.Expression))
-	if shown != "" && !slices.Contains(names, shown) {
-		return nil, fieldError(prefix+"expression", "%.100q is not the name of a query, which are %.100q; formulas are not supported", shown, names)
-	}
-	values := &filterValues{variables: b.Variables}
-	for _, name := range names {
-		path := fmt.Sprintf("%squeries.%.100s", prefix, name)
-		var written queryBody
-		if err := decode(holder.Queries[name], path, &written); err != nil {
-			return nil, err
+	c.Step = body.field("step").duration()
+	queries, expression := body.field("queries"), body.field("expression")
+	if holder := body.field("queryContext"); holder.isSet() {
+		if queries.isSet() {
+			queries.fail("give the queries here or in queryContext, not in both")
 		}
-		q, err := parseQuery(path, &written, values)
-		if err != nil {
-			return nil, err
-		}
-		if q.Name = name; shown == "" || shown == name {
-			queries = append(queries, q)
+		if queries = holder.object("queries", "expression").field("queries"); holder.field("expression").string() != "" {
+			expression = holder.field("expression")
 		}
 	}
-	return queries, nil
+	p := &parser{variables: body.field("variables"), names: queries.keys()}
+	p.variables.keys()
+	drafts := p.drafts(queries, expression)
+	if fault != nil {
+		return nil, fault
+	}
+	c.Step = cmp.Or(c.Step, shortestInterval(drafts), stepFor(time.Duration(c.End-c.Start)*time.Millisecond))
+	for _, d := range drafts {
+		c.Queries = append(c.Queries, c.place(d, body.field("step")))
+	}
+	if fault != nil {
+		return nil, fault
+	}
+	text, _ := json.Marshal([]any{queries.value, expression.value, p.variables.value}) // It was JSON before.
+	c.Text = string(text)
+	return c, nil
 }
 
-func parseQuery(path string, written *queryBody, values *filterValues) (q parsedQuery, err error) {
-	if _, err := oneOf(path+".type", cmp.Or(written.Type, "metrics"), []string{"metrics"}); err != nil {
-		return q, err
-	}
-	if q.Filters, err = parseFilters(path+".filters", written, values); err != nil {
-		return q, err
-	}
-	if function := written.Aggregation.Function; function != "" {
-		if q.Function, err = oneOf(path+".aggregation.function", function, eval.OverTime); err != nil {
-			return q, err
-		}
-	}
-	if q.interval, err = parseDuration(path+".aggregation.interval", written.Aggregation.Interval); err != nil {
-		return q, err
-	}
-	if q.Per, err = parseDuration(path+".aggregation.per", written.Aggregation.Per); err != nil {
-		return q, err
-	}
-	q.Per = cmp.Or(q.Per, q.interval, time.Second)
-	if by := written.GroupBy; len(by.Attribute) > maxKeys {
-		return q, fieldError(path+".groupBy.attribute", "it has %d keys, over the limit of %d", len(by.Attribute), maxKeys)
-	} else if len(by.Attribute) > 0 || by.Function != "" {
-		q.GroupBy = &GroupBy{}
-		for _, key := range by.Attribute {
-			// Results are always apart by metric.
-			if key != NameKey && !slices.Contains(q.GroupBy.Keys, key) {
-				q.GroupBy.Keys = append(q.GroupBy.Keys, key)
+// place gives a query its grid.
+func (c *Context) place(d *draft, step node) Query {
+	q := d.Query
+	q.Grid = eval.NewGrid(c.Start, c.End, c.Step.Milliseconds(), cmp.Or(d.interval, c.Step).Milliseconds())
+	q.Grid.First -= schema.UnixMilli(q.Shift)
+	if q.Formula != nil {
+		// It has the windows that all its operands have.
+		q.Grid.Windows = maxWindows
+		for _, operand := range c.Queries {
+			if slices.Contains(q.Formula.Operands, operand.Name) {
+				q.Grid.Windows = min(q.Grid.Windows, operand.Grid.Windows)
 			}
 		}
-		q.GroupBy.Function, err = oneOf(path+".groupBy.function", cmp.Or(by.Function, string(eval.Sum)), eval.AcrossSeries)
 	}
-	return q, err
+	_, width := q.Grid.Within(0)
+	switch mergesEach := q.Function.IsTally() || q.Function == eval.Heatmap || q.Across().IsPercentile() || q.Exemplars > 0; {
+	case q.Grid.Windows > maxWindows:
+		step.fail("%v gives %d points for each series, over the limit of %d: use a longer step or a shorter range", c.Step, q.Grid.Windows, maxWindows)
+	case mergesEach && q.Grid.Windows*width > maxMerges:
+		d.at.field("aggregation").field("interval").fail("its %d points would each merge %d parts, over the limit of %d in all: "+
+			"use a longer step or a shorter interval", q.Grid.Windows, width, maxMerges)
+	}
+	return q
 }
 
-func parseFilters(path string, written *queryBody, values *filterValues) (filters []Filter, err error) {
-	if len(written.Filters) == 0 || len(written.Filters) > maxKeys {
-		return nil, fieldError(path, `it needs 1 to %d filters, such as {"key":"__name__","operator":"eq","value":"jobs.done"}`, maxKeys)
+// drafts returns the queries that are shown and those that they need, each after its operands.
+func (p *parser) drafts(queries, expression node) []*draft {
+	if len(p.names) == 0 || len(p.names) > maxQueries {
+		queries.fail(`it needs 1 to %d queries, as in {"A":{"filters":[...]}}`, maxQueries)
+		return nil
 	}
-	for i, filter := range written.Filters {
-		path := fmt.Sprintf("%s[%d]", path, i)
-		if filter.Key == "" {
-			return nil, fieldError(path+".key", "it is missing")
+	o := ordering{byName: map[string]*draft{}}
+	var shown []*draft
+	for _, name := range p.names {
+		d := p.query(queries.field(name))
+		if d.Name, o.byName[name] = name, d; !d.Hidden {
+			shown = append(shown, d)
 		}
-		operator, err := oneOf(path+".operator", filter.Operator, eval.Operators)
-		if err != nil {
-			return nil, err
-		}
-		value, err := values.read(path+".value", filter.Value)
-		if err != nil {
-			return nil, err
-		}
-		matcher, err := eval.NewMatcher(operator, value)
-		if err != nil {
-			return nil, fieldError(path+".value", "%.300v", err)
-		}
-		filters = append(filters, Filter{Key: filter.Key, Matcher: matcher})
 	}
-	return filters, nil
+	if text := strings.TrimSpace(expression.string()); o.byName[text] != nil && text != "" {
+		shown = []*draft{o.byName[text]}
+	} else if text != "" {
+		shown = []*draft{{Query: Query{Name: text, Formula: p.formula(expression)}, at: expression}}
+	}
+	if len(shown) == 0 {
+		queries.fail("all of them are disabled")
+	}
+	for _, d := range shown {
+		o.add(d)
+	}
+	for _, d := range o.done {
+		d.Hidden = !slices.Contains(shown, d)
+	}
+	return o.done
 }
 
-func shortestInterval(queries []parsedQuery) (shortest time.Duration) {
-	for _, q := range queries {
-		if q.interval > 0 && (shortest == 0 || q.interval < shortest) {
-			shortest = q.interval
+func (p *parser) formula(expression node) *formula.Formula {
+	f, err := formula.Parse(strings.TrimSpace(expression.string()), p.names)
+	if err != nil {
+		expression.fail("%v", err)
+	}
+	return f
+}
+
+type ordering struct {
+	byName     map[string]*draft
+	open, done []*draft
+}
+
+func (o *ordering) add(d *draft) {
+	if slices.Contains(o.open, d) {
+		d.at.field("expression").fail("it depends on itself")
+	}
+	if d.at.failed() || slices.Contains(o.done, d) {
+		return
+	}
+	if o.open = append(o.open, d); d.Formula != nil {
+		for _, name := range d.Formula.Operands {
+			if o.add(o.byName[name]); o.byName[name].Function == eval.Heatmap {
+				d.at.fail("%.100q is a heatmap, which a formula cannot take", name)
+			}
+		}
+	}
+	o.open, o.done = o.open[:len(o.open)-1], append(o.done, d)
+}
+
+func shortestInterval(drafts []*draft) (shortest time.Duration) {
+	for _, d := range drafts {
+		if d.interval > 0 && (shortest == 0 || d.interval < shortest) {
+			shortest = d.interval
 		}
 	}
 	return shortest

@@ -3,6 +3,7 @@ package stored
 
 import (
 	"strings"
+	"sync"
 
 	"github.com/ClickHouse/ch-go/proto"
 	"github.com/prometheus/prometheus/model/labels"
@@ -56,6 +57,7 @@ type Points struct {
 	SQL     string
 	Results []proto.ColResult
 
+	table                                                    string
 	hour                                                     proto.ColInt32
 	start                                                    proto.ColInt64
 	flags, form                                              proto.ColUInt8
@@ -66,9 +68,23 @@ type Points struct {
 	row                                                      series.Row
 }
 
+// receivers keep their memory from one statement to the next.
+var receivers = map[string]*sync.Pool{schema.PointsTable: {}, schema.DistributionsTable: {}}
+
+// BorrowPoints is NewPoints for a caller that will Release it.
+func BorrowPoints(table string) *Points {
+	if p, found := receivers[table].Get().(*Points); found {
+		return p
+	}
+	return NewPoints(table)
+}
+
+// Release gives the receiver up for reuse.
+func (p *Points) Release() { receivers[p.table].Put(p) }
+
 // NewPoints returns the receiver for a table.
 func NewPoints(table string) *Points {
-	p := &Points{}
+	p := &Points{table: table}
 	var columns []string
 	add := func(name string, data proto.ColResult) {
 		if data.Type().IsArray() && name != "bounds" {

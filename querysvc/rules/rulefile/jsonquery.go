@@ -11,6 +11,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
+	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/search"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
@@ -67,18 +69,23 @@ func (b QueryBody) fields() (body map[string]any, err error) {
 
 // JSONQuery is a rule's JSON query, with its thresholds.
 type JSONQuery struct {
-	query        search.Query
+	request      *search.Context
 	above, below *float64
 }
 
 // Request asks for one point of each result: the latest that is finished at a time.
 func (q *JSONQuery) Request(project schema.Project, at time.Time) *search.Context {
-	query := q.query
-	grid := &query.Grid
-	grid.First, grid.Windows = schema.UnixMilli(schema.FloorDiv(at.UnixMilli(), grid.Step)*grid.Step), 1
-	return &search.Context{
-		Project: project, Start: grid.From(), End: grid.To(), Step: time.Duration(grid.Step) * time.Millisecond, Queries: []search.Query{query},
+	request := *q.request
+	request.Projects, request.Queries = []schema.Project{project}, slices.Clone(request.Queries)
+	step := request.Step.Milliseconds()
+	request.End = schema.UnixMilli(schema.FloorDiv(at.UnixMilli(), step) * step)
+	request.Start = request.End
+	for i := range request.Queries {
+		query := &request.Queries[i]
+		query.Grid.First, query.Grid.Step, query.Grid.Windows = request.End-schema.UnixMilli(query.Shift), step, 1
+		request.Start = min(request.Start, request.End-schema.UnixMilli(query.Grid.Interval))
 	}
+	return &request
 }
 
 // Keeps reports whether a value is past a threshold, or there is none.
@@ -90,11 +97,11 @@ func (r *Rule) compileJSON(every time.Duration) error {
 	if err := r.checkThresholds(); err != nil {
 		return err
 	}
-	query, err := parseQuery(r.Query, every)
+	request, err := parseQuery(r.Query, every)
 	if err != nil {
 		return fmt.Errorf("query: %w", err)
 	}
-	r.JSON, r.Text = &JSONQuery{query: query, above: r.Above, below: r.Below}, string(r.Query)
+	r.JSON, r.Text = &JSONQuery{request: request, above: r.Above, below: r.Below}, string(r.Query)
 	if r.Above != nil {
 		r.Text += fmt.Sprint(" above ", *r.Above)
 	}
@@ -123,29 +130,38 @@ func (r *Rule) checkThresholds() error {
 
 // parseQuery shortens a default step to the group's interval, so that a long
 // window moves on with each evaluation.
-func parseQuery(text QueryBody, every time.Duration) (query search.Query, err error) {
+func parseQuery(text QueryBody, every time.Duration) (*search.Context, error) {
 	if len(text) > search.MaxBodyBytes {
-		return query, fmt.Errorf("it is over the limit of %d bytes", search.MaxBodyBytes)
+		return nil, fmt.Errorf("it is over the limit of %d bytes", search.MaxBodyBytes)
 	}
 	body, err := text.fields()
 	if err != nil {
-		return query, err
+		return nil, err
 	}
 	if body["start"] != nil || body["end"] != nil {
-		return query, errors.New("leave out start and end: a rule reads the latest finished point")
+		return nil, errors.New("leave out start and end: a rule reads the latest finished point")
 	}
-	request, err := search.Parse(schema.Project{}, text, time.Now())
+	request, err := search.Parse(gatekeeper.Grant{Caller: "a rule"}, text, time.Now())
 	if err != nil {
-		return query, err
+		return nil, err
 	}
-	if len(request.Queries) != 1 {
-		return query, errors.New("it has several queries: name the rule's own in expression")
+	shown, longest := 0, int64(0)
+	for _, query := range request.Queries {
+		needsRange := slices.ContainsFunc(query.Functions, func(call search.Call) bool { return call.Transform().Neighbours })
+		if needsRange || query.ReduceTo != "" || query.Function == eval.Heatmap || query.Exemplars > 0 || request.Explain {
+			return nil, errors.New("a rule reads one point, and so takes no heatmap, exemplars, explain, reduceTo, cumSum, ewma or median")
+		}
+		if longest = max(longest, query.Grid.Interval); !query.Hidden {
+			shown++
+		}
 	}
-	query = request.Queries[0]
-	if grid := &query.Grid; body["step"] == nil {
-		grid.Step = min(grid.Step, max(every.Truncate(time.Second), shortestStep(grid.Interval)).Milliseconds())
+	if shown != 1 {
+		return nil, errors.New("it has several queries: name the rule's own in expression")
 	}
-	return query, nil
+	if body["step"] == nil {
+		request.Step = min(request.Step, max(every.Truncate(time.Second), shortestStep(longest)))
+	}
+	return request, nil
 }
 
 // shortestStep bounds the buckets that a window of some milliseconds is folded from.
