@@ -67,11 +67,13 @@ func (s *Service) search(ctx context.Context, request *search.Context, isRule bo
 	if err == nil {
 		use(a)
 	}
-	return err
+	return turn.Explain(err)
 }
 
 func (s *Service) refusal(ctx context.Context, grant gatekeeper.Grant, err error) *gatekeeper.Refusal {
-	switch {
+	switch status, retryAfter := admission.Status(err); {
+	case status != 0:
+		return &gatekeeper.Refusal{Status: status, RetryAfter: retryAfter, Cause: err}
 	case errors.Is(err, execute.ErrTooLarge), errors.Is(err, storage.ErrTooLarge), errors.Is(err, answer.ErrAmbiguous):
 		return &gatekeeper.Refusal{Status: http.StatusUnprocessableEntity, Cause: err}
 	case errors.Is(err, storage.ErrUnavailable), errors.Is(err, execute.ErrIncomplete), ctx.Err() != nil:

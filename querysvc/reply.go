@@ -9,6 +9,7 @@ import (
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/admission"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/answer"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/jsonout"
@@ -132,10 +133,12 @@ func appendFloat(dst []byte, f float64) []byte {
 	return jsonout.AppendFloat(dst, f, schema.MaxExactInteger)
 }
 
+func writeError(w http.ResponseWriter, status int, err error) {
+	writeRefusal(w, &gatekeeper.Refusal{Status: status, Cause: err})
+}
+
 func writeRefusal(w http.ResponseWriter, refusal *gatekeeper.Refusal) {
-	if refusal.RetryAfter > 0 {
-		w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(refusal.RetryAfter.Seconds()))))
-	}
+	admission.SetRetryAfter(w.Header(), refusal.RetryAfter)
 	out := jsonout.Begin(w, refusal.Status)
 	defer out.End()
 	out.Value(map[string]string{"error": refusal.Error()})

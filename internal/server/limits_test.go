@@ -55,7 +55,7 @@ func TestQueriesAtTheLimits(t *testing.T) {
 	}
 
 	var many []point
-	for i := range 300 {
+	for i := range 600 {
 		many = append(many, gaugeAt("many", 0, 1, attribute{"i", fmt.Sprint(i)}))
 	}
 	h.write(t, project, many...)

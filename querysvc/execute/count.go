@@ -15,20 +15,6 @@ func (e *execution) countSelected(selected int) error {
 	return e.hold(int64(series)*seriesBytes + int64(groups)*(groupBytes+int64(e.Query.Grid.Buckets())*eval.CellBytes))
 }
 
-func (e *execution) hold(bytes int64) error {
-	e.held.Add(bytes)
-	return e.source.Turn.Memory(bytes)
-}
+func (e *execution) hold(bytes int64) error { return e.source.Turn.Memory(bytes) }
 
 func (e *execution) release(bytes int64) { _ = e.hold(-bytes) } // Taking less passes no limit.
-
-func (e *execution) countPoints(points int64) error {
-	e.points.Add(points)
-	return e.source.Turn.Points(points)
-}
-
-// uncount takes back all that was counted, before the query is tried in another way.
-func (e *execution) uncount() {
-	e.release(e.held.Load())
-	_, _ = e.source.Turn.Series(-e.countedSeries), e.countPoints(-e.points.Load())
-}

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync/atomic"
 
 	"github.com/ClickHouse/ch-go"
 	"github.com/ClickHouse/ch-go/proto"
@@ -78,7 +77,6 @@ type execution struct {
 	groupKey     []byte
 	// These are what it has counted on the request's turn.
 	countedSeries, countedGroups int
-	points, held                 atomic.Int64
 }
 
 // Run returns a query's results, ordered by name and attributes.
@@ -123,10 +121,10 @@ func (r *Runner) runIn(ctx context.Context, planner *plan.Planner) (*execution, 
 	begin := func() *execution {
 		return &execution{Planner: planner, source: &r.Source, db: r.ClickHouse, groupNumbers: map[string]uint32{}}
 	}
-	e, explained := begin(), r.explain(planner)
+	e, explained, mark := begin(), r.explain(planner), r.Turn.Mark()
 	err := e.fromHot(ctx)
 	if errors.Is(err, errNotHot) || errors.Is(err, hot.ErrMoved) {
-		e.uncount()
+		r.Turn.Rewind(mark)
 		e = begin()
 		e.isCold, r.Stats.Cold = true, true
 		if explained != nil {

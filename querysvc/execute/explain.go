@@ -114,9 +114,13 @@ func (r recorder) Run(ctx context.Context, s storage.Statement, columns proto.Re
 func (x *Explanation) describe(e *execution) {
 	grid := e.Query.Grid
 	length := func(millis int64) model.Duration { return model.Duration(time.Duration(millis) * time.Millisecond) }
+	var points int64
+	for _, g := range e.groups {
+		points += g.Points
+	}
 	x.Source = SourceName(e.isCold)
 	x.Step("select %d series of %d metrics, for %d results", len(e.series), len(e.metrics), len(e.groups))
-	x.Step("read %d points of (%s, %s], for %d windows of %s, %s apart", e.points.Load(),
+	x.Step("read %d points of (%s, %s], for %d windows of %s, %s apart", points,
 		grid.From().Nano().RFC3339(), grid.To().Nano().RFC3339(), grid.Windows, length(grid.Interval), length(grid.Step))
 	for _, m := range e.metrics[:min(len(e.metrics), maxExplained)] {
 		x.Step("%s: %s", m.Name, e.work(m))

@@ -45,17 +45,16 @@ func (e *execution) fold(ctx context.Context, series []*plan.Series, earlier []p
 // foldRows has ClickHouse hand over a batch's rows.
 func (f *folder) foldRows(ctx context.Context, batch *plan.Batch) (open []plan.Chain, err error) {
 	var place proto.ColUInt32
-	rows, held := stored.BorrowPoints(batch.Table), int64(0)
+	rows := stored.BorrowPoints(batch.Table)
 	defer rows.Release()
-	defer func() { f.release(held) }()
 	f.begin()
 	err = f.db.Run(ctx, f.Rows(batch, rows.SQL), storage.Results(append([]proto.ColResult{&place}, rows.Results...)...), func(count int) error {
 		for i := range count {
 			f.batch.AddRow(int(place[i]), rows.Row(i, batch.Series[place[i]].Metric.Type), f.Horizon, f.Grid.To())
 		}
-		grown := 8*int64(f.batch.Numbers()) - held
-		held += grown
-		return f.hold(grown)
+		grown := max(f.batch.Numbers()-f.mostNumbers, 0)
+		f.mostNumbers += grown
+		return f.holdOwn(8 * int64(grown))
 	})
 	if err != nil {
 		return nil, err

@@ -18,8 +18,9 @@ type folder struct {
 	// partial is what some adjacent series add to a group, which spares workers from waiting for one another.
 	partial map[uint32]*eval.Folded
 	spare   []*eval.Folded
-	// own is the memory that it has counted for itself.
-	own int64
+	// own is the memory that it has counted for itself, with that of the largest batch of rows.
+	own         int64
+	mostNumbers int
 }
 
 // eachFolder lends folders to some work, and releases them after it.
@@ -37,8 +38,11 @@ func (e *execution) eachFolder(work func(eval.PerWorker[folder]) error) error {
 }
 
 func (f *folder) holdOwn(bytes int64) error {
-	f.own += bytes
-	return f.hold(bytes)
+	err := f.hold(bytes)
+	if err == nil {
+		f.own += bytes
+	}
+	return err
 }
 
 // begin empties the batch, for the caller to fill.

@@ -34,7 +34,7 @@ func (g *group) isIntegers() bool { return g.Traits&schema.HasFloats == 0 && g.I
 // clear forgets a group's points, but not its series' traits.
 func (e *execution) clear(g *group) {
 	traits := g.Traits
-	_ = e.countPoints(-g.Points)
+	_ = e.source.Turn.Points(-g.Points)
 	g.Reset(g.Reading, g.Across)
 	g.Traits, g.rounded = traits, false
 }
@@ -50,7 +50,7 @@ func (e *execution) change(g *group, points int64, add func()) error {
 			return err
 		}
 	}
-	return e.countPoints(points)
+	return e.source.Turn.Points(points)
 }
 
 // groupOf returns the group of a series, given the labels of its resource and its own.

@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"runtime/debug"
@@ -16,6 +17,7 @@ import (
 	"github.com/prometheus/prometheus/rules"
 	"github.com/prometheus/prometheus/storage"
 
+	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/limits"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/rules/rulefile"
 )
 
@@ -116,7 +118,8 @@ func (r *rule) write(series promql.Vector, slot time.Time) error {
 		}
 	}
 	err := appender.Commit()
-	if err == nil {
+	// At the limit of series, those that were known have been stored.
+	if err == nil || errors.As(err, new(*limits.Exceeded)) {
 		r.written = written
 	}
 	if err = cmp.Or(err, refused); err != nil {
