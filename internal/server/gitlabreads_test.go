@@ -160,7 +160,8 @@ func TestGitLabReadsOnEveryRoute(t *testing.T) {
 	h.write(t, "default/9", gaugeAt("x", 0, 1))
 	for prefix, usage := range map[string]string{"/v3/query/9": "/analytics", "/observability/v1": "/analytics/storage", "/v1": "/analytics/storage"} {
 		for call, want := range map[string]string{
-			"/metrics/autocomplete": `"name":"x"`, "/metrics/searchmetadata?mname=x&mtype=Gauge": `"name":"x"`, usage: `"data_unit":"bytes"`,
+			"/metrics/autocomplete": `"name":"x"`, "/metrics/search?mname=x&mtype=Gauge&period=7d": `"name":"x"`,
+			"/metrics/searchmetadata?mname=x&mtype=Gauge": `"name":"x"`, usage: `"data_unit":"bytes"`,
 		} {
 			reply := send(t, http.MethodGet, h.Addresses().HTTP+prefix+call, nil, "X-GitLab-Namespace-id", "3", "X-GitLab-Project-id", "7")
 			assert.Equal(t, http.StatusOK, reply.status, prefix+call)

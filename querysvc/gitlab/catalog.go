@@ -11,8 +11,15 @@ import (
 	"github.com/ClickHouse/ch-go/proto"
 
 	"gitlab.com/gaugehouse/gaugehouse/ingester/hot"
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/plan"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+// About what each thing takes, with its copy in a reply.
+const (
+	metricBytes = 384
+	keyBytes    = 96
 )
 
 // metric is what is known of one without reading its history.
@@ -20,7 +27,7 @@ type metric struct {
 	id                schema.MetricID
 	kind              schema.MetricType
 	name, description string
-	// keys are those of its points and of its resources.
+	// keys are those of its points and of its resources, with repeats until it is merged.
 	keys    []string
 	lastDay schema.Day
 	// last is the time of its last point, or 0 while none has been found.
@@ -44,11 +51,13 @@ func (s *Store) catalog(ctx context.Context, name string) (catalog, error) {
 	if err := s.await(ctx, retained); err != nil {
 		return nil, err
 	}
-	return all, s.each(ctx, retained.Catalog(name), func(i int) {
-		all[schema.MetricID(id[i])] = &metric{
+	return all, storage.EachRow(ctx, s.ClickHouse, retained.Catalog(name), func(i int) error {
+		m := &metric{
 			id: schema.MetricID(id[i]), kind: schema.MetricType(kind[i]), name: names.Row(i), description: description.Row(i),
 			keys: keys.Row(i), lastDay: schema.Day(lastDay[i]),
 		}
+		all[m.id] = m
+		return s.Turn.Memory(int64(metricBytes + 2*(len(m.name)+len(m.description)) + keyBytes*len(m.keys)))
 	}, &id, &kind, &names, &description, keys, &lastDay)
 }
 
@@ -65,9 +74,10 @@ func (c catalog) byLastDay() map[schema.Day][]schema.MetricID {
 func (s *Store) addResourceKeys(ctx context.Context, all catalog, ids []schema.MetricID, within plan.Scan) error {
 	var id proto.ColUInt64
 	keys := new(proto.ColStr).Array()
-	return s.each(ctx, within.ResourceKeys(ids), func(i int) {
+	return storage.EachRow(ctx, s.ClickHouse, within.ResourceKeys(ids), func(i int) error {
 		m := all[schema.MetricID(id[i])]
-		m.keys = union(m.keys, keys.Row(i))
+		m.keys = append(m.keys, keys.Row(i)...)
+		return s.Turn.Memory(int64(keyBytes * keys.RowLen(i)))
 	}, &id, keys)
 }
 

@@ -1,12 +1,12 @@
 // Package gitlab answers the reads that GitLab's metrics pages make. Replies
-// are values for encoding/json, and hold no null, on which those pages throw.
+// hold no null, on which those pages throw. A fault of the request is a gatekeeper.Refusal.
 package gitlab
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
@@ -15,6 +15,7 @@ import (
 
 	"github.com/ClickHouse/ch-go/proto"
 
+	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/plan"
@@ -24,15 +25,8 @@ import (
 // maxValues bounds the values of a parameter that may be repeated.
 const maxValues = 100
 
-var (
-	// ErrInvalid marks a request that is not valid.
-	ErrInvalid = errors.New("the request is not valid")
-	// ErrNotFound marks a metric that the project does not have.
-	ErrNotFound = errors.New("the project has no such metric")
-)
-
 func invalid(parameter, format string, arguments ...any) error {
-	return fmt.Errorf("%w: %.100s: %s", ErrInvalid, parameter, fmt.Sprintf(format, arguments...))
+	return &gatekeeper.Refusal{Status: http.StatusBadRequest, Cause: fmt.Errorf("%.100s: %s", parameter, fmt.Sprintf(format, arguments...))}
 }
 
 // ParseQuery reads a request's parameters.

@@ -4,10 +4,12 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 
+	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -79,7 +81,7 @@ func (s *Store) Metadata(ctx context.Context, parameters url.Values) (any, error
 		return nil, err
 	}
 	if len(all) == 0 {
-		return nil, fmt.Errorf("%w: %.200q", ErrNotFound, sought.name)
+		return nil, &gatekeeper.Refusal{Status: http.StatusNotFound, Cause: fmt.Errorf("the project has no metric %.200q of that type", sought.name)}
 	}
 	m := all.merged()[0]
 	return metadata{
