@@ -25,7 +25,7 @@ func (s *Service) estimate(q admission.Query) time.Duration {
 	store, total := s.Ingester.Hot(), queryCost
 	from := schema.UnixMilli(time.Now().Add(-q.Range).UnixMilli())
 	for _, project := range q.Projects {
-		each := seriesCost + q.Range/usualInterval*pointCost
+		each := seriesCost + q.Range/(usualInterval/pointCost)
 		since := store.Since(project)
 		if since > from {
 			total, each = total+coldCost, each*coldFactor

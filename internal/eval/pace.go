@@ -55,7 +55,7 @@ func (*inTask) Workers() int { return 1 }
 
 func (t *inTask) Begin(ctx context.Context) bool {
 	if !t.hasEnded.Swap(true) {
-		t.Pacer.End()
+		t.End()
 		t.hasEnded.Store(!t.Pacer.Begin(ctx))
 	}
 	return false

@@ -3,9 +3,13 @@ package server_test
 import (
 	"encoding/json"
 	"fmt"
+	"log/slog"
 	"maps"
 	"net/http"
 	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +17,8 @@ import (
 	"github.com/prometheus/common/model"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/server"
 )
 
 var acrossProjects = []string{"shop/a", "shop/b", "shop/c"}
@@ -156,6 +162,27 @@ func TestASenderCannotPassForAnotherProject(t *testing.T) {
 		assert.Equal(t, []string{`"shop/a"`, `"shop/b"`}, h.lookUp(t, "shop/*", "label/__project__/values", nil))
 		assert.Len(t, h.instant(t, "shop/a", "0", "x"), 3)
 	})
+}
+
+func TestAMatcherOnTheProjectReadsNoOther(t *testing.T) {
+	h := start(t)
+	h.fillProjects(t)
+	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = log.Close() })
+	h.log = log
+	h.restart(t, func(cfg *server.Config) { cfg.LogLevel = slog.LevelDebug })
+	const selector = `jobs_total{__project__=~".*/b"}`
+	for _, query := range []string{selector, "rate(" + selector + "[1h] @ end())"} {
+		require.Len(t, h.instant(t, "shop/*", "3600", query), 1)
+	}
+	for _, path := range []string{"series", "labels", "label/job/values", "query_exemplars"} {
+		require.NotEmpty(t, h.lookUp(t, "shop/*", path, []string{"match[]=" + selector, "query=" + selector}))
+	}
+	text, err := os.ReadFile(log.Name())
+	require.NoError(t, err)
+	read := regexp.MustCompile(`shop/.`).FindAllString(string(text), -1)
+	assert.Equal(t, []string{"shop/b"}, slices.Compact(read))
 }
 
 func TestRulesAndAlertsAcrossProjects(t *testing.T) {

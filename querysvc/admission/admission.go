@@ -111,8 +111,7 @@ func (c *Controller) Enter(ctx context.Context, q Query) (context.Context, *Turn
 	c.mutex.Lock()
 	t.arrived = c.now()
 	t.tenant = c.tenantOf(&q, t.arrived)
-	var known bool
-	if t.expected, known = t.tenant.costs[t.key]; !known {
+	if t.expected, t.isMeasured = t.tenant.costs[t.key]; !t.isMeasured {
 		c.mutex.Unlock()
 		t.expected.time = c.Estimate(q)
 		c.mutex.Lock()

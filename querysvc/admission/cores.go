@@ -52,16 +52,15 @@ func (c *Controller) isShared(with *tenant, now time.Duration) bool {
 // spare is how many cores paced work may use while nothing is urgent.
 func (c *Controller) spare() int { return max(c.Cores-c.reserve, 1) }
 
-func (c *Controller) makeWayFor(t *Turn, now time.Duration) {
-	if c.latest.Load() != t.tenant {
+func (c *Controller) noteActive(n *tenant, now time.Duration) {
+	if c.latest.Load() != n {
 		c.otherAt.Store(c.latestAt.Load())
-		c.latest.Store(t.tenant)
+		c.latest.Store(n)
 	}
 	c.latestAt.Store(int64(now))
-	until := now + cheapUrgency
-	if t.class == heavy {
-		until = now + ruleUrgency
-	}
+}
+
+func (c *Controller) makeWayFor(t *Turn, until time.Duration) {
 	t.urgentUntil.Store(int64(until))
 	c.urgent = append(c.urgent, t)
 }

@@ -19,6 +19,7 @@ import (
 func (r *rig) work(tenant schema.Tenant) time.Duration {
 	ctx, turn := r.enter(costing(tenant, time.Second))
 	defer turn.Leave()
+	r.dropUrgency(turn)
 	began := time.Now()
 	assert.NoError(r.t, eval.Parallel(ctx, 100, 2, func(ctx context.Context, _, _ int) error {
 		return eval.Parallel(ctx, 10, 1, func(context.Context, int, int) error {
@@ -27,6 +28,13 @@ func (r *rig) work(tenant schema.Tenant) time.Duration {
 		})
 	}))
 	return time.Since(began)
+}
+
+// dropUrgency treats a query as one whose cost is known.
+func (r *rig) dropUrgency(turn *Turn) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.endUrgency(turn, r.now())
 }
 
 func withTwoWorkers(t *testing.T) {
@@ -80,6 +88,22 @@ func TestHeavyWorkPausesButDoesNotStarve(t *testing.T) {
 	})
 }
 
+func TestAQueryThatWasOnlyGuessedHeavyIsUrgentAtFirst(t *testing.T) {
+	withTwoWorkers(t)
+	withRig(t, func(t *testing.T, r *rig) {
+		_, long := r.enter(costing("calm", time.Minute))
+		time.Sleep(cheapCost)
+		long.Leave()
+		assert.Equal(t, 500*ms, r.work("hog"))
+
+		_, short := r.enter(costing("calm", time.Hour))
+		assert.False(t, short.isPaced())
+		time.Sleep(ms)
+		short.Leave()
+		assert.Equal(t, time.Second, r.work("hog"))
+	})
+}
+
 func TestOneTenantCannotHoldEveryConnection(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
 		var open atomic.Int64
@@ -87,6 +111,7 @@ func TestOneTenantCannotHoldEveryConnection(t *testing.T) {
 		opened := func(q Query) int64 {
 			ctx, turn := r.enter(q)
 			defer turn.Leave()
+			time.Sleep(cheapCost)
 			before := open.Load()
 			for range 40 {
 				r.clients.Go(func() {

@@ -195,8 +195,16 @@ func (c *Controller) start(t *Turn, now time.Duration, isAlone bool) {
 		l.rules++
 	}
 	t.state, t.since, t.hasRun, q.lastStart = running, now, true, now
-	if isAlone && (t.class == cheap || t.query.IsRule) {
-		c.makeWayFor(t, now)
+	switch {
+	case !isAlone:
+	case t.class == cheap:
+		c.noteActive(t.tenant, now)
+		c.makeWayFor(t, now+cheapUrgency)
+	case t.query.IsRule:
+		c.noteActive(t.tenant, now)
+		c.makeWayFor(t, now+ruleUrgency)
+	case !t.isMeasured && q.running == 1:
+		c.makeWayFor(t, now+cheapCost) // A guess knows nothing of filters, and is often far too high.
 	}
 }
 
@@ -213,6 +221,9 @@ func (c *Controller) stop(t *Turn, now time.Duration) {
 			c.lanes[t.class].rules--
 		}
 		t.ran, t.state = t.runTime(now), idle
+		if t.class == heavy && t.isUrgent(now) {
+			c.noteActive(t.tenant, now)
+		}
 		c.endUrgency(t, now)
 	case idle, flushing, left:
 	}

@@ -31,9 +31,11 @@ type Turn struct {
 	id, key  uint64
 	class    class
 	expected cost
-	arrived  time.Duration
-	ctx      context.Context
-	cancel   context.CancelCauseFunc
+	// isMeasured says that the expected cost is no guess.
+	isMeasured bool
+	arrived    time.Duration
+	ctx        context.Context
+	cancel     context.CancelCauseFunc
 
 	series, points, memory, mostMemory atomic.Int64
 	isRefused                          atomic.Bool
