@@ -78,7 +78,7 @@ func (g *Gate) authorize(ctx context.Context, call Call, c *caller, rule Rule, n
 	case grant.Across && !rule.Across:
 		refusal = refuse(http.StatusBadRequest, "this takes one project: the path or %s may not name several, or %s", ProjectHeader, All)
 	case grant.Across:
-		grant.Projects, refusal = g.across(c, named)
+		grant.Projects, refusal = g.across(c, named, rule.Need)
 	default:
 		grant.Projects = make([]schema.Project, 1)
 		grant.Projects[0], refusal = g.one(c, named[0], rule.Need&Write != 0)
@@ -167,14 +167,15 @@ func (g *Gate) findGroup(c *caller, name string) (Scope, *Refusal) {
 	return Scope{}, refuse(http.StatusBadRequest, "several groups have a project named %s: use a route that names the group, or a token for one of them", name)
 }
 
-func (g *Gate) across(c *caller, named []Scope) ([]schema.Project, *Refusal) {
+func (g *Gate) across(c *caller, named []Scope, need Right) ([]schema.Project, *Refusal) {
 	for _, scope := range named {
 		if !scope.wild() && !c.covers(scope) {
 			return nil, notCovered(scope)
 		}
 	}
 	found := g.projects.matching(named, c.covers)
-	if len(found) > MaxProjects {
+	// An admin's listing reads no data, and must work on a server of any size.
+	if len(found) > MaxProjects && need != Admin {
 		return nil, refuse(http.StatusBadRequest, "this names %d projects, and one request may read %d", len(found), MaxProjects)
 	}
 	return found, nil

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/gitlab"
-	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 )
 
 // caller is who is calling, and what they may do. It is not changed once made.
@@ -41,8 +40,8 @@ var (
 	errNoToken = refuse(http.StatusUnauthorized,
 		"a token is needed: send it as 'Authorization: Bearer TOKEN', as the password of Basic authentication, or as PRIVATE-TOKEN")
 	errBadToken   = refuse(http.StatusUnauthorized, "the token is unknown, expired or revoked")
-	errUninformed = &Refusal{Status: http.StatusServiceUnavailable, RetryAfter: time.Second, Cause: errors.Join(storage.ErrUnavailable,
-		errors.New("this server has no copy of the tokens yet"))}
+	errUninformed = &Refusal{Status: http.StatusServiceUnavailable, RetryAfter: time.Second,
+		Cause: errors.New("this server has no copy of the tokens and projects yet, and ClickHouse is unavailable")}
 )
 
 func (g *Gate) authenticate(ctx context.Context, call Call) (*caller, *Refusal) {

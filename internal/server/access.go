@@ -81,6 +81,8 @@ func (n *Network) UnmarshalText(text []byte) (err error) {
 	return nil
 }
 
+func (n Network) String() string { return n.prefix.String() }
+
 func (s *Server) startTLS() error {
 	files, err := s.cfg.certificate(s.logger)
 	if err != nil {

@@ -84,12 +84,8 @@ func hotSince(since int64) func(*server.Config) {
 // metric returns one of the server's own, or 0 if it has no such series.
 func (h *house) metric(t *testing.T, series string) float64 {
 	t.Helper()
-	reply, err := http.Get("http://" + h.Addresses().HTTP + "/metrics")
-	require.NoError(t, err)
-	defer func() { _ = reply.Body.Close() }()
-	text, err := io.ReadAll(reply.Body)
-	require.NoError(t, err)
-	_, rest, _ := strings.Cut(string(text), "\n"+series+" ")
+	reply := send(t, http.MethodGet, h.Addresses().HTTP+"/metrics", nil, bearing(rootSecret)...)
+	_, rest, _ := strings.Cut(reply.body, "\n"+series+" ")
 	value, _, _ := strings.Cut(rest, "\n")
 	number, err := strconv.ParseFloat(cmp.Or(value, "0"), 64)
 	require.NoError(t, err)

@@ -76,12 +76,12 @@ func (i *Issuers) Check(ctx context.Context, token string) (Claims, error) {
 }
 
 func (i *Issuers) verify(ctx context.Context, token string) (Claims, error) {
-	var unverified struct{ Iss string }
+	var unverified jwt.Claims
 	parsed, err := jwt.ParseSigned(token, []jose.SignatureAlgorithm{jose.RS256})
 	if err != nil || parsed.UnsafeClaimsWithoutVerification(&unverified) != nil {
 		return Claims{}, ErrForeign
 	}
-	name := strings.TrimSuffix(unverified.Iss, "/")
+	name := strings.TrimSuffix(unverified.Issuer, "/")
 	if i.allowed[name] == nil {
 		return Claims{}, ErrForeign
 	}
@@ -90,7 +90,7 @@ func (i *Issuers) verify(ctx context.Context, token string) (Claims, error) {
 		return Claims{}, err
 	}
 	keys := &watchedKeys{remote: remote}
-	verified, err := oidc.NewVerifier(unverified.Iss, keys, &oidc.Config{ClientID: audience}).Verify(ctx, token)
+	verified, err := oidc.NewVerifier(unverified.Issuer, keys, &oidc.Config{ClientID: audience}).Verify(ctx, token)
 	switch {
 	case keys.unreachable != nil:
 		return Claims{}, keys.unreachable
