@@ -1,6 +1,7 @@
 package payload
 
 import (
+	"errors"
 	"io"
 	"net/http"
 )
@@ -13,7 +14,7 @@ const selfDrainingSize = 256 << 10
 func Refuse(w http.ResponseWriter, r *http.Request, status int, respond func()) {
 	// A sender over its rate comes again and again, and a new connection would cost more than passing over its body.
 	if status == http.StatusTooManyRequests && r.Header["Expect"] == nil {
-		if _, err := io.CopyN(io.Discard, r.Body, MaxSize+1); err == io.EOF {
+		if _, err := io.CopyN(io.Discard, r.Body, MaxSize+1); errors.Is(err, io.EOF) {
 			respond()
 			return
 		}

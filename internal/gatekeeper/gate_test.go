@@ -213,7 +213,7 @@ func TestAnAdminGrantsNoMoreThanItHas(t *testing.T) {
 		require.Equal(t, []gatekeeper.Token{parent, child}, g.Tokens(ctx))
 		time.Sleep(time.Until(parent.Expires) - 1)
 		require.Equal(t, "[a/x]", g.decide(write, auth, "Bearer "+secret))
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		require.Equal(t, "401", g.decide(write, auth, "Bearer "+secret))
 	})
 }

@@ -20,9 +20,9 @@ import (
 
 const (
 	// tokenKind maps an id to a storedToken.
-	tokenKind   control.Kind = "token"
-	tokenPrefix              = "gauge_"
-	maxNameSize              = 100
+	tokenKind   = control.Kind("token")
+	tokenPrefix = "gauge_"
+	maxNameSize = 100
 )
 
 // Token is what is known of one of our tokens, without its secret.

@@ -37,7 +37,7 @@ func TestAnswersAreSharedAndKeptBriefly(t *testing.T) {
 			time.Sleep(c.kept - 1)
 			get()
 			require.Equal(t, 1, asked)
-			time.Sleep(1)
+			time.Sleep(time.Nanosecond)
 			get()
 			require.Equal(t, 2, asked)
 		})
