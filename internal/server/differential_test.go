@@ -39,12 +39,12 @@ type hotMode struct {
 
 func testAgainstModel(t *testing.T, mode hotMode) {
 	d := dice{rand.New(rand.NewPCG(*seed, 0))}
-	points := d.history()
+	points := slices.Concat(d.history(), d.histogramHistory())
 	t.Logf("seed %d: %d points", *seed, len(points))
 	h, want := start(t, hotSince(mode.since)), oracle{points: points}
 	var shares []float64
 	check := func(name, project string) {
-		queries := d.queries(points)
+		queries := slices.Concat(d.queries(points), d.languageQueries(points))
 		t.Run(name, func(t *testing.T) { shares = append(shares, h.compare(t, project, want, queries)) })
 	}
 	writeShuffled := func(project string, batch int) {
@@ -87,7 +87,7 @@ func (h *house) compare(t *testing.T, project string, o oracle, queries []query)
 	for _, q := range queries {
 		want := o.answer(q)
 		got, source := h.queryWithSource(t, project, q)
-		assert.Empty(t, difference(want, got), "%+v", q)
+		assert.Empty(t, difference(want, asLines(got), q.isOrdered()), "%s", q.body())
 		if answered += min(len(want), 1); len(want) > 0 && source == "hot" {
 			hot++
 		}
@@ -97,13 +97,16 @@ func (h *house) compare(t *testing.T, project string, o oracle, queries []query)
 }
 
 // difference describes the first thing in which two answers differ.
-func difference(want []line, got []result) string {
+func difference(want []line, got []result, isOrdered bool) string {
 	unseen := map[string]map[int64]number{}
 	for _, l := range want {
-		unseen[l.title] = maps.Clone(l.values)
+		unseen[l.title()] = maps.Clone(l.values)
 	}
-	for _, r := range got {
+	for i, r := range got {
 		name := title(r.Name, r.Attributes)
+		if isOrdered && i < len(want) && want[i].title() != name {
+			return fmt.Sprintf("result %d is %s, want %s", i, name, want[i].title())
+		}
 		for _, s := range r.Points {
 			if value, found := unseen[name][s.at]; !found || !value.matches(s.value) {
 				return fmt.Sprintf("%s at %d: got %s, want %v (present: %v)", name, s.at, s.value, value, found)

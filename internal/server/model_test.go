@@ -3,6 +3,7 @@ package server_test
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,64 +23,94 @@ type reading struct {
 	time   int64
 	value  number
 	weight float64
+	// histograms is a point whose buckets count, and the one that it rose from. observed is what it adds.
+	histograms []point
+	observed   []float64
 }
 
 // line is a result, by the seconds from the epoch at which its windows end.
 type line struct {
-	title  string
+	name   string
+	labels map[string]string
 	values map[int64]number
 }
 
-func (o oracle) answer(q query) (lines []line) {
+func (l line) title() string { return title(l.name, l.labels) }
+
+// gathered is what the series of a result have in each window.
+type gathered struct {
+	line
+	isHistogram bool
+	windows     map[int64][]reading
+}
+
+func (o oracle) answer(q query) []line {
+	shifted := q
+	shifted.start, shifted.end = q.start-q.shift, q.end-q.shift
+	lines := q.shape(o.compute(shifted))
+	if q.operand != nil {
+		return o.formula(q, lines)
+	}
+	return lines
+}
+
+func (o oracle) compute(q query) (lines []line) {
 	bySeries := map[*series][]point{}
 	for _, p := range o.points {
 		if p.time >= o.horizon && !p.stale {
 			bySeries[p.series] = append(bySeries[p.series], p)
 		}
 	}
-	groups := map[string]map[int64][]reading{}
+	groups := map[string]*gathered{}
 	for s, points := range bySeries {
-		name, field, selected := choose(s, q.filters)
+		name, field, selected := choose(s, q)
 		if !selected {
 			continue
 		}
-		values := o.overTime(points, field, q)
-		if q.across == "" {
-			lines = append(lines, line{title(name, s.labels()), values})
+		l := line{name, s.labels(), map[int64]number{}}
+		if q.across != "" {
+			maps.DeleteFunc(l.labels, func(key, _ string) bool { return !slices.Contains(q.by, key) })
+		}
+		if groups[l.title()] == nil {
+			groups[l.title()] = &gathered{l, s.isDistribution() && field == "", map[int64][]reading{}}
+		}
+		g := groups[l.title()]
+		function, windows := o.overTime(points, field, q)
+		for at, readings := range windows {
+			if q.pools(g.isHistogram) {
+				g.windows[at] = append(g.windows[at], readings...)
+			} else if value, found := apply(function, readings); found {
+				g.windows[at] = append(g.windows[at], reading{value: value, weight: 1})
+			}
+		}
+	}
+	for _, g := range groups {
+		if q.function == "heatmap" {
+			lines = append(lines, heatmapLines(g)...)
 			continue
 		}
-		kept := map[string]string{}
-		for key, value := range s.labels() {
-			if slices.Contains(q.by, key) {
-				kept[key] = value
-			}
-		}
-		group := title(name, kept)
-		if groups[group] == nil {
-			groups[group] = map[int64][]reading{}
-		}
-		for at, value := range values {
-			groups[group][at] = append(groups[group][at], reading{value: value, weight: 1})
-		}
-	}
-	for group, windows := range groups {
-		values := map[int64]number{}
-		for at, readings := range windows {
-			values[at], _ = apply(q.across, readings)
-		}
-		lines = append(lines, line{group, values})
-	}
-	lines = slices.DeleteFunc(lines, func(l line) bool { return len(l.values) == 0 })
-	if q.function == "rate" && q.across != "count" {
 		// Scaling commutes with the other functions across series, and rounds once when it comes last.
-		scale := float64(cmp.Or(q.per, q.interval, 1)) / float64(cmp.Or(q.interval, q.step))
-		for _, l := range lines {
-			for at, value := range l.values {
-				l.values[at] = number{float: value.float * scale}
+		isScaled := q.function == "rate" && !strings.HasPrefix(q.across, "count") && !q.pools(g.isHistogram)
+		for at, readings := range g.windows {
+			if value, found := apply(cmp.Or(q.across, "sum"), readings); found && isScaled {
+				g.values[at] = number{float: value.float * float64(cmp.Or(q.per, q.interval, 1)) / float64(cmp.Or(q.interval, q.step))}
+			} else if found {
+				g.values[at] = value
 			}
 		}
+		lines = append(lines, g.line)
 	}
-	return lines
+	return slices.DeleteFunc(lines, func(l line) bool { return len(l.values) == 0 })
+}
+
+func isPercentile(function string) bool { return strings.HasPrefix(function, "p") }
+
+// pools reports whether the function applies to all of a group's points together.
+func (q query) pools(isHistogram bool) bool {
+	if isHistogram && isPercentile(q.across) && (q.function == "rate" || q.function == "increase") {
+		return true
+	}
+	return q.function == "heatmap" || q.function == q.across && (isPercentile(q.across) || q.across == "count_distinct")
 }
 
 func (s *series) labels() map[string]string {
@@ -93,9 +124,9 @@ func (s *series) labels() map[string]string {
 }
 
 // choose returns the name of a series' results, and the field that a suffix asks for.
-func choose(s *series, filters []filter) (name, field string, selected bool) {
+func choose(s *series, q query) (name, field string, selected bool) {
 	name = s.name
-	for _, f := range filters {
+	for _, f := range q.filters {
 		text := s.labels()[f.Key]
 		if f.Key == nameKey {
 			if s.isDistribution() && f.Operator == "eq" && (f.Value == s.name+"_count" || f.Value == s.name+"_sum") {
@@ -107,7 +138,9 @@ func choose(s *series, filters []filter) (name, field string, selected bool) {
 			return "", "", false
 		}
 	}
-	return name, field, true
+	labels := s.labels()
+	labels[nameKey] = s.name
+	return name, field, tree{And: q.trees}.holds(labels)
 }
 
 func (f filter) accepts(text string) bool {
@@ -119,10 +152,12 @@ func (f filter) accepts(text string) bool {
 	return slices.Equal(pattern.FindStringIndex(text), []int{0, len(text)}) == (f.Operator == "re")
 }
 
-func (o oracle) overTime(points []point, field string, q query) map[int64]number {
+// overTime returns the readings of each window, and the function that makes a value of them.
+func (o oracle) overTime(points []point, field string, q query) (string, map[int64][]reading) {
 	function, increments := q.function, q.function == "rate" || q.function == "increase"
-	perObservation := false
+	perObservation, ofBuckets := false, false
 	if points[0].isDistribution() && field == "" {
+		ofBuckets = isPercentile(function) || q.pools(true) && function != "count_distinct"
 		switch function {
 		case "count":
 			function, increments = "sum", true
@@ -142,22 +177,21 @@ func (o oracle) overTime(points []point, field string, q query) map[int64]number
 		if perObservation {
 			r.weight = o.increment(points[:i], p, "count").float
 		}
+		if ofBuckets {
+			r.histograms, r.observed = o.observedBy(points[:i], p)
+		}
 		readings = append(readings, r)
 	}
-	values, interval := map[int64]number{}, cmp.Or(q.interval, q.step)
-	origin := epoch / second
+	windows, interval := map[int64][]reading{}, cmp.Or(q.interval, q.step)
+	origin := epoch/second + q.shift
 	for t := (origin+q.start)/q.step*q.step + q.step; t-interval < origin+q.end; t += q.step {
-		var within []reading
 		for _, r := range readings {
-			if r.time > (t-interval)*second && r.time <= t*second {
-				within = append(within, r)
+			if read := t - q.shift; r.time > (read-interval)*second && r.time <= read*second {
+				windows[t-epoch/second] = append(windows[t-epoch/second], r)
 			}
 		}
-		if value, found := apply(function, within); found {
-			values[t-origin] = value
-		}
 	}
-	return values
+	return function, windows
 }
 
 func (p point) field(name string) number {
@@ -233,6 +267,9 @@ func apply(function string, readings []reading) (value number, found bool) {
 	}
 	if weight == 0 {
 		return number{}, false
+	}
+	if isPercentile(function) || function == "count_distinct" {
+		return tally(function, readings)
 	}
 	switch function {
 	case "avg":

@@ -42,6 +42,8 @@ type point struct {
 	value any
 	// fields holds any other OTLP fields of the point, such as sum.
 	fields object
+	// observed is what a histogram's buckets were made from, if anything.
+	observed []float64
 }
 
 func gaugeAt(name string, seconds, value int64, attributes ...attribute) point {

@@ -20,12 +20,26 @@ type filter struct {
 	Value    string `json:"value"`
 }
 
+// tree is a filter of the whole language: a leaf, or else an or or an and.
+type tree struct {
+	Key      string `json:"key,omitempty"`
+	Operator string `json:"operator,omitempty"`
+	Value    any    `json:"value,omitempty"`
+	Or       []tree `json:"or,omitempty"`
+	And      []tree `json:"and,omitempty"`
+}
+
 // query is ungrouped if across is empty. Its times are seconds from the epoch.
 type query struct {
 	filters                         []filter
+	trees                           []tree
 	function, across                string
 	by                              []string
 	start, end, step, interval, per int64
+	shaping
+	// formula, if set, is over this query as A and the operand as B.
+	formula string
+	operand *query
 }
 
 // firstHour asks for the minutes of the hour that begins with the epoch.
@@ -36,19 +50,31 @@ func firstHour(function string, filters ...filter) query {
 func named(name string) filter { return filter{nameKey, "eq", name} }
 
 func (q query) body() []byte {
-	return marshal(object{
-		"start": epoch/second + q.start, "end": epoch/second + q.end, "step": q.step,
-		"queries": object{"A": object{
-			"filters":     q.filters,
-			"aggregation": object{"function": q.function, "interval": q.interval, "per": q.per},
-			"groupBy":     object{"attribute": q.by, "function": q.across},
-		}},
-	})
+	queries := object{"A": q.fields()}
+	if q.operand != nil {
+		queries["B"] = q.operand.fields()
+	}
+	return marshal(object{"start": epoch/second + q.start, "end": epoch/second + q.end, "step": q.step, "queries": queries, "expression": q.formula})
+}
+
+func (q query) fields() object {
+	var filters []any
+	for _, f := range q.filters {
+		filters = append(filters, f)
+	}
+	for _, f := range q.trees {
+		filters = append(filters, f)
+	}
+	fields := q.shaping.fields()
+	fields["filters"], fields["groupBy"] = filters, object{"attribute": q.by, "function": q.across}
+	fields["aggregation"] = object{"function": q.function, "interval": q.interval, "per": q.per}
+	return fields
 }
 
 type result struct {
 	Name, Unit string
 	Attributes map[string]string
+	Buckets    [][2]any
 	Points     []sample
 }
 
@@ -59,12 +85,14 @@ type sample struct {
 }
 
 func (s *sample) UnmarshalJSON(text []byte) error {
-	var pair [2]json.RawMessage
+	var pair []json.RawMessage
 	if err := json.Unmarshal(text, &pair); err != nil {
 		return err
 	}
 	err := json.Unmarshal(pair[0], &s.at)
-	s.at, s.value = s.at-epoch/second, string(pair[1])
+	if s.at, s.value = s.at-epoch/second, string(pair[1]); len(pair) > 2 {
+		s.value += string(pair[2])
+	}
 	return err
 }
 
@@ -81,8 +109,13 @@ func (h *house) query(t *testing.T, project string, q query) []result {
 
 func (h *house) queryWithSource(t *testing.T, project string, q query) (_ []result, source string) {
 	t.Helper()
-	reply := h.ask(t, project, q.body())
-	require.Equal(t, http.StatusOK, reply.status, "%s\n%s", q.body(), reply.body)
+	return h.answerTo(t, project, q.body())
+}
+
+func (h *house) answerTo(t *testing.T, project string, body []byte) (_ []result, source string) {
+	t.Helper()
+	reply := h.ask(t, project, body)
+	require.Equal(t, http.StatusOK, reply.status, "%s\n%s", body, reply.body)
 	var decoded struct {
 		Results []result
 		Stats   struct{ Source string }
@@ -92,12 +125,19 @@ func (h *house) queryWithSource(t *testing.T, project string, q query) (_ []resu
 }
 
 // lines returns each result as in: name{key=value} [unit] 60:5 120:7.
-func (h *house) lines(t *testing.T, project string, q query) (lines []string) {
+func (h *house) lines(t *testing.T, project string, q query) []string {
 	t.Helper()
-	for _, r := range h.query(t, project, q) {
+	return linesOf(h.query(t, project, q))
+}
+
+func linesOf(results []result) (lines []string) {
+	for _, r := range results {
 		line := title(r.Name, r.Attributes)
 		if r.Unit != "" {
 			line += " [" + r.Unit + "]"
+		}
+		if r.Buckets != nil {
+			line += fmt.Sprint(" ", r.Buckets)
 		}
 		for _, s := range r.Points {
 			line += fmt.Sprintf(" %d:%s", s.at, s.value)
