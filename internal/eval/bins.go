@@ -181,23 +181,33 @@ func sumOf(counts []float64) (total float64) {
 func (m *merger) densePercentile(level float64) float64 {
 	sides := m.flatten()
 	total := sumOf(m.counts)
-	if !(total > 0) {
+	if total == 0 {
 		return Absent
+	} else if total-total != 0 {
+		return math.NaN()
 	}
-	rank, bin, below := level*total, 0, 0.0
-	for ; bin < len(m.counts)-1 && (below+m.counts[bin] < rank || m.counts[bin] == 0); bin++ {
-		below += m.counts[bin]
+	// As in Prometheus, a rank between two bins belongs to the one that is further from the median.
+	rank, bin, direction, passed := level*total, 0, 1, 0.0
+	if level >= 0.5 {
+		rank, bin, direction = (1-level)*total, len(m.counts)-1, -1
+	}
+	for ; passed+m.counts[bin] < rank || m.counts[bin] == 0; bin += direction {
+		passed += m.counts[bin]
 	}
 	lower, upper := m.edges(sides, bin)
-	share, zero := min((rank-below)/m.counts[bin], 1), len(sides[0].Counts)
+	share, zero := (rank-passed)/m.counts[bin], len(sides[0].Counts)
+	if direction < 0 {
+		share = 1 - share
+	}
+	below, above := sumOf(m.counts[:zero]), total-sumOf(m.counts[:zero+1])
 	switch {
 	case bin != zero && (lower == 0 || upper == 0 || math.IsInf(upper-lower, 0)):
 		return upper
 	case bin != zero:
 		return lower * math.Pow(upper/lower, share)
-	case below == 0 && total > m.counts[zero]:
+	case below == 0 && above > 0:
 		lower = 0
-	case below > 0 && total == below+m.counts[zero]:
+	case below > 0 && above == 0:
 		upper = 0
 	}
 	return lower + (upper-lower)*share
@@ -206,6 +216,9 @@ func (m *merger) densePercentile(level float64) float64 {
 // heatmap puts every window on the bins that all of the grid's histograms share.
 func (s *spread) heatmap(ctx context.Context, g Grid, hold func(bytes int64) error) ([]Cell, *Bins, error) {
 	var m merger
+	for between := 1; g.Interval < g.Step && between < g.Buckets(); between += 2 {
+		s.forget(between)
+	}
 	if !m.choose(s, 0, g.Buckets(), maxHeatmapBins) {
 		return nil, nil, nil
 	}
@@ -258,6 +271,16 @@ func filled(counts []float64, first, end int) func(func(int) bool) {
 		for first < end && yield(first) {
 			first++
 		}
+	}
+}
+
+// forget takes a bucket out of every merge.
+func (s *spread) forget(bucket int) {
+	for i := range s.layouts {
+		s.layouts[i].used[bucket] = false
+	}
+	if len(s.exponentials) > 0 {
+		s.exponentials[bucket].Reset()
 	}
 }
 

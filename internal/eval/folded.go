@@ -2,6 +2,7 @@ package eval
 
 import (
 	"context"
+	"math"
 	"unsafe"
 
 	"gitlab.com/gaugehouse/gaugehouse/schema"
@@ -74,7 +75,7 @@ func (f *Folded) addValues(windows []float64) {
 	}
 	tallies, distinct := f.talliesOf(len(windows)), f.Across == CountDistinct
 	for i, v := range windows {
-		if v == v { //nolint:gocritic,staticcheck // The quickest test for a NaN, which Absent is too.
+		if !math.IsNaN(v) { // Absent is a NaN too.
 			tallies[i].add(v, distinct)
 		}
 	}
