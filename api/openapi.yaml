@@ -1,0 +1,471 @@
+openapi: 3.0.3
+info:
+  title: Gaugehouse
+  version: "1"
+  description: >-
+    JSON queries and administration. The server also speaks OTLP, Prometheus's remote write and HTTP API,
+    Mimir's ruler API and GitLab's observability routes, which their own projects describe.
+servers: [{url: "http://127.0.0.1:9480"}]
+security: [{}, {bearer: []}, {basic: []}, {privateToken: []}]
+
+paths:
+  /query/{group}/{project}/metrics:
+    post:
+      operationId: query
+      summary: Answer a JSON query
+      parameters:
+        - {name: group, in: path, required: true, schema: {type: string}, description: "A tenant, or * for all that the caller covers."}
+        - {name: project, in: path, required: true, schema: {type: string}, description: "A project, or * for all that the caller covers."}
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/SearchContext"}}}}
+      responses:
+        "200": {description: The whole answer., content: {application/json: {schema: {$ref: "#/components/schemas/Answer"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /api/admin/v1/tokens:
+    get:
+      operationId: listTokens
+      summary: List the tokens within the caller's scopes
+      responses:
+        "200":
+          description: The tokens, without their secrets.
+          content:
+            application/json:
+              schema: {type: object, additionalProperties: false, required: [tokens], properties: {tokens: {type: array, items: {$ref: "#/components/schemas/Token"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+    post:
+      operationId: createToken
+      summary: Create a token
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [name, scopes, rights]
+              properties:
+                name: {type: string}
+                scopes: {$ref: "#/components/schemas/Scopes"}
+                rights: {$ref: "#/components/schemas/Rights"}
+                expires: {type: string, format: date-time}
+                expiresIn: {type: string, example: 90d}
+      responses:
+        "201": {description: "The token, with its secret.", content: {application/json: {schema: {$ref: "#/components/schemas/Token"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /api/admin/v1/tokens/{id}:
+    delete:
+      operationId: revokeToken
+      summary: Revoke a token
+      parameters: [{$ref: "#/components/parameters/ID"}]
+      responses:
+        "204": {description: It is refused from now on.}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /api/admin/v1/projects:
+    get:
+      operationId: listProjects
+      summary: List the projects that the caller covers
+      responses:
+        "200":
+          description: The projects.
+          content:
+            application/json:
+              schema: {type: object, additionalProperties: false, required: [projects], properties: {projects: {type: array, items: {$ref: "#/components/schemas/ProjectName"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+    post:
+      operationId: createProject
+      summary: Create a project
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Project"}}}}
+      responses:
+        "200": {description: It existed., content: {application/json: {schema: {$ref: "#/components/schemas/Project"}}}}
+        "201": {description: It is new., content: {application/json: {schema: {$ref: "#/components/schemas/Project"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /api/admin/v1/audit:
+    get:
+      operationId: listEvents
+      summary: Read the audit log, newest first
+      parameters:
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+        - {name: before, in: query, schema: {type: string, format: date-time}}
+      responses:
+        "200":
+          description: The events within the caller's scopes.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [events, more]
+                properties:
+                  more: {type: boolean, description: There are earlier events.}
+                  events:
+                    type: array
+                    items:
+                      type: object
+                      additionalProperties: false
+                      required: [time, caller, action, scopes, detail]
+                      properties:
+                        time: {type: string, format: date-time}
+                        caller: {type: string}
+                        action: {type: string, example: token.create}
+                        scopes: {$ref: "#/components/schemas/Scopes"}
+                        detail: {type: string}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /api/admin/v1/limits:
+    get:
+      operationId: listLimits
+      summary: A project's limits, with their use
+      parameters: [{$ref: "#/components/parameters/Scope"}]
+      responses:
+        "200":
+          description: Every limit.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [project, limits]
+                properties:
+                  project: {$ref: "#/components/schemas/ProjectName"}
+                  limits:
+                    type: array
+                    items:
+                      type: object
+                      additionalProperties: false
+                      required: [limit, unit, project, tenant]
+                      properties:
+                        limit: {type: string}
+                        unit: {type: string}
+                        project: {$ref: "#/components/schemas/Share"}
+                        tenant: {$ref: "#/components/schemas/Share"}
+        default: {$ref: "#/components/responses/Failure"}
+  /api/admin/v1/refusals:
+    get:
+      operationId: listRefusals
+      summary: What a project was refused lately
+      parameters: [{$ref: "#/components/parameters/Scope"}]
+      responses:
+        "200":
+          description: One entry for each cause, the latest first.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [project, refusals]
+                properties:
+                  project: {$ref: "#/components/schemas/ProjectName"}
+                  refusals:
+                    type: array
+                    items:
+                      type: object
+                      additionalProperties: false
+                      required: [limit, message, requests, points, first, last, samples]
+                      properties:
+                        limit: {type: string}
+                        owner: {type: string}
+                        message: {type: string}
+                        requests: {type: integer}
+                        points: {type: integer, description: Those rejected one by one.}
+                        first: {type: string, format: date-time}
+                        last: {type: string, format: date-time}
+                        samples: {type: array, items: {type: string}}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /api/admin/v1/queries:
+    get:
+      operationId: listQueries
+      summary: The queries that run or wait
+      parameters: [{$ref: "#/components/parameters/Scope"}]
+      responses:
+        "200": {$ref: "#/components/responses/Queries"}
+        default: {$ref: "#/components/responses/Failure"}
+  /api/admin/v1/queries/costliest:
+    get:
+      operationId: listCostliestQueries
+      summary: The costliest recent queries
+      parameters: [{$ref: "#/components/parameters/Scope"}]
+      responses:
+        "200": {$ref: "#/components/responses/Queries"}
+        default: {$ref: "#/components/responses/Failure"}
+  /api/admin/v1/queries/{id}:
+    delete:
+      operationId: cancelQuery
+      summary: Cancel a query
+      parameters: [{$ref: "#/components/parameters/ID"}, {$ref: "#/components/parameters/Scope"}]
+      responses:
+        "200": {description: The query that was cancelled., content: {application/json: {schema: {$ref: "#/components/schemas/Report"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+
+components:
+  securitySchemes:
+    bearer: {type: http, scheme: bearer}
+    basic: {type: http, scheme: basic, description: The token is the password.}
+    privateToken: {type: apiKey, in: header, name: PRIVATE-TOKEN}
+
+  parameters:
+    ID: {name: id, in: path, required: true, schema: {type: string}}
+    Scope: {name: X-Scope-OrgID, in: header, schema: {type: string}, description: "group/project. By default, the token's only project."}
+
+  responses:
+    Failure:
+      description: Why the request failed. 429 and 503 are worth a retry, after Retry-After.
+      content:
+        application/json:
+          schema: {type: object, additionalProperties: false, required: [error], properties: {error: {type: string}}}
+        text/plain:
+          schema: {type: string, description: For a foreign Host or Origin without authentication.}
+    Queries:
+      description: The queries whose projects the caller covers.
+      content:
+        application/json:
+          schema: {type: object, additionalProperties: false, required: [queries], properties: {queries: {type: array, items: {$ref: "#/components/schemas/Report"}}}}
+
+  schemas:
+    SearchContext:
+      type: object
+      additionalProperties: false
+      description: Here and below, null means the same as a missing field.
+      properties:
+        queries: {$ref: "#/components/schemas/Queries"}
+        expression: {$ref: "#/components/schemas/Expression"}
+        queryContext:
+          type: object
+          additionalProperties: false
+          description: Another place for queries and expression.
+          properties:
+            queries: {$ref: "#/components/schemas/Queries"}
+            expression: {$ref: "#/components/schemas/Expression"}
+        start: {$ref: "#/components/schemas/Time"}
+        end: {$ref: "#/components/schemas/Time"}
+        step: {$ref: "#/components/schemas/Duration"}
+        variables: {type: object, additionalProperties: {$ref: "#/components/schemas/Operand"}, description: "Values for {{.name}}."}
+        explain: {type: boolean}
+        authContext: {description: Ignored.}
+        backendContext: {description: Ignored.}
+        correlationContext: {description: Ignored.}
+    Queries:
+      type: object
+      minProperties: 1
+      maxProperties: 32
+      additionalProperties: {oneOf: [{$ref: "#/components/schemas/Query"}, {$ref: "#/components/schemas/Formula"}]}
+    Expression: {type: string, description: "A query's name, or a formula such as A/B*100."}
+    Time: {oneOf: [{type: number}, {type: string}], description: Unix seconds or RFC 3339.}
+    Duration: {oneOf: [{type: number}, {type: string}], description: "Whole seconds, as a number or like 5m."}
+    Scalar: {oneOf: [{type: string}, {type: number}, {type: boolean}]}
+    Operand: {oneOf: [{$ref: "#/components/schemas/Scalar"}, {type: array, items: {$ref: "#/components/schemas/Scalar"}}]}
+    Percentile: {type: string, pattern: '^p(100|\d{1,2}(\.\d{1,6})?)$', example: p99}
+    Reduction: {type: string, enum: ["", last, latest, sum, avg, min, max]}
+
+    Query:
+      type: object
+      additionalProperties: false
+      required: [filters]
+      properties:
+        filters: {$ref: "#/components/schemas/Filters"}
+        aggregation:
+          type: object
+          additionalProperties: false
+          properties:
+            function:
+              oneOf:
+                - {type: string, enum: ["", rate, increase, avg, sum, min, max, count, last, latest, count_distinct, heatmap]}
+                - {$ref: "#/components/schemas/Percentile"}
+            interval: {$ref: "#/components/schemas/Duration"}
+            per: {$ref: "#/components/schemas/Duration"}
+        groupBy:
+          type: object
+          additionalProperties: false
+          properties:
+            attribute: {type: array, maxItems: 100, items: {type: string}}
+            function:
+              oneOf:
+                - {type: string, enum: ["", sum, avg, min, max, count, count_distinct]}
+                - {$ref: "#/components/schemas/Percentile"}
+        exemplars: {oneOf: [{type: boolean}, {type: integer, minimum: 0, maximum: 100}], description: How many trace ids each point gets.}
+        type: &type {type: string, enum: ["", metrics]}
+        disabled: &disabled {type: boolean}
+        functions: &functions {oneOf: [{$ref: "#/components/schemas/Call"}, {type: array, maxItems: 100, items: {$ref: "#/components/schemas/Call"}}]}
+        having: &having {oneOf: [{$ref: "#/components/schemas/Condition"}, {type: array, maxItems: 100, items: {$ref: "#/components/schemas/Condition"}}]}
+        sortBy: &sortBy {oneOf: [{$ref: "#/components/schemas/Order"}, {type: array, maxItems: 100, items: {$ref: "#/components/schemas/Order"}}]}
+        limit: &limit {oneOf: [{type: integer, minimum: 0}, {type: string}], description: "0 is none. A string is a number or a variable."}
+        reduceTo: &reduceTo {$ref: "#/components/schemas/Reduction"}
+        legend: &legend
+          description: A template such as {{zone}}.
+          oneOf: [{type: string}, {type: object, additionalProperties: false, properties: {format: {type: string}}}]
+    Formula:
+      type: object
+      additionalProperties: false
+      required: [expression]
+      properties:
+        expression: {type: string, maxLength: 2048}
+        unit: {type: string}
+        type: *type
+        disabled: *disabled
+        functions: *functions
+        having: *having
+        sortBy: *sortBy
+        limit: *limit
+        reduceTo: *reduceTo
+        legend: *legend
+    Filters: {oneOf: [{$ref: "#/components/schemas/Filter"}, {type: array, minItems: 1, maxItems: 100, items: {$ref: "#/components/schemas/Filter"}}]}
+    Filter:
+      oneOf:
+        - {$ref: "#/components/schemas/Leaf"}
+        - {type: object, additionalProperties: false, required: [and], properties: {and: {$ref: "#/components/schemas/Filters"}}}
+        - {type: object, additionalProperties: false, required: [or], properties: {or: {$ref: "#/components/schemas/Filters"}}}
+    Leaf:
+      type: object
+      additionalProperties: false
+      required: [key, operator]
+      properties:
+        key: {type: string, minLength: 1}
+        operator:
+          type: string
+          enum: [eq, neq, gt, gte, lt, lte, in, nin, re, nre, regex, nregex, like, nlike, contains, ncontains, exists, nexists, "=", "!=", ">", ">=", "<", "<=", IN, NOT_IN]
+        value: {$ref: "#/components/schemas/Operand"}
+    Call:
+      type: object
+      additionalProperties: false
+      required: [name]
+      properties:
+        name:
+          type: string
+          enum: [cutOffMin, cutOffMax, clampMin, clampMax, absolute, log2, log10, cumSum, ewma3, ewma5, ewma7, median3, median5, median7, timeShift]
+        args: {$ref: "#/components/schemas/Operand"}
+    Condition:
+      type: object
+      additionalProperties: false
+      required: [operator, value]
+      properties:
+        operator: {type: string, enum: [eq, neq, gt, gte, lt, lte, in, nin, "=", "!=", ">", ">=", "<", "<=", IN, NOT_IN]}
+        value: {$ref: "#/components/schemas/Operand"}
+    Order:
+      type: object
+      additionalProperties: false
+      properties:
+        key: {type: string}
+        function: {$ref: "#/components/schemas/Reduction"}
+        order: {type: string, enum: ["", asc, desc]}
+
+    Answer:
+      type: object
+      additionalProperties: false
+      required: [results, start, end, step, warnings, stats]
+      properties:
+        results: {type: array, items: {$ref: "#/components/schemas/Result"}}
+        start: {type: number}
+        end: {type: number}
+        step: {type: number}
+        warnings: {type: array, items: {type: string}}
+        stats:
+          type: object
+          additionalProperties: false
+          required: [source, series, points, ms]
+          properties:
+            source: {$ref: "#/components/schemas/Source"}
+            series: {type: integer}
+            points: {type: integer}
+            ms: {type: number}
+        explain: {type: array, items: {$ref: "#/components/schemas/Explanation"}}
+    Source: {type: string, enum: [hot, clickhouse]}
+    Value: {anyOf: [{type: number}, {type: string, enum: [NaN, +Inf, -Inf]}]}
+    Result:
+      type: object
+      additionalProperties: false
+      required: [query, name, unit, legend, attributes, points]
+      properties:
+        query: {type: string}
+        name: {type: string}
+        unit: {type: string}
+        legend: {type: string}
+        attributes: {type: object, additionalProperties: {type: string}}
+        buckets:
+          type: array
+          description: A heatmap's lower and upper bounds.
+          items: {type: array, minItems: 2, maxItems: 2, items: {$ref: "#/components/schemas/Value"}}
+        points:
+          type: array
+          minItems: 1
+          items:
+            type: array
+            description: "Unix seconds; the value, or a heatmap's counts; and any trace ids that were asked for."
+            minItems: 2
+            maxItems: 3
+            items:
+              anyOf:
+                - {$ref: "#/components/schemas/Value"}
+                - {type: array, items: {$ref: "#/components/schemas/Value"}}
+                - {type: array, items: {type: string, pattern: "^[0-9a-f]{32}$"}}
+    Explanation:
+      type: object
+      additionalProperties: false
+      required: [query, steps, statements]
+      properties:
+        query: {type: string}
+        project: {$ref: "#/components/schemas/ProjectName"}
+        source: {$ref: "#/components/schemas/Source"}
+        reason: {type: string, description: Why it is not hot.}
+        steps: {type: array, items: {type: string}}
+        moreStatements: {type: integer}
+        statements:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [sql, parameters, tables, ran, rows, ms]
+            properties:
+              sql: {type: string}
+              parameters: {type: object, additionalProperties: {type: string}}
+              tables: {type: object, additionalProperties: {type: integer}, description: The rows of each table that was sent with it.}
+              ran: {type: boolean}
+              rows: {type: integer}
+              ms: {type: number}
+
+    ProjectName: {type: string, example: shop/web}
+    Project: {type: object, additionalProperties: false, required: [project], properties: {project: {$ref: "#/components/schemas/ProjectName"}}}
+    Scopes: {type: array, items: {type: string}, description: "Each is group/project, group/* or *."}
+    Rights: {type: array, items: {type: string, enum: [read, write, admin]}}
+    Token:
+      type: object
+      additionalProperties: false
+      required: [id, name, scopes, rights, created, createdBy]
+      properties:
+        id: {type: string}
+        name: {type: string}
+        scopes: {$ref: "#/components/schemas/Scopes"}
+        rights: {$ref: "#/components/schemas/Rights"}
+        created: {type: string, format: date-time}
+        createdBy: {type: string}
+        expires: {type: string, format: date-time}
+        revoked: {type: string, format: date-time}
+        token: {type: string, description: "The secret, only when it is created."}
+        warning: {type: string}
+    Share:
+      type: object
+      additionalProperties: false
+      required: [allowed]
+      properties:
+        allowed: {type: integer, description: 0 is no limit.}
+        used: {type: number}
+    Report:
+      type: object
+      additionalProperties: false
+      required: [id, state, caller, projects, api, text, rule, arrived, waitedSeconds, ranSeconds, costSeconds, series, points, memoryBytes]
+      properties:
+        id: {type: string}
+        state: {type: string, enum: [waiting, running, flushing, ended]}
+        caller: {type: string}
+        projects: {type: array, items: {$ref: "#/components/schemas/ProjectName"}}
+        api: {type: string}
+        text: {type: string}
+        rule: {type: boolean}
+        arrived: {type: string, format: date-time}
+        waitedSeconds: {type: number}
+        ranSeconds: {type: number}
+        costSeconds: {type: number}
+        series: {type: integer}
+        points: {type: integer}
+        memoryBytes: {type: integer}
