@@ -196,7 +196,11 @@ paths:
       summary: Cancel a query
       parameters: [{$ref: "#/components/parameters/ID"}, {$ref: "#/components/parameters/Scope"}]
       responses:
-        "200": {description: The query that was cancelled., content: {application/json: {schema: {$ref: "#/components/schemas/Report"}}}}
+        "200":
+          description: The query that was cancelled.
+          content:
+            application/json:
+              schema: {type: object, additionalProperties: false, required: [cancelled], properties: {cancelled: {$ref: "#/components/schemas/Report"}}}
         default: {$ref: "#/components/responses/Failure"}
 
 components:
@@ -440,7 +444,6 @@ components:
         created: {type: string, format: date-time}
         createdBy: {type: string}
         expires: {type: string, format: date-time}
-        revoked: {type: string, format: date-time}
         token: {type: string, description: "The secret, only when it is created."}
         warning: {type: string}
     Share:

@@ -34,7 +34,7 @@ func writeAnswer(w http.ResponseWriter, a *answer.Answer, took time.Duration) {
 			times[window] = "[" + strconv.FormatInt(int64(q.Time(window))/1000, 10) + ","
 		}
 		out.Raw(separator)
-		out.List(len(q.All), func(i int) int { return weightOf(&q.All[i]) }, func(_ int, dst []byte, i int) []byte {
+		out.PacedBy(q.Pace).List(len(q.All), func(i int) int { return weightOf(&q.All[i]) }, func(_ int, dst []byte, i int) []byte {
 			return appendResult(dst, &q, times, &q.All[i])
 		})
 		separator = ","
@@ -131,10 +131,6 @@ func appendFloat(dst []byte, f float64) []byte {
 		return strconv.AppendQuote(dst, strconv.FormatFloat(f, 'g', -1, 64))
 	}
 	return jsonout.AppendFloat(dst, f, schema.MaxExactInteger)
-}
-
-func writeError(w http.ResponseWriter, status int, err error) {
-	writeRefusal(w, &gatekeeper.Refusal{Status: status, Cause: err})
 }
 
 func writeRefusal(w http.ResponseWriter, refusal *gatekeeper.Refusal) {

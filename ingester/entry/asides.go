@@ -37,7 +37,7 @@ func (b *Builder) AddStray(s *Stray) {
 		b.points = binary.AppendUvarint(b.points, uint64(number))
 	}
 	b.points = appendExemplar(b.points, 0, &s.Exemplar)
-	b.asideTime, b.hasAsides = s.Time, true
+	b.asideTime, b.hasAsides, b.header.Latest = s.Time, true, max(b.header.Latest, s.Time)
 }
 
 func (c *cursor) stray() Stray {

@@ -105,6 +105,9 @@ func (b *Builder) Add(r *Record) {
 	if len(r.Exemplars) > 0 {
 		fields |= hasExemplars
 		out = appendExemplars(out, r.Time, r.Exemplars)
+		for i := range r.Exemplars {
+			b.header.Latest = max(b.header.Latest, r.Exemplars[i].Time)
+		}
 	}
 	out[at] = fields
 	b.points = out
@@ -153,7 +156,7 @@ func (b *Builder) Size() int { return len(b.ids) + len(b.sets) + len(b.metrics) 
 // Finish appends the entry to dst.
 func (b *Builder) Finish(dst []byte) ([]byte, Header) {
 	if b.header.Points == 0 && b.hasAsides {
-		b.header.Points, b.header.Earliest, b.header.Latest = 1, b.asideTime, b.asideTime
+		b.header.Points, b.header.Earliest, b.header.Latest = 1, b.asideTime, max(b.header.Latest, b.asideTime)
 	}
 	out := b.header.Append(append(dst, make([]byte, ChecksumLength)...))
 	texts := append(b.sets, b.metrics...)

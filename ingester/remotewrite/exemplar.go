@@ -2,6 +2,7 @@ package remotewrite
 
 import (
 	"cmp"
+	"encoding/hex"
 
 	"gitlab.com/gaugehouse/gaugehouse/ingester/entry"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
@@ -14,7 +15,7 @@ func (w *writer) beginExemplar() *labelList {
 }
 
 // addExemplar adds it to the current series. Its labels stay as sent, trace
-// ids too, since nothing makes those hexadecimal or of one length.
+// ids too, since nothing makes those hexadecimal or of one length. One that is also fills the id.
 func (w *writer) addExemplar(time int64, v float64) (err error) {
 	s := entry.Stray{Exemplar: schema.Exemplar{Time: nanos(cmp.Or(time, int64(w.now))), Flags: schema.Float, Value: bits(v)}}
 	if !w.target.Holds(s.Time) {
@@ -26,6 +27,7 @@ func (w *writer) addExemplar(time int64, v float64) (err error) {
 	if err := cmp.Or(list.fault, checkLabels(list.labels)); err != nil {
 		return err
 	}
+	s.TraceID = traceID(list.labels)
 	for _, kind := range w.exemplarTypes() {
 		if s.Metric, err = w.number(kind); err != nil {
 			return err
@@ -35,6 +37,19 @@ func (w *writer) addExemplar(time int64, v float64) (err error) {
 	}
 	w.written.Exemplars++
 	return w.checkSize()
+}
+
+// traceID reads one of 64 or 128 bits, under any of the names that are in use.
+func traceID(labels []schema.Attribute) (id [16]byte) {
+	for _, l := range labels {
+		if name := string(l.Key); (name == "trace_id" || name == "traceID" || name == "traceId") && (len(l.Value) == 16 || len(l.Value) == 32) {
+			if _, err := hex.Decode(id[len(id)-len(l.Value)/2:], l.Value); err == nil {
+				return id
+			}
+			clear(id[:])
+		}
+	}
+	return id
 }
 
 // exemplarTypes returns those that the current series may have. Prometheus sends

@@ -11,10 +11,12 @@ import (
 // SketchError is the most by which a value from a sketch differs from the true one, as a share of that.
 const SketchError = 0.01
 
-var sketchMapping, _ = mapping.NewCubicallyInterpolatedMapping(SketchError) // It fails only outside (0, 1).
+// sketchMapping leaves a margin for rounding. Making it fails only outside (0, 1).
+var sketchMapping, _ = mapping.NewCubicallyInterpolatedMapping(0.999 * SketchError)
 
 // sketch is a DDSketch that also takes infinities, and knows its extremes exactly.
 type sketch struct {
+	// finite has half of each value, since it cannot take the largest floats.
 	finite *ddsketch.DDSketch
 	// count includes the infinities.
 	count, belowAll, aboveAll float64
@@ -32,13 +34,11 @@ func newSketch() *sketch {
 func (s *sketch) add(v float64) {
 	s.count, s.least, s.greatest = s.count+1, min(s.least, v), max(s.greatest, v)
 	switch {
-	case s.finite.Add(v) == nil:
-	case math.IsInf(v, -1):
+	case s.finite.Add(v/2) == nil:
+	case v < 0:
 		s.belowAll++
-	case math.IsInf(v, 1):
-		s.aboveAll++
 	default:
-		_ = s.finite.Add(math.Copysign(sketchMapping.MaxIndexableValue(), v))
+		s.aboveAll++
 	}
 }
 
@@ -92,5 +92,5 @@ func (s *sketch) at(rank float64) float64 {
 	} else if rank -= s.finite.GetZeroCount(); rank >= 0 {
 		value = sketchMapping.Value(s.finite.GetPositiveValueStore().KeyAtRank(rank))
 	}
-	return min(max(value, s.least), s.greatest)
+	return min(max(2*value, s.least, -math.MaxFloat64), s.greatest, math.MaxFloat64)
 }

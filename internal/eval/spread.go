@@ -148,11 +148,9 @@ func NewDense(buffer []float64, p schema.Point, d *schema.Distribution) (Dense, 
 	for i, stored := range d.Buckets {
 		counts[i] = p.Flags.Number(stored)
 	}
-	// No float is in a bin this far out, and the index of the last must not overflow.
-	within := func(offset int32) int32 { return min(offset, math.MaxInt32-int32(len(counts))) }
 	positive := 1 + d.Negative.Width
 	return Dense{Scale: d.Scale, Count: p.Flags.Number(p.Value), Sum: d.Sum, Zero: counts[0], isSet: true, Sides: [2]Side{
-		{Offset: within(d.Negative.Offset), Counts: counts[1:positive]}, {Offset: within(d.Positive.Offset), Counts: counts[positive:]},
+		{Offset: d.Negative.Offset, Counts: counts[1:positive]}, {Offset: d.Positive.Offset, Counts: counts[positive:]},
 	}}, buffer
 }
 

@@ -21,6 +21,7 @@ import (
 //
 //	write KIND NAME WORD...      one request; KIND may begin with "delta-"
 //	query FUNCTION NAME WORD...  by default ungrouped, over the first hour by minutes
+//	json BODY                    the same time; NAME(x) stands for the filters of a metric
 //	promql TIME EXPRESSION       an instant query
 //	get PATH NAME=VALUE...       a look-up in the Prometheus API
 //	select VIEW COLUMNS          where at and since are time and start_time in seconds
@@ -77,6 +78,10 @@ func (h *house) run(t *testing.T, db *storage.Client, project, command string) [
 		h.write(t, project, parsePoints(t, words[1], words[2], words[3:])...)
 	case "query":
 		return h.lines(t, project, parseQuery(t, words[1], words[2], words[3:]))
+	case "json":
+		body := metricWord.ReplaceAllString(strings.Join(words[1:], " "), `"filters":{"key":"__name__","operator":"=","value":"$1"}`)
+		results, _ := h.answerTo(t, project, inFirstHour(parseValue(body).(object)))
+		return linesOf(results)
 	case "promql":
 		return h.instant(t, project, words[1], strings.Join(words[2:], " "))
 	case "get":
@@ -97,6 +102,7 @@ func (h *house) run(t *testing.T, db *storage.Client, project, command string) [
 
 var (
 	pointWord  = regexp.MustCompile(`^(?:\((.+),(.+)\]=(.+)|([^=]+)@(.+))$`)
+	metricWord = regexp.MustCompile(`NAME\((\w+)\)`)
 	filterWord = regexp.MustCompile(`^(.+?)(=~|!~|!=|=)(.*)$`)
 )
 

@@ -118,7 +118,9 @@ func send(t *testing.T, method, url string, body []byte, headers ...string) resp
 	defer func() { _ = reply.Body.Close() }()
 	text, err := io.ReadAll(reply.Body)
 	require.NoError(t, err)
-	return response{reply.StatusCode, reply.Header, string(text)}
+	whole := response{reply.StatusCode, reply.Header, string(text)}
+	holdToOpenAPI(t, request, body, whole)
+	return whole
 }
 
 func marshal(value any) []byte {

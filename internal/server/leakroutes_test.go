@@ -39,6 +39,7 @@ func probes() map[string]probe {
 	table := map[string]probe{
 		"GET /": {}, "GET /-/ready": {}, "GET /-/healthy": {},
 
+		"GET /openapi.yaml":        {need: read, own: true},
 		"GET /metrics":             {need: read, server: true},
 		"POST /-/flush":            {need: admin, server: true},
 		"POST /-/compact":          {need: admin, server: true},

@@ -2,13 +2,13 @@ package server
 
 import (
 	"context"
-	"encoding/json"
 	"net/http"
 
 	"github.com/go-chi/chi/v5"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/configfile"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
+	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/adminapi"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/limits"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
@@ -40,12 +40,12 @@ func (s *Server) reloadLimits() error {
 }
 
 func (s *Server) routeLimits(router chi.Router) {
+	readers := router.With(s.gate.Guard(gatekeeper.Rule{Need: gatekeeper.Read, Refuse: adminapi.Refuse}))
 	list := func(what string, of func(schema.Project) any) {
-		router.With(s.gate.Guard(gatekeeper.Rule{Need: gatekeeper.Read})).Get("/api/admin/v1/"+what, func(w http.ResponseWriter, r *http.Request) {
+		readers.Get(adminapi.Prefix+"/"+what, adminapi.Serve(func(r *http.Request) (int, any, error) {
 			project := gatekeeper.GrantOf(r.Context()).Project()
-			w.Header().Set("Content-Type", "application/json")
-			_ = json.NewEncoder(w).Encode(map[string]any{"project": project, what: of(project)})
-		})
+			return http.StatusOK, map[string]any{"project": project, what: of(project)}, nil
+		}))
 	}
 	list("refusals", func(project schema.Project) any { return s.limits.Refusals(project) })
 	list("limits", func(project schema.Project) any {

@@ -1,10 +1,11 @@
 package server_test
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -39,9 +40,9 @@ func (f tree) accepts(text string) bool {
 		return text != ""
 	case ">", ">=", "<", "<=":
 		order := strings.Compare(text, operand)
-		if limit, err := strconv.ParseFloat(operand, 64); err == nil {
-			value, err := strconv.ParseFloat(text, 64)
-			if order = numberOf(value).compare(numberOf(limit)); err != nil {
+		if limit, isNumber := decimal(operand); isNumber {
+			value, isNumber := decimal(text)
+			if order = cmp.Compare(value, limit); !isNumber {
 				return false
 			}
 		}
@@ -49,6 +50,11 @@ func (f tree) accepts(text string) bool {
 	}
 	f.Operator = strings.TrimPrefix(f.Operator, "n")
 	return !f.accepts(text)
+}
+
+func decimal(text string) (value float64, is bool) {
+	is = json.Unmarshal([]byte(text), &value) == nil && !strings.ContainsRune(text, ' ')
+	return value, is
 }
 
 func isLike(text, pattern []rune) bool {

@@ -14,6 +14,7 @@ import (
 	"github.com/go-chi/cors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"gitlab.com/gaugehouse/gaugehouse/api"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/adminapi"
 	"gitlab.com/gaugehouse/gaugehouse/internal/lifecycle"
@@ -31,6 +32,10 @@ func (s *Server) routes() chi.Router {
 	for _, probe := range []string{"/-/ready", "/-/healthy"} {
 		router.Get(probe, operation(func(context.Context) error { return nil }))
 	}
+	router.With(s.gate.Guard(gatekeeper.Rule{Need: gatekeeper.Read, Anyone: true})).Get("/openapi.yaml", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/yaml")
+		_, _ = w.Write(api.OpenAPI)
+	})
 	scrapers := router.With(s.gate.Guard(gatekeeper.Rule{Need: gatekeeper.Read, Server: true}))
 	scrapers.Method(http.MethodGet, "/metrics", promhttp.HandlerFor(s.registry, promhttp.HandlerOpts{}))
 	s.routeOperations(router.With(s.gate.Guard(gatekeeper.Rule{Need: gatekeeper.Admin, Server: true})))

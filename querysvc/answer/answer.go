@@ -23,6 +23,8 @@ type Answer struct {
 type Results struct {
 	*search.Query
 	All []execute.Result
+	// Pace is the query's context, at whose pace its reply is written.
+	Pace context.Context
 }
 
 // Time returns that of a window's point, as it is shown.
@@ -42,7 +44,7 @@ func Compute(ctx context.Context, runner *execute.Runner) (*Answer, error) {
 		if err != nil {
 			return nil, fmt.Errorf("query %.100q: %w", q.Name, err)
 		}
-		if done[q.Name] = (Results{q, all}); !q.Hidden {
+		if done[q.Name] = (Results{q, all, ctx}); !q.Hidden {
 			a.Queries = append(a.Queries, done[q.Name])
 		}
 		if len(a.Plans) > 0 && a.Plans[len(a.Plans)-1].Query == q.Name {

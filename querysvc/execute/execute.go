@@ -22,8 +22,8 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
-// MaxSeries bounds the resources or series that are read only to choose among them.
-const MaxSeries = 2_000_000
+// maxResources bounds those that are read from ClickHouse only to choose series by.
+const maxResources = 2_000_000
 
 var (
 	// ErrTooLarge marks a request that is past a fixed limit. It fails: a result is never cut.

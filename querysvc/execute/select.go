@@ -46,8 +46,8 @@ func (e *execution) findResources(ctx context.Context, selector *plan.Selector) 
 			}
 			resources[storage.SetID(id[i])] = &plan.Resource{Earliest: schema.UnixMilli(earliest[i]), Labels: labels.Row(i), Passes: passes.Row(i)}
 		}
-		if len(resources) > MaxSeries {
-			return fmt.Errorf("%w: it spans more than %d resources; filter by one of their attributes", ErrTooLarge, MaxSeries)
+		if len(resources) > maxResources {
+			return fmt.Errorf("%w: it spans more than %d resources; filter by one of their attributes", ErrTooLarge, maxResources)
 		}
 		return nil
 	})

@@ -3,6 +3,7 @@ package plan
 import (
 	"encoding/hex"
 	"fmt"
+	"slices"
 
 	"github.com/ClickHouse/ch-go/proto"
 
@@ -57,16 +58,13 @@ GROUP BY metric_id`, schema.MillisPerHour, table, s.inHours(b), inMetrics), metr
 // ids are lower-case text, as remote write has an exemplar's among its labels.
 func (s Scan) Traced(traceIDs []string) storage.Statement {
 	b := newBuilder(s.Project)
-	var texts proto.ColStr
 	var ids proto.ColFixedStr16
 	for _, text := range traceIDs {
-		texts.Append(text)
-		if id, err := hex.DecodeString(text); err == nil && len(id) == 16 {
+		if id, err := hex.DecodeString(fmt.Sprintf("%032s", text)); err == nil && len(id) == 16 && slices.Max(id) != 0 {
 			ids.Append([16]byte(id))
 		}
 	}
 	return b.statement(fmt.Sprintf(`SELECT metric_id, max(time) FROM exemplars PREWHERE %s AND time >= %s
-WHERE if(empty(trace_id), lower(attributes['trace_id']) IN texts, trace_id IN ids) GROUP BY metric_id`, s.inHours(b), integer(s.From.Nano())),
-		storage.Block{Table: "texts", Columns: proto.Input{{Name: "text", Data: &texts}}},
+WHERE trace_id IN ids GROUP BY metric_id`, s.inHours(b), integer(s.From.Nano())),
 		storage.Block{Table: "ids", Columns: proto.Input{{Name: "id", Data: &ids}}})
 }

@@ -3,7 +3,6 @@ package promstore
 import (
 	"context"
 	"slices"
-	"sync"
 
 	"github.com/ClickHouse/ch-go/proto"
 
@@ -60,29 +59,23 @@ func (c *cold) Shapes(ctx context.Context, all []*index.Series, shapes []series.
 	return err
 }
 
-// receivers keep their memory from one statement to the next.
-var receivers = map[string]*sync.Pool{
-	schema.PointsTable:        {New: func() any { return stored.NewPoints(schema.PointsTable) }},
-	schema.DistributionsTable: {New: func() any { return stored.NewPoints(schema.DistributionsTable) }},
-}
-
 func (c *cold) Load(ctx context.Context, all []*index.Series, into *series.Batch) error {
 	// A worker has one batch at a time, and spends most of that here.
 	held := tab{turn: c.store.Turn}
 	defer held.giveBack()
-	for table, pool := range receivers {
+	for _, table := range [...]string{schema.PointsTable, schema.DistributionsTable} {
 		if !slices.ContainsFunc(all, func(s *index.Series) bool {
 			return s != nil && s.Metric != index.TargetInfo && plan.TableOf(s.Metric.Type) == table
 		}) {
 			continue
 		}
 		var place proto.ColUInt32
-		rows := pool.Get().(*stored.Points)
+		rows := stored.BorrowPoints(table)
 		err := c.each(ctx, c.Rows(table, rows.SQL, all), func(i int) error {
 			into.AddRow(int(place[i]), rows.Row(i, all[place[i]].Metric.Type), c.From, c.To)
 			return held.add(int64(into.Numbers())*numberBytes - held.used)
 		}, append([]proto.ColResult{&place}, rows.Results...)...)
-		if pool.Put(rows); err != nil {
+		if rows.Release(); err != nil {
 			return err
 		}
 	}

@@ -89,10 +89,7 @@ func (r *Range) addExemplars(ctx context.Context, found *exemplarSet, sel *selec
 	}
 	flat, resultOf := flattener{Projection: Everything}, map[stream]*exemplar.QueryResult{}
 	return r.eachExemplar(ctx, sources, func(place int, kept *schema.Exemplar) error {
-		e := exemplar.Exemplar{Ts: int64(kept.Time.Milli()), HasTs: true, Value: float64(kept.Value)}
-		if kept.Flags&schema.Float != 0 {
-			e.Value = schema.FloatBits.Float(kept.Value)
-		}
+		e := exemplar.Exemplar{Ts: int64(kept.Time.Milli()), HasTs: true, Value: kept.Flags.Number(kept.Value)}
 		sinks := sinksOf[place]
 		at := slices.IndexFunc(sinks, func(to stream) bool { return to.holds(e.Value) })
 		if at < 0 {
@@ -103,8 +100,10 @@ func (r *Range) addExemplars(ctx context.Context, found *exemplarSet, sel *selec
 		}
 		s := sinks[at]
 		own := labels.NewBuilder(index.NewSet(schema.SetID{}, index.Attributes(kept.Attributes)).Labels[s.Metric.Naming])
-		setID(own, "trace_id", kept.TraceID[:])
-		setID(own, "span_id", kept.SpanID[:])
+		if s.Metric.Naming == index.Translated {
+			setID(own, "trace_id", kept.TraceID[:])
+			setID(own, "span_id", kept.SpanID[:])
+		}
 		e.Labels = own.Labels()
 		if resultOf[s] == nil {
 			set := flat.labels(s)

@@ -72,16 +72,8 @@ func (r *histogramReader) read(runs []series.Run, verbatim bool) bool {
 			if !isCustom && (p.Scale < histogram.ExponentialSchemaMin || !verbatim && isBeyondFloats(p.Distribution)) {
 				return false
 			}
-			first := len(r.counts)
-			r.counts = slices.Grow(r.counts, len(p.Buckets))[:first+len(p.Buckets)]
-			counts := r.counts[first:][:len(p.Buckets)]
-			for j, stored := range p.Buckets {
-				counts[j] = countOf(p.Flags, stored)
-			}
-			positive := 1 + p.Negative.Width
-			d := eval.Dense{Scale: p.Scale, Count: countOf(p.Flags, p.Value), Sum: p.Sum, Zero: counts[0], Sides: [2]eval.Side{
-				{Offset: p.Negative.Offset, Counts: counts[1:positive]}, {Offset: p.Positive.Offset, Counts: counts[positive:]},
-			}}
+			var d eval.Dense
+			d, r.counts = eval.NewDense(r.counts, p.Point, p.Distribution)
 			if isCustom {
 				d.Bounds = p.Bounds
 			} else {

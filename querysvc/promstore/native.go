@@ -19,7 +19,7 @@ var errBeyondFloats = errors.New("it has buckets beyond the range of a float64")
 // native converts a point of an exponential histogram that is not stale, and
 // keeps no reference to it. With the Float flag, p.Value is the bits of a float64, in no other form.
 func native(verbatim bool, p schema.Point, d *schema.Distribution) (*histogram.FloatHistogram, error) {
-	h := &histogram.FloatHistogram{Schema: d.Scale, Count: countOf(p.Flags, p.Value), ZeroCount: countOf(p.Flags, d.Buckets[0])}
+	h := &histogram.FloatHistogram{Schema: d.Scale, Count: p.Flags.Number(p.Value), ZeroCount: p.Flags.Number(d.Buckets[0])}
 	if p.Flags&schema.HasSum != 0 {
 		h.Sum = d.Sum
 	}
@@ -63,13 +63,6 @@ func isBeyondFloats(d *schema.Distribution) bool {
 	return len(d.Buckets) > 1 && farthest > math.Ldexp(1100, int(d.Scale))+1
 }
 
-func countOf(flags schema.Flags, stored int64) float64 {
-	if flags&schema.Float != 0 {
-		return schema.FloatBits.Float(stored)
-	}
-	return float64(stored)
-}
-
 // sparse leaves out empty buckets. It numbers a bucket by its upper bound, where OpenTelemetry goes by the lower.
 func sparse(flags schema.Flags, offset int32, counts []int64, finer int32) (spans []histogram.Span, buckets []float64) {
 	next := int32(0)
@@ -85,7 +78,7 @@ func sparse(flags schema.Flags, offset int32, counts []int64, finer int32) (span
 			buckets = make([]float64, 0, min(len(counts)-i, 64))
 		}
 		spans[len(spans)-1].Length++
-		buckets, next = append(buckets, countOf(flags, count)), index+1
+		buckets, next = append(buckets, flags.Number(count)), index+1
 	}
 	return spans, buckets
 }

@@ -69,24 +69,25 @@ type api struct{ gate *gatekeeper.Gate }
 // Route adds the routes.
 func Route(router chi.Router, gate *gatekeeper.Gate) {
 	a := api{gate}
-	admins := router.With(gate.Guard(gatekeeper.Rule{Need: gatekeeper.Admin, Anyone: true, Refuse: refuse}))
-	admins.Get(Prefix+"/tokens", serve(a.listTokens))
-	admins.Post(Prefix+"/tokens", serve(a.createToken))
-	admins.Delete(Prefix+"/tokens/{id}", serve(a.revokeToken))
-	admins.Post(Prefix+"/projects", serve(a.createProject))
-	admins.Get(Prefix+"/audit", serve(a.listEvents))
-	readers := router.With(gate.Guard(gatekeeper.Rule{Need: gatekeeper.Read, Anyone: true, Refuse: refuse}))
-	readers.Get(Prefix+"/projects", serve(a.listProjects))
+	admins := router.With(gate.Guard(gatekeeper.Rule{Need: gatekeeper.Admin, Anyone: true, Refuse: Refuse}))
+	admins.Get(Prefix+"/tokens", Serve(a.listTokens))
+	admins.Post(Prefix+"/tokens", Serve(a.createToken))
+	admins.Delete(Prefix+"/tokens/{id}", Serve(a.revokeToken))
+	admins.Post(Prefix+"/projects", Serve(a.createProject))
+	admins.Get(Prefix+"/audit", Serve(a.listEvents))
+	readers := router.With(gate.Guard(gatekeeper.Rule{Need: gatekeeper.Read, Anyone: true, Refuse: Refuse}))
+	readers.Get(Prefix+"/projects", Serve(a.listProjects))
 	a.routeTenant(router)
 }
 
-func serve(call func(*http.Request) (int, any, error)) http.HandlerFunc {
+// Serve makes a handler of a call that returns a status and an answer. Its error may be a *gatekeeper.Refusal.
+func Serve(call func(*http.Request) (int, any, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		r.Body = http.MaxBytesReader(w, r.Body, maxBodyBytes)
 		status, answer, err := call(r)
 		switch refusal, refused := errors.AsType[*gatekeeper.Refusal](err); {
 		case refused:
-			refuse(w, r, refusal)
+			Refuse(w, r, refusal)
 		case errors.Is(err, storage.ErrUnavailable):
 			w.Header().Set("Retry-After", "1")
 			reply(w, http.StatusServiceUnavailable, Failure{err.Error()})
@@ -98,7 +99,8 @@ func serve(call func(*http.Request) (int, any, error)) http.HandlerFunc {
 	}
 }
 
-func refuse(w http.ResponseWriter, _ *http.Request, refusal *gatekeeper.Refusal) {
+// Refuse is for the Rule of a route of this API.
+func Refuse(w http.ResponseWriter, _ *http.Request, refusal *gatekeeper.Refusal) {
 	reply(w, refusal.Status, Failure{refusal.Error()})
 }
 
@@ -110,18 +112,20 @@ func reply(w http.ResponseWriter, status int, answer any) {
 	}
 }
 
-func invalid(format string, arguments ...any) error {
+// Invalid returns the error of a bad request.
+func Invalid(format string, arguments ...any) error {
 	return &gatekeeper.Refusal{Status: http.StatusBadRequest, Cause: fmt.Errorf(format, arguments...)}
 }
 
-func decode(r *http.Request, into any) error {
+// Decode reads a body that is one JSON object, with no unknown field.
+func Decode(r *http.Request, into any) error {
 	decoder := json.NewDecoder(r.Body)
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(into); err != nil {
-		return invalid("the body: %w", err)
+		return Invalid("the body: %w", err)
 	}
 	if _, err := decoder.Token(); err != io.EOF {
-		return invalid("the body must be one JSON object")
+		return Invalid("the body must be one JSON object")
 	}
 	return nil
 }
@@ -132,15 +136,15 @@ func (a api) listTokens(r *http.Request) (int, any, error) {
 
 func (a api) createToken(r *http.Request) (int, any, error) {
 	var asked TokenRequest
-	if err := decode(r, &asked); err != nil {
+	if err := Decode(r, &asked); err != nil {
 		return 0, nil, err
 	}
 	token := gatekeeper.Token{Name: asked.Name, Scopes: asked.Scopes, Rights: asked.Rights}
 	switch {
 	case asked.Expires != nil && asked.ExpiresIn != nil:
-		return 0, nil, invalid("give expires or expiresIn, not both")
+		return 0, nil, Invalid("give expires or expiresIn, not both")
 	case asked.Expires != nil && asked.Expires.IsZero():
-		return 0, nil, invalid("expires: that time has passed")
+		return 0, nil, Invalid("expires: that time has passed")
 	case asked.Expires != nil:
 		token.Expires = *asked.Expires
 	case asked.ExpiresIn != nil:
@@ -164,11 +168,11 @@ func (a api) listProjects(r *http.Request) (int, any, error) {
 
 func (a api) createProject(r *http.Request) (int, any, error) {
 	var asked Project
-	if err := decode(r, &asked); err != nil {
+	if err := Decode(r, &asked); err != nil {
 		return 0, nil, err
 	}
 	if asked.Project == (schema.Project{}) {
-		return 0, nil, invalid("project: name one, as group/project")
+		return 0, nil, Invalid("project: name one, as group/project")
 	}
 	created, err := a.gate.CreateProject(r.Context(), asked.Project)
 	if created {
@@ -181,11 +185,11 @@ func (a api) listEvents(r *http.Request) (int, any, error) {
 	query := r.URL.Query()
 	limit, err := strconv.Atoi(cmp.Or(query.Get("limit"), defaultEvents))
 	if err != nil || limit < 1 || limit > maxEvents {
-		return 0, nil, invalid("limit must be from 1 to %d", maxEvents)
+		return 0, nil, Invalid("limit must be from 1 to %d", maxEvents)
 	}
 	var before time.Time
 	if text := query.Get("before"); text != "" && before.UnmarshalText([]byte(text)) != nil {
-		return 0, nil, invalid("before must be a time such as 2027-01-02T15:04:05Z")
+		return 0, nil, Invalid("before must be a time such as 2027-01-02T15:04:05Z")
 	}
 	events, err := a.gate.Events(r.Context(), before, limit+1)
 	return http.StatusOK, Events{events[:min(limit, len(events))], len(events) > limit}, err
