@@ -33,6 +33,8 @@ type flags struct {
 	Gaugehouse string `default:"../bin/gaugehouse" type:"path" help:"Gaugehouse's binary."`
 	Peers      string `default:"../.tools" type:"path" help:"Directory of the peers' binaries."`
 	WorkDir    string `default:"../.tools" type:"path" help:"Where data directories go. On tmpfs, fsync costs nothing."`
+
+	Noise bool `hidden:"" help:"Be the noisy tenant of another run."`
 }
 
 // choices gives the flags their lists of names.
@@ -76,7 +78,7 @@ func (f *flags) config() (scenario.Config, error) {
 		Scenarios: f.Scenarios, Queries: queries, Pods: f.Pods, Exports: f.Exports, Tries: f.Tries, Keep: f.Keep, Hold: f.Hold,
 		Log: log.New(os.Stderr, "", log.Ltime)}
 	if f.Queries != "" {
-		c.Scenarios = slices.DeleteFunc(c.Scenarios, func(s scenario.Scenario) bool { return s == scenario.Ingest })
+		c.Scenarios = slices.DeleteFunc(c.Scenarios, func(s scenario.Scenario) bool { return s == scenario.Ingest || s == scenario.Auth })
 	}
 	for _, kind := range system.Kinds {
 		if !slices.Contains(f.Systems, kind.Name) {

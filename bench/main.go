@@ -7,12 +7,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/signal"
 	"slices"
 	"syscall"
 
 	"github.com/alecthomas/kong"
 
+	"gitlab.com/gaugehouse/gaugehouse/bench/noise"
 	"gitlab.com/gaugehouse/gaugehouse/bench/report"
 	"gitlab.com/gaugehouse/gaugehouse/bench/scenario"
 )
@@ -21,6 +23,10 @@ func main() {
 	var f flags
 	command := kong.Parse(&f, choices(), kong.Name("bench"),
 		kong.Description("Compare Gaugehouse with its peers. The report goes to stdout, progress to stderr."))
+	if f.Noise {
+		command.FatalIfErrorf(noise.Serve(os.Stdin, os.Stdout))
+		return
+	}
 	command.FatalIfErrorf(run(&f))
 }
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"net/http"
 	"sync"
@@ -14,15 +15,19 @@ import (
 
 // The client uses no proxy, asks for no compression and keeps a connection for every sender and reader.
 var client = &http.Client{
-	Transport: &http.Transport{DisableCompression: true, MaxIdleConnsPerHost: 32},
+	Transport: &http.Transport{DisableCompression: true, MaxIdleConnsPerHost: 128},
 	Timeout:   10 * time.Minute,
 }
+
+// ProjectHeader names the project of a call.
+const ProjectHeader = "X-Scope-OrgID"
 
 // Request is a call that is ready to be made.
 type Request struct {
 	Method, URL string
 	Header      http.Header
 	Body        []byte
+	Token       string // sent as Bearer, if there is one
 }
 
 // StatusError is a response other than 2xx.
@@ -47,17 +52,12 @@ func (r Request) Do(ctx context.Context) ([]byte, error) {
 
 // Time is Do, with the time from sending the request to having read the body.
 func (r Request) Time(ctx context.Context) (body []byte, took time.Duration, err error) {
-	request, err := http.NewRequestWithContext(ctx, r.Method, r.URL, bytes.NewReader(r.Body))
-	if err != nil {
-		return nil, 0, err
-	}
-	maps.Copy(request.Header, r.Header)
 	buffer := buffers.Get().(*bytes.Buffer)
 	defer buffers.Put(buffer)
 	buffer.Reset()
 
 	began := time.Now()
-	response, err := client.Do(request)
+	response, err := r.send(ctx)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -72,6 +72,28 @@ func (r Request) Time(ctx context.Context) (body []byte, took time.Duration, err
 		return nil, 0, &StatusError{Code: response.StatusCode, URL: r.URL, Body: body}
 	}
 	return body, took, nil
+}
+
+// Status makes the call and discards the response body.
+func (r Request) Status(ctx context.Context) (int, error) {
+	response, err := r.send(ctx)
+	if err != nil {
+		return 0, err
+	}
+	_, err = io.Copy(io.Discard, response.Body)
+	return response.StatusCode, errors.Join(err, response.Body.Close())
+}
+
+func (r Request) send(ctx context.Context) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, r.Method, r.URL, bytes.NewReader(r.Body))
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(request.Header, r.Header)
+	if r.Token != "" {
+		request.Header.Set("Authorization", "Bearer "+r.Token)
+	}
+	return client.Do(request)
 }
 
 // Sleep waits between calls, unless the context ends first.

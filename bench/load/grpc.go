@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
+	"gitlab.com/gaugehouse/gaugehouse/bench/call"
 	"gitlab.com/gaugehouse/gaugehouse/bench/workload"
 )
 
@@ -42,7 +43,7 @@ func (g *GRPC) Export(ctx context.Context, request workload.Request) error {
 	conn := <-g.idle
 	defer func() { g.idle <- conn }()
 	if request.Project != workload.DefaultProject {
-		ctx = metadata.AppendToOutgoingContext(ctx, projectHeader, request.Project)
+		ctx = metadata.AppendToOutgoingContext(ctx, call.ProjectHeader, request.Project)
 	}
 	err := conn.Invoke(ctx, exportMethod, request.Body, nil)
 	if code := status.Code(err); code == codes.ResourceExhausted || code == codes.Unavailable {

@@ -14,10 +14,11 @@ import (
 type HTTP struct {
 	URL      string
 	Encoding workload.Encoding
+	Tokens   map[string]string // by project
 }
 
-// Export sends one request, once.
-func (h HTTP) Export(ctx context.Context, request workload.Request) error {
+// Call returns the call that exports a request.
+func (h HTTP) Call(request workload.Request) call.Request {
 	header := http.Header{"Content-Type": {"application/x-protobuf"}}
 	if h.Encoding.JSON {
 		header.Set("Content-Type", "application/json")
@@ -30,9 +31,14 @@ func (h HTTP) Export(ctx context.Context, request workload.Request) error {
 		header.Set("X-Prometheus-Remote-Write-Version", "0.1.0")
 	}
 	if request.Project != workload.DefaultProject {
-		header.Set(projectHeader, request.Project)
+		header.Set(call.ProjectHeader, request.Project)
 	}
-	_, err := call.Request{Method: http.MethodPost, URL: h.URL, Header: header, Body: request.Body}.Do(ctx)
+	return call.Request{Method: http.MethodPost, URL: h.URL, Header: header, Body: request.Body, Token: h.Tokens[request.Project]}
+}
+
+// Export sends one request, once.
+func (h HTTP) Export(ctx context.Context, request workload.Request) error {
+	_, err := h.Call(request).Do(ctx)
 	if status, ok := errors.AsType[*call.StatusError](err); ok &&
 		(status.Code == http.StatusTooManyRequests || status.Code == http.StatusServiceUnavailable) {
 		return fmt.Errorf("%w: %w", errBusy, err)

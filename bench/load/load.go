@@ -15,8 +15,7 @@ import (
 )
 
 const (
-	senders       = 4
-	projectHeader = "X-Scope-OrgID"
+	senders = 4
 	// Shorter than any Retry-After, so that a system is never left idle by its senders.
 	retryEvery    = 100 * time.Millisecond
 	retryDeadline = 2 * time.Minute

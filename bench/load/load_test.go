@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"gitlab.com/gaugehouse/gaugehouse/bench/call"
 	"gitlab.com/gaugehouse/gaugehouse/bench/workload"
 )
 
@@ -25,7 +26,7 @@ func TestRetriesKeepEachBatchInOrder(t *testing.T) {
 			refusals = refusals[1:]
 			return
 		}
-		arrived[r.Header.Get(projectHeader)] += string(body)
+		arrived[r.Header.Get(call.ProjectHeader)] += string(body)
 	}))
 	defer server.Close()
 

@@ -19,6 +19,8 @@ var (
 	Light = []Query{alertOneService, rangeOnePod}
 	// Core is all of them.
 	Core = slices.Concat(Heavy, Light)
+	// Alerts are those that rules would ask.
+	Alerts = []Query{alertOneService, alertRatio}
 	// Probes read the whole hour in JSON, the cheapest first.
 	Probes = []Query{rangeOnePod, rangeSumRate}
 )
@@ -55,12 +57,12 @@ var (
 			Matching: map[string]string{"state": "user|system", "service.name": "service-1.*"},
 			By:       []string{"k8s.namespace.name"}, Across: "avg"},
 	}
-	// JSON has no topk, so that form returns every pod.
+	// topk picks five pods at each step, and JSON the five with the highest mean.
 	rangeTopK = Query{
 		Name: "range_topk", Span: time.Hour, count: func(pods int) (int, int) { return 5, pods }, top: true,
 		PromQL: `topk(5, max by (k8s_pod_name) (max_over_time(runtime_gauge_02[5m])))`,
 		JSON: &workload.Query{Metric: "runtime.gauge.02", Function: "max", Interval: window,
-			By: []string{"k8s.pod.name"}, Across: "max"},
+			By: []string{"k8s.pod.name"}, Across: "max", Limit: 5},
 	}
 	rangeP99 = Query{
 		Name: "range_p99", Span: 30 * time.Minute, count: exactly(workload.Services), Histograms: true,

@@ -36,20 +36,14 @@ func (t Try) compare(reference Try) error {
 	if t.lookup == labelsLookup {
 		ours = slices.DeleteFunc(ours, func(s *model.SampleStream) bool { return s.Metric[foundLabel] == scopeLabel })
 	}
-	shared, theirNames := labelNames(ours), labelNames(theirs)
-	maps.DeleteFunc(shared, func(name model.LabelName, _ bool) bool { return !theirNames[name] })
-	got, err := pointsOf(ours, shared)
-	if err != nil {
-		return err
-	}
-	want, err := pointsOf(theirs, shared)
+	got, want, err := onSharedLabels(ours, theirs)
 	if err != nil {
 		return err
 	}
 	if t.top {
 		mergeTies(got, want)
 	}
-	if err := got.equal(want); err != nil || !t.sorted {
+	if err := got.equal(want, tolerance); err != nil || !t.sorted {
 		return err
 	}
 	for i, s := range ours {
@@ -68,6 +62,16 @@ type point struct {
 func (p point) String() string { return fmt.Sprintf("%s at %v", p.labels, p.time) }
 
 type points map[point]float64
+
+func onSharedLabels(ours, theirs model.Matrix) (got, want points, err error) {
+	shared, theirNames := labelNames(ours), labelNames(theirs)
+	maps.DeleteFunc(shared, func(name model.LabelName, _ bool) bool { return !theirNames[name] })
+	if got, err = pointsOf(ours, shared); err != nil {
+		return nil, nil, err
+	}
+	want, err = pointsOf(theirs, shared)
+	return got, want, err
+}
 
 func labelNames(matrix model.Matrix) map[model.LabelName]bool {
 	names := map[model.LabelName]bool{}
@@ -120,11 +124,11 @@ func mergeTies(got, want points) {
 	maps.Copy(want, wantTied)
 }
 
-func (got points) equal(want points) error {
+func (got points) equal(want points, tolerance float64) error {
 	for p, w := range want {
 		if g, found := got[p]; !found {
 			return fmt.Errorf("%v is missing, want %v", p, w)
-		} else if !near(g, w) {
+		} else if !within(g, w, tolerance) {
 			return fmt.Errorf("%v is %v, want %v", p, g, w)
 		}
 	}
@@ -136,7 +140,9 @@ func (got points) equal(want points) error {
 	return nil
 }
 
-// near allows a relative error of tolerance. NaN is near NaN, and an infinity only itself.
-func near(got, want float64) bool {
+func near(got, want float64) bool { return within(got, want, tolerance) }
+
+// within allows a relative error. NaN is near NaN, and an infinity only itself.
+func within(got, want, tolerance float64) bool {
 	return got == want || math.IsNaN(got) && math.IsNaN(want) || math.Abs(got/want-1) <= tolerance
 }

@@ -16,8 +16,10 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/bench/workload"
 )
 
+type object = map[string]any
+
 // JSON is Gaugehouse's JSON API.
-type JSON struct{ URL string }
+type JSON struct{ URL, Token string }
 
 // scope has an instant ask for the latest whole interval, as intervals end at multiples of the step.
 func (JSON) scope(q Query, end int64) workload.Scope {
@@ -29,7 +31,6 @@ func (JSON) scope(q Query, end int64) workload.Scope {
 }
 
 func (j JSON) request(query Query, scope workload.Scope) (call.Request, error) {
-	type object = map[string]any
 	q := query.JSON
 	filters := []object{{"key": "__name__", "operator": "eq", "value": q.Metric}}
 	for _, key := range slices.Sorted(maps.Keys(q.Matching)) {
@@ -47,10 +48,17 @@ func (j JSON) request(query Query, scope workload.Scope) (call.Request, error) {
 	if !query.ungrouped {
 		a["groupBy"] = object{"attribute": append([]string{}, q.By...), "function": q.Across}
 	}
-	body, err := json.Marshal(object{"queries": object{"A": a}, "expression": "A",
-		"start": scope.Start, "end": scope.End, "step": scope.Step})
+	if q.Limit > 0 {
+		a["limit"] = q.Limit
+	}
+	return j.post(object{"queries": object{"A": a}, "expression": "A"}, scope)
+}
+
+func (j JSON) post(request object, scope workload.Scope) (call.Request, error) {
+	request["start"], request["end"], request["step"] = scope.Start, scope.End, scope.Step
+	body, err := json.Marshal(request)
 	return call.Request{Method: http.MethodPost, URL: j.URL + "/query/" + scope.Project + "/metrics",
-		Header: http.Header{"Content-Type": {"application/json"}}, Body: body}, err
+		Header: http.Header{"Content-Type": {"application/json"}}, Body: body, Token: j.Token}, err
 }
 
 // Check wants the generator's values, and no others. The tries must be of one query.
@@ -77,6 +85,11 @@ func (t Try) matches(answer workload.Answer) error {
 	if err != nil {
 		return err
 	}
+	if t.JSON.Limit > 0 {
+		if answer, err = t.limited(answer, got); err != nil {
+			return err
+		}
+	}
 	unsettled := func(p workload.Point) bool { return t.Ingesting && p.Time > t.end }
 	for point, w := range answer {
 		if !t.scope.Covers(point.Time, t.JSON.Interval) || unsettled(point) {
@@ -97,6 +110,39 @@ func (t Try) matches(answer workload.Answer) error {
 		}
 	}
 	return nil
+}
+
+// limited returns the answer's part for the groups that a try kept, which must be those with the highest means.
+func (t Try) limited(answer, got workload.Answer) (workload.Answer, error) {
+	kept := map[string]bool{}
+	for point := range got {
+		kept[point.Group] = true
+	}
+	part, sums, counts := workload.Answer{}, map[string]float64{}, map[string]float64{}
+	for point, value := range answer {
+		if kept[point.Group] {
+			part[point] = value
+		}
+		if t.scope.Covers(point.Time, t.JSON.Interval) {
+			sums[point.Group] += value
+			counts[point.Group]++
+		}
+	}
+	if want := min(t.JSON.Limit, len(sums)); len(kept) != want {
+		return nil, fmt.Errorf("%d results, want %d", len(kept), want)
+	}
+	slack := tolerance
+	if t.Ingesting {
+		slack = 1e-3 // unfinished intervals move a mean a little
+	}
+	for in := range kept {
+		for out, sum := range sums {
+			if !kept[out] && sum/counts[out] > sums[in]/counts[in]*(1+slack) {
+				return nil, fmt.Errorf("%s is kept, but %s has a higher mean", in, out)
+			}
+		}
+	}
+	return part, nil
 }
 
 // Source returns where a try in JSON was answered from: "hot" or "clickhouse".

@@ -25,3 +25,16 @@ func TestOnlyTheRightAnswerPasses(t *testing.T) {
 		require.ErrorContains(t, check(points), cause)
 	}
 }
+
+func TestALimitKeepsOnlyTheHighestMeans(t *testing.T) {
+	q := Query{JSON: &workload.Query{By: []string{"pod"}, Limit: 1}}
+	want := workload.Answer{{Group: "{pod=a}", Time: 30}: 2, {Group: "{pod=b}", Time: 30}: 1}
+	check := func(results string) error {
+		return Try{Query: q, scope: workload.Scope{End: 60}, body: []byte(`{"results":[` + results + `]}`)}.matches(want)
+	}
+	const a, b = `{"attributes":{"pod":"a"},"points":[[30,2]]}`, `{"attributes":{"pod":"b"},"points":[[30,1]]}`
+	require.NoError(t, check(a))
+	require.ErrorContains(t, check(b), "higher mean")
+	require.ErrorContains(t, check(a+","+b), "2 results, want 1")
+	require.ErrorContains(t, check(""), "0 results, want 1")
+}

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"time"
 
 	"github.com/prometheus/common/model"
 
@@ -36,6 +37,14 @@ func (p PromQL) request(q Query, scope workload.Scope) (call.Request, error) {
 			"start": seconds(scope.Start), "end": seconds(scope.End), "step": seconds(scope.Step)}
 	}
 	return call.Request{Method: http.MethodGet, URL: p.URL + "/api/v1/" + path + "?" + form.Encode()}, nil
+}
+
+// Call returns the call that asks a project for the query's span up to end.
+func (p PromQL) Call(q Query, project string, end time.Time) (call.Request, error) {
+	request, err := p.request(q, q.scope(end.Unix()))
+	request.Header = http.Header{}
+	request.Header.Set(call.ProjectHeader, project)
+	return request, err
 }
 
 // Check wants the right number of series, so that no empty answer is timed.

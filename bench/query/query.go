@@ -29,11 +29,12 @@ type Query struct {
 	Span       time.Duration   // 0 for an instant
 	Histograms bool            // needs a fleet that has them
 
-	lookup    string // the path of a look-up, below /api/v1/
-	count     count  // of the series or values that the Prometheus API returns
-	ungrouped bool   // the JSON form returns each series, and By only tells them apart
-	top       bool   // keeps the greatest values at each step
-	sorted    bool   // the order of the series matters
+	function  *function // of one of Functions
+	lookup    string    // the path of a look-up, below /api/v1/
+	count     count     // of the series or values that the Prometheus API returns
+	ungrouped bool      // the JSON form returns each series, and By only tells them apart
+	top       bool      // keeps the greatest values at each step
+	sorted    bool      // the order of the series matters
 }
 
 // count says how many results an answer has, in a fleet of some size.
@@ -53,6 +54,9 @@ func perPodOfAService(n int) count {
 func (q Query) For(fleet *workload.Fleet) Query {
 	fill := strings.NewReplacer(somePod, fleet.PodName(fleet.Pods/2)).Replace
 	q.PromQL = fill(q.PromQL)
+	if q.function != nil {
+		q.Span = fleet.End().Sub(fleet.Start) - functionMargin
+	}
 	if q.JSON != nil {
 		filled := *q.JSON
 		filled.Matching = maps.Clone(filled.Matching)

@@ -1,10 +1,16 @@
 package query
 
 import (
+	"slices"
 	"time"
 
 	"gitlab.com/gaugehouse/gaugehouse/bench/workload"
 )
+
+// Costly are ranges that each take tens of milliseconds of CPU from the hot store.
+var Costly = append(slices.DeleteFunc(slices.Clone(Shapes), func(q Query) bool {
+	return q.Name != "shape_without" && q.Name != "shape_quantile_over_time"
+}), rangeSumRate)
 
 // Shapes are other things that dashboards and rules ask.
 var Shapes = []Query{{

@@ -58,8 +58,11 @@ func totals(m workload.Metric) []Query {
 func (p PromQL) CheckCounts(ctx context.Context, fleet *workload.Fleet) error {
 	for _, m := range fleet.Metrics {
 		samplesPerPoint := map[string]int{"": 1}
-		if m.Kind == workload.Histogram {
+		switch m.Kind {
+		case workload.Histogram:
 			samplesPerPoint = map[string]int{"_bucket": workload.Buckets, "_count": 1, "_sum": 1}
+		case workload.Exponential: // VictoriaMetrics leaves out empty buckets
+			samplesPerPoint = map[string]int{"_count": 1, "_sum": 1}
 		}
 		for suffix, samples := range samplesPerPoint {
 			if err := p.checkTotal(ctx, fleet, "count", m.PromName+suffix, float64(fleet.PointsOf(m)*samples)); err != nil {

@@ -35,7 +35,7 @@ func (x reading) cell(r *scenario.Results) string {
 		return failed
 	case !ok:
 		return absent
-	case x.figure == scenario.Retries:
+	case x.figure == scenario.Retries || x.figure == scenario.CalmRefused:
 		return fmt.Sprintf("%.0f", value)
 	}
 	return number(value)
@@ -64,7 +64,7 @@ func Figures(r *scenario.Results) string {
 			for _, kind := range system.Kinds {
 				cells = append(cells, read(kind, v, figure).cell(r))
 			}
-			if !blank(cells) {
+			if v.Only == nil && !blank(cells) {
 				rows = append(rows, slices.Concat([]string{v.Name}, cells, ratios(r, v, figure)))
 			}
 		}

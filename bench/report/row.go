@@ -22,7 +22,7 @@ type goal struct {
 	absolute bool
 }
 
-// row sets one of Gaugehouse's figures against the best of some peers'.
+// row sets one of Gaugehouse's figures against the best of some peers', or against another of its own.
 type row struct {
 	label string
 	ours  reading
@@ -94,7 +94,7 @@ func (w row) verdict(r *scenario.Results) string {
 // cells returns nil if the variant was not run, or no system has the figure.
 func (w row) cells(r *scenario.Results) []string {
 	values := slices.Repeat([]string{absent}, len(system.Kinds))
-	for _, x := range append([]reading{w.ours}, w.peers...) {
+	for _, x := range append(slices.Clone(w.peers), w.ours) { // ours last, as a peer may be Gaugehouse too
 		values[slices.Index(system.Kinds, x.subject.System)] = x.cell(r)
 	}
 	if _, ran := r.Points[w.ours.subject.Variant]; !ran || blank(values) {

@@ -12,6 +12,10 @@ import (
 // heldShare of a paced rate counts as holding it: the last requests are in flight when the clock stops.
 const heldShare = 0.98
 
+// memoryBudget adds Gaugehouse's default budgets, in MiB: the hot store's, that of all
+// queries, and that of writes in flight. ClickHouse and garbage have to fit in it too.
+const memoryBudget = 2048 + 1024 + 256
+
 func atMost(text string, limit float64) goal {
 	return goal{text: "at most " + text, holds: func(ratio float64) bool { return ratio <= limit }}
 }
@@ -38,6 +42,9 @@ func ingestRows() (rows []row) {
 	}
 	half := atMost("1/2", 0.5)
 	for _, v := range scenario.Variants {
+		if v.Only != nil {
+			continue
+		}
 		w := victoria(v, scenario.CPU, half)
 		switch v {
 		case scenario.Fleet:
@@ -98,6 +105,55 @@ func busyRows() (rows []row) {
 	return append(rows, queryRows(scenario.Busy, scenario.Busy, scenario.Busy.Queries(), goal{})...)
 }
 
+// functionRows sets Gaugehouse's JSON, hot or cold, against its twin on VictoriaMetrics.
+func functionRows(s scenario.Scenario) (rows []row) {
+	v := scenario.AllKinds
+	for _, q := range query.Functions {
+		w := row{label: q.Name, ours: read(system.Gaugehouse, v, scenario.Took(s, q.Name, scenario.JSON))}
+		if q.PromQL != "" {
+			w.goal = atLeast(1)
+			w = w.against(read(system.VictoriaMetrics, v, scenario.Took(scenario.Hot, q.Name, scenario.PromQL)))
+		}
+		rows = append(rows, w.asSpeedUp())
+	}
+	return rows
+}
+
+func ownRow(v *scenario.Variant, figure scenario.Figure, g goal) row {
+	return row{label: string(figure), ours: read(system.Gaugehouse, v, figure), goal: g}
+}
+
+// beforeAndAfter gives a row for each of two of Gaugehouse's figures, the second with its ratio to the first.
+func beforeAndAfter(v *scenario.Variant, before, after scenario.Figure, g goal) []row {
+	first := ownRow(v, before, goal{})
+	return []row{first, ownRow(v, after, g).against(first.ours)}
+}
+
+func neighbourRows() (rows []row) {
+	v := scenario.TwoTenants
+	for _, q := range scenario.Neighbour.Queries() {
+		rows = append(rows, beforeAndAfter(v, scenario.CalmP99(q.Name, scenario.Idle), scenario.CalmP99(q.Name, scenario.Noisy), atMost("3x", 3))...)
+	}
+	return append(rows,
+		ownRow(v, scenario.CalmRefused, goal{"none", func(value float64) bool { return value == 0 }, true}),
+		ownRow(v, scenario.NoisyMemory, under(memoryBudget)),
+		ownRow(v, scenario.NoisyOffered, reaches(heldShare*scenario.NoisyExcess*scenario.NoisyLimit)),
+		ownRow(v, scenario.NoisyAccepted, goal{}),
+		ownRow(v, scenario.NoisyAnswered, goal{}),
+		ownRow(v, scenario.NoisyShed, goal{}))
+}
+
+func authRows() (rows []row) {
+	g := goal{text: "under 1.05x", holds: func(ratio float64) bool { return ratio < 1.05 }}
+	for _, v := range []*scenario.Variant{scenario.AuthFleet, scenario.AuthTenants} {
+		for _, w := range beforeAndAfter(v, scenario.OpenCPU, scenario.AuthCPU, g) {
+			w.label += ": " + v.Name
+			rows = append(rows, w)
+		}
+	}
+	return rows
+}
+
 // Targets marks each target met, MISSED or FAILED, and counts those that were not run.
 func Targets(r *scenario.Results) string {
 	const hot, shapes, cold = scenario.Hot, scenario.Shapes, scenario.Cold
@@ -123,6 +179,10 @@ func Targets(r *scenario.Results) string {
 		[]row{figureRow(scenario.Fleet, scenario.RefillTime, goal{}), figureRow(scenario.Histograms, scenario.RefillTime, goal{})})
 	section("Varied alert queries at "+number(scenario.Alerts.Rate())+" points a second", faster, alertRows())
 	section("Queries at "+number(scenario.Busy.Rate())+" points a second: ms, and times faster", faster, busyRows())
+	section("JSON functions, hot: ms, and times faster", "To its twin", functionRows(hot))
+	section("JSON functions with --hot-window=0: ms, and times faster", "To its twin", functionRows(cold))
+	section("Beside a noisy tenant", "To idle", neighbourRows())
+	section("Authentication", "To without", authRows())
 	return text + fmt.Sprintf("Targets: %d %s, %d %s, %d %s. Rows %s: %d.\n\n",
 		verdicts[met], met, verdicts[missed], missed, verdicts[notRun], notRun, failed, verdicts[failed])
 }

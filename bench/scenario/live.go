@@ -38,7 +38,7 @@ func (l live) goesOn(ctx context.Context) bool { return ctx.Err() == nil && time
 func (t *trial) ingesting(ctx context.Context, s Scenario, held Figure, ask func(context.Context, live)) error {
 	requests := t.requests[t.fleet.Exports:]
 	perRequest := float64(t.fleet.PointsPerExport()) / float64(len(requests[0]))
-	rate := s.Rate() * float64(t.fleet.Pods) / float64(t.variant.Spec.Pods)
+	rate := s.Rate() * t.share()
 	runtime.GC() // so that our collector does not run on the clock
 	began := time.Now()
 	l := load.New(t.exporter, requests, load.Every(time.Duration(perRequest/rate*float64(time.Second)), began))

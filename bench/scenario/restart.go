@@ -24,10 +24,7 @@ func (t *trial) cold(ctx context.Context, queries []query.Query) {
 		}
 		return
 	}
-	err := t.system.Restart(ctx, "--hot-window=0")
-	if err == nil {
-		err = t.system.Rest(ctx)
-	}
+	err := t.dropHotStore(ctx)
 	timings := t.timings(Cold, queries)
 	for _, g := range timings {
 		g.err = err
@@ -35,13 +32,22 @@ func (t *trial) cold(ctx context.Context, queries []query.Query) {
 	t.timeAtRest(ctx, timings, fromClickHouse)
 }
 
-func fromClickHouse(g *timing) error {
+func (t *trial) dropHotStore(ctx context.Context) error {
+	if err := t.system.Restart(ctx, "--hot-window=0"); err != nil {
+		return err
+	}
+	return t.system.Rest(ctx)
+}
+
+func fromClickHouse(g *timing) error { return g.answeredFrom("clickhouse") }
+
+func (g *timing) answeredFrom(want string) error {
 	if g.language != JSON {
 		return nil
 	}
 	source, err := g.tries[len(g.tries)-1].Source()
-	if err == nil && source != "clickhouse" {
-		return fmt.Errorf("answered from %q without a hot window", source)
+	if err == nil && source != want {
+		return fmt.Errorf("answered from %q, want %q", source, want)
 	}
 	return err
 }

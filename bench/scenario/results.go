@@ -31,6 +31,25 @@ const (
 	BusyHeldRate   Figure = "Points a second held beside the queries"
 )
 
+// The figures of Neighbour, beside those of the calm tenant's queries.
+const (
+	CalmRefused   Figure = "Calm tenant's writes refused"
+	NoisyOffered  Figure = "Noisy tenant's points a second, offered"
+	NoisyAccepted Figure = "Noisy tenant's points a second, accepted"
+	NoisyAnswered Figure = "Noisy tenant's queries a second, answered"
+	NoisyShed     Figure = "Noisy tenant's queries a second, shed"
+	NoisyMemory   Figure = "Peak memory beside the noise, MiB"
+)
+
+// CalmP99 is of one of the calm tenant's queries in a phase of Neighbour.
+func CalmP99(query string, p Phase) Figure { return Figure(fmt.Sprintf("%s, %s, p99, ms", query, p)) }
+
+// The figures of Auth.
+const (
+	OpenCPU Figure = "CPU without authentication, ns a point"
+	AuthCPU Figure = "CPU with authentication, ns a point"
+)
+
 // Language is one of Gaugehouse's query APIs. The peers have only PromQL.
 type Language string
 

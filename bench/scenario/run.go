@@ -41,7 +41,7 @@ type run struct {
 	fleet, whole *workload.Fleet
 	requests     [][]workload.Request // of whole
 	results      *Results
-	// unconfirmed holds Gaugehouse's answers until Prometheus has the same data.
+	// unconfirmed holds Gaugehouse's answers until a peer has the same data.
 	unconfirmed []witness
 }
 
@@ -49,7 +49,10 @@ type run struct {
 // It does nothing if the configuration asks for nothing of this variant.
 func (v *Variant) Run(ctx context.Context, c Config, results *Results) error {
 	p := v.plan(c)
-	if len(p) == 0 && !slices.Contains(c.Scenarios, Ingest) {
+	if v.Only != nil {
+		c.Systems = slices.DeleteFunc(slices.Clone(c.Systems), func(kind *system.Kind) bool { return !slices.Contains(v.Only, kind) })
+	}
+	if len(c.Systems) == 0 || len(p) == 0 && (v.Only != nil || !slices.Contains(c.Scenarios, Ingest)) {
 		return nil
 	}
 	spec, loaded := v.spec(c, p, time.Now())
@@ -61,6 +64,9 @@ func (v *Variant) Run(ctx context.Context, c Config, results *Results) error {
 	}
 	r := &run{Config: c, variant: v, plan: p, fleet: whole.First(loaded), whole: whole, requests: requests, results: results}
 	results.Points[v] = r.fleet.Points()
+	if _, planned := p[Auth]; planned {
+		return r.auth(ctx)
+	}
 
 	together := 1
 	if v.Paced {
@@ -76,9 +82,13 @@ func (v *Variant) Run(ctx context.Context, c Config, results *Results) error {
 
 // measure loads some systems at once, and then examines them one by one.
 func (r *run) measure(ctx context.Context, kinds []*system.Kind) (err error) {
+	var options []system.Option
+	if r.plan[Neighbour] != nil {
+		options = append(options, system.Configurable)
+	}
 	var trials []*trial
 	for _, kind := range kinds {
-		t, startErr := r.start(ctx, kind)
+		t, startErr := r.start(ctx, kind, options...)
 		if startErr != nil {
 			return startErr
 		}
@@ -124,13 +134,13 @@ func hold(ctx context.Context, trials []*trial) error {
 	return ctx.Err()
 }
 
-func (r *run) start(ctx context.Context, kind *system.Kind) (*trial, error) {
+func (r *run) start(ctx context.Context, kind *system.Kind, options ...system.Option) (*trial, error) {
 	dir, err := os.MkdirTemp(r.WorkDir, "bench-"+r.variant.Name+"-"+kind.Name+"-")
 	if err != nil {
 		return nil, err
 	}
 	t := &trial{run: r, dir: dir, samples: Samples{}}
-	if err := t.start(ctx, kind); err != nil {
+	if err := t.start(ctx, kind, options); err != nil {
 		return nil, errors.Join(err, t.stop())
 	}
 	return t, nil

@@ -10,7 +10,7 @@ import (
 // Scenario is one thing to measure on a variant's data.
 type Scenario string
 
-// The scenarios. All but Ingest begin with the data loaded and merged.
+// The scenarios. All but Ingest and Auth begin with the data loaded and merged.
 const (
 	Ingest Scenario = "ingest" // what loading costs
 	Hot    Scenario = "hot"    // the benchmark's queries and look-ups, with default settings
@@ -19,21 +19,34 @@ const (
 	Refill Scenario = "refill" // a restart with it, until it answers
 	Alerts Scenario = "alerts" // many small queries at once, during ingest
 	Busy   Scenario = "busy"   // the benchmark's queries, during heavy ingest
+
+	Functions Scenario = "functions" // each part of the JSON language, hot and cold, beside its twin
+	Neighbour Scenario = "neighbour" // one tenant's alerts and writes, while another overloads the server
+	Auth      Scenario = "auth"      // what authentication adds to loading
 )
 
 // Scenarios lists them all, in the order in which they run.
-var Scenarios = []Scenario{Ingest, Hot, Shapes, Cold, Refill, Alerts, Busy}
+var Scenarios = []Scenario{Ingest, Hot, Shapes, Cold, Refill, Alerts, Busy, Functions, Neighbour, Auth}
 
 // Queries returns all that a scenario asks.
 func (s Scenario) Queries() []query.Query {
 	return map[Scenario][]query.Query{
 		Hot: slices.Concat(query.Core, query.Lookups), Shapes: query.Shapes, Cold: query.Wide,
 		Refill: query.Probes, Alerts: {query.VariedAlerts}, Busy: query.Core,
+		Functions: query.Functions, Neighbour: query.Alerts,
 	}[s]
 }
 
 // Rate returns the points a second that a full-sized fleet sends during a scenario's queries.
 func (s Scenario) Rate() float64 { return map[Scenario]float64{Alerts: 100e3, Busy: 1e6}[s] }
+
+// livePoints returns how many points a full-sized fleet needs for that, beyond those that are loaded.
+func (s Scenario) livePoints() float64 {
+	if s == Neighbour {
+		return NoisyLimit * (savedUp + noisyFor).Seconds()
+	}
+	return s.Rate() * liveFor.Seconds()
+}
 
 // VariantOf returns the variant on which a query is timed at rest.
 func VariantOf(q query.Query) *Variant {
@@ -49,8 +62,11 @@ type plan map[Scenario][]query.Query
 func (v *Variant) plan(c Config) plan {
 	p := plan{}
 	for _, s := range v.Scenarios {
+		if s == Auth && slices.Contains(c.Scenarios, s) {
+			p[s] = nil
+		}
 		for _, q := range s.Queries() {
-			if slices.Contains(c.Scenarios, s) && c.Queries.MatchString(q.Name) && (s == Busy || VariantOf(q) == v) {
+			if slices.Contains(c.Scenarios, s) && c.Queries.MatchString(q.Name) && (s == Busy || v.Only != nil || VariantOf(q) == v) {
 				p[s] = append(p[s], q)
 			}
 		}
@@ -78,5 +94,9 @@ func (t *trial) play(ctx context.Context, s Scenario, planned []query.Query) {
 		t.alerts(ctx)
 	case Busy:
 		t.busy(ctx, queries)
+	case Functions:
+		t.functions(ctx, queries)
+	case Neighbour:
+		t.neighbour(ctx, queries)
 	}
 }

@@ -21,8 +21,8 @@ type trial struct {
 	witnesses []witness
 }
 
-func (t *trial) start(ctx context.Context, kind *system.Kind) (err error) {
-	if t.system, err = system.Start(ctx, kind, t.Binaries[kind], t.dir); err != nil {
+func (t *trial) start(ctx context.Context, kind *system.Kind, options []system.Option) (err error) {
+	if t.system, err = system.Start(ctx, kind, t.Binaries[kind], t.dir, options...); err != nil {
 		return err
 	}
 	url := t.system.OTLPURL
@@ -63,7 +63,7 @@ func (t *trial) promQL() query.PromQL {
 	return query.PromQL{URL: t.system.URL, ShowsLate: t.system.ShowsLate}
 }
 
-func (t *trial) json() query.JSON { return query.JSON{URL: t.system.URL} }
+func (t *trial) json() query.JSON { return query.JSON{URL: t.system.URL, Token: t.system.AdminToken} }
 
 // fail records why figures have no value, and lets the run go on.
 func (t *trial) fail(subject Subject, err error, figures ...Figure) {

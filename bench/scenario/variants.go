@@ -5,6 +5,7 @@ import (
 	"math"
 	"time"
 
+	"gitlab.com/gaugehouse/gaugehouse/bench/system"
 	"gitlab.com/gaugehouse/gaugehouse/bench/workload"
 )
 
@@ -16,6 +17,8 @@ type Variant struct {
 	GRPC      bool
 	Paced     bool       // sent in real time, to all systems at once
 	Scenarios []Scenario // that follow ingest
+	// Only names the systems of a variant that is there for its scenarios, and whose ingest is not reported.
+	Only []*system.Kind
 }
 
 const (
@@ -24,6 +27,8 @@ const (
 )
 
 var fleet = workload.Spec{Pods: pods, Exports: exports}
+
+var alone = []*system.Kind{system.Gaugehouse}
 
 // The variants that targets name.
 var (
@@ -35,6 +40,13 @@ var (
 	Histograms = &Variant{Name: "histograms", Spec: workload.Spec{Pods: pods, Exports: exports, Histograms: true},
 		Scenarios: []Scenario{Hot, Cold, Busy}}
 	RemoteWrite = &Variant{Name: "remote-write", Spec: fleet, Encoding: workload.Encoding{RemoteWrite: true}}
+
+	AllKinds = &Variant{Name: "all-kinds", Spec: workload.Spec{Pods: pods, Exports: exports, Histograms: true, Exponential: true},
+		Scenarios: []Scenario{Functions}, Only: []*system.Kind{system.Gaugehouse, system.VictoriaMetrics}}
+	TwoTenants  = &Variant{Name: "two-tenants", Spec: fleet, Scenarios: []Scenario{Neighbour}, Only: alone}
+	AuthFleet   = &Variant{Name: "auth-fleet", Spec: fleet, Scenarios: []Scenario{Auth}, Only: alone}
+	AuthTenants = &Variant{Name: "auth-tenants", Spec: workload.Spec{Pods: pods, Exports: exports / 2, Tenants: true},
+		Scenarios: []Scenario{Auth}, Only: alone}
 )
 
 // Variants lists them all, in the order in which they run.
@@ -51,6 +63,10 @@ var Variants = []*Variant{
 	{Name: "shuffled", Spec: fleet, Encoding: workload.Encoding{Shuffled: true}},
 	{Name: "tenants", Spec: workload.Spec{Pods: pods, Exports: exports, Tenants: true}},
 	RemoteWrite,
+	AllKinds,
+	TwoTenants,
+	AuthFleet,
+	AuthTenants,
 }
 
 const (
@@ -80,7 +96,7 @@ func (v *Variant) spec(c Config, p plan, now time.Time) (spec workload.Spec, loa
 	}
 	loaded = spec.Exports
 	for s := range p {
-		spec.Exports += int(math.Ceil(s.Rate() * liveFor.Seconds() / float64(v.Spec.PointsPerExport())))
+		spec.Exports += int(math.Ceil(s.livePoints() / float64(v.Spec.PointsPerExport())))
 	}
 	if v.Paced {
 		spec.Start = now.Add(pacedLead).Truncate(time.Second)

@@ -32,6 +32,7 @@ type System struct {
 	// GRPCAddress is where to try OTLP/gRPC: the HTTP port, unless it has one for that.
 	GRPCAddress string
 	Started     time.Time // of its latest process
+	AdminToken  string    // empty without authentication
 
 	address, dir string
 	binary       string
@@ -42,7 +43,7 @@ type System struct {
 
 // Start runs a binary with its data and log in dir, and waits until it is ready.
 // Unless it fails, the caller must call Stop.
-func Start(ctx context.Context, kind *Kind, binary, dir string) (*System, error) {
+func Start(ctx context.Context, kind *Kind, binary, dir string, options ...Option) (*System, error) {
 	free, err := freeAddresses(3)
 	if err != nil {
 		return nil, err
@@ -52,6 +53,11 @@ func Start(ctx context.Context, kind *Kind, binary, dir string) (*System, error)
 		address: free[0], dir: dir, binary: binary}
 	if s.args, err = kind.configure(s, free[1:]); err != nil {
 		return nil, err
+	}
+	for _, option := range options {
+		if err := option(s); err != nil {
+			return nil, err
+		}
 	}
 	if err := s.launch(ctx); err != nil {
 		return nil, err
@@ -97,7 +103,7 @@ func (s *System) dataDir() string { return filepath.Join(s.dir, "data") }
 func (s *System) logPath() string { return filepath.Join(s.dir, "log") }
 
 func (s *System) call(ctx context.Context, method, path string) ([]byte, error) {
-	return call.Request{Method: method, URL: s.URL + path}.Do(ctx)
+	return call.Request{Method: method, URL: s.URL + path, Token: s.AdminToken}.Do(ctx)
 }
 
 func (s *System) awaitReady(ctx context.Context) error {

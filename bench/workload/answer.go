@@ -16,6 +16,7 @@ type Query struct {
 	Interval time.Duration
 	By       []string
 	Across   string // over the series of a group: sum, avg, min or max
+	Limit    int    // keeps the groups with the highest means. Answer has them all, as that depends on the scope.
 }
 
 // Scope is where and when a query looks. Times are Unix seconds.

@@ -33,6 +33,7 @@ type Spec struct {
 	Pods         int       // alive at any moment
 	Exports      int
 	Histograms   bool // each pod also sends 20 histograms
+	Exponential  bool // each pod also sends 4 exponential histograms, with an exemplar on each point
 	Replacements int  // how often each pod is replaced during the run
 	Tenants      bool // each pod is a tenant of its own
 }
@@ -70,7 +71,7 @@ type pod struct {
 
 // New generates a fleet.
 func New(spec Spec) *Fleet {
-	metrics, cells := catalogue(spec.Histograms)
+	metrics, cells := catalogue(spec)
 	f := &Fleet{Spec: spec, Metrics: metrics, slots: make([][]*pod, spec.Pods)}
 	for slot := range f.slots {
 		rng := rand.New(rand.NewPCG(spec.Seed, uint64(slot)))
@@ -180,7 +181,7 @@ func (s Spec) Points() int { return s.Exports * s.PointsPerExport() }
 
 // PointsPerExport returns how many of them one round of exports has.
 func (s Spec) PointsPerExport() int {
-	metrics, _ := catalogue(s.Histograms)
+	metrics, _ := catalogue(s)
 	series := 0
 	for _, m := range metrics {
 		series += len(m.Series)

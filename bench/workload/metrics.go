@@ -15,6 +15,7 @@ const (
 	Counter Kind = iota
 	Gauge
 	Histogram
+	Exponential
 )
 
 // Metric is an instrument that every pod has.
@@ -52,6 +53,13 @@ var bounds = [...]float64{0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.25, 0.5, 0.75,
 // Buckets is the number of buckets in a histogram point.
 const Buckets = len(bounds) + 1
 
+// An exponential histogram has two buckets for each doubling, from about 2 ms to 8 s.
+const (
+	exponentialScale   = 1
+	exponentialOffset  = -18
+	exponentialBuckets = 24
+)
+
 // A histogram's cells. Durations are in nanoseconds.
 const (
 	countCell = iota
@@ -62,7 +70,7 @@ const (
 )
 
 // catalogue returns a pod's metrics, and how many cells they fill.
-func catalogue(histograms bool) (metrics []Metric, cells int) {
+func catalogue(spec Spec) (metrics []Metric, cells int) {
 	routes := attributes("route", "/", "/healthz", "/login", "/api/cart", "/api/checkout",
 		"/api/orders", "/api/orders/{id}", "/api/products", "/api/search", "/api/users/{id}")
 	methods := attributes("method", "GET", "POST")
@@ -87,11 +95,18 @@ func catalogue(histograms bool) (metrics []Metric, cells int) {
 			Series: pools, advance: drift(gaugeDrifts[i%len(gaugeDrifts)]),
 		})
 	}
-	if histograms {
+	if spec.Histograms {
 		metrics = append(metrics, Metric{
 			Name: "http.duration", PromName: "http_duration_seconds", Kind: Histogram,
 			description: "Duration of HTTP requests.", unit: "s",
-			Series: product(methods, routes), advance: observe,
+			Series: product(methods, routes), advance: observe(explicitBucket),
+		})
+	}
+	if spec.Exponential {
+		metrics = append(metrics, Metric{
+			Name: "rpc.duration", PromName: "rpc_duration_seconds", Kind: Exponential,
+			description: "Duration of calls to other services.", unit: "s",
+			Series: product(attributes("peer", "cache", "database", "queue", "search")), advance: observe(exponentialBucket),
 		})
 	}
 	for i := range metrics {
@@ -102,8 +117,11 @@ func catalogue(histograms bool) (metrics []Metric, cells int) {
 }
 
 func (m *Metric) width() int {
-	if m.Kind == Histogram {
+	switch m.Kind {
+	case Histogram:
 		return firstBucketCell + Buckets
+	case Exponential:
+		return firstBucketCell + exponentialBuckets
 	}
 	return 1
 }
@@ -130,17 +148,29 @@ func drift(most int64) func([]int64, *rand.Rand) {
 }
 
 // observe records a dozen or so requests, log-normal around 50 ms.
-func observe(cells []int64, rng *rand.Rand) {
-	for range 1 + rng.IntN(24) {
-		seconds := 0.05 * math.Exp(1.2*rng.NormFloat64())
-		nanos := int64(seconds * 1e9)
-		if cells[countCell] == 0 || nanos < cells[minCell] {
-			cells[minCell] = nanos
+func observe(bucket func(seconds float64) int) func([]int64, *rand.Rand) {
+	return func(cells []int64, rng *rand.Rand) {
+		for range 1 + rng.IntN(24) {
+			seconds := 0.05 * math.Exp(1.2*rng.NormFloat64())
+			nanos := int64(seconds * 1e9)
+			if cells[countCell] == 0 || nanos < cells[minCell] {
+				cells[minCell] = nanos
+			}
+			cells[maxCell] = max(cells[maxCell], nanos)
+			cells[countCell]++
+			cells[sumCell] += nanos
+			cells[firstBucketCell+bucket(seconds)]++
 		}
-		cells[maxCell] = max(cells[maxCell], nanos)
-		cells[countCell]++
-		cells[sumCell] += nanos
-		bucket, _ := slices.BinarySearch(bounds[:], seconds)
-		cells[firstBucketCell+bucket]++
 	}
+}
+
+func explicitBucket(seconds float64) int {
+	bucket, _ := slices.BinarySearch(bounds[:], seconds)
+	return bucket
+}
+
+// exponentialBucket counts the rare duration beyond the buckets in the nearest one.
+func exponentialBucket(seconds float64) int {
+	index := int(math.Ceil(math.Log2(seconds)*(1<<exponentialScale))) - 1
+	return min(max(index-exponentialOffset, 0), exponentialBuckets-1)
 }

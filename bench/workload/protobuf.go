@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"encoding/binary"
 	"math/rand/v2"
 
 	"github.com/VictoriaMetrics/easyproto"
@@ -40,7 +41,7 @@ func (e *protobufEncoder) appendRequest(dst []byte, from, to, export int) []byte
 	return e.marshaler.Marshal(dst)
 }
 
-var dataField = [...]uint32{Gauge: 5, Counter: 7, Histogram: 9}
+var dataField = [...]uint32{Gauge: 5, Counter: 7, Histogram: 9, Exponential: 10}
 
 func (e *protobufEncoder) metric(metric *easyproto.MessageMarshaler, m *Metric, p *pod, row int) {
 	metric.AppendString(1, m.Name)
@@ -54,6 +55,10 @@ func (e *protobufEncoder) metric(metric *easyproto.MessageMarshaler, m *Metric, 
 		cells := m.cells(p.rows[row], series)
 		if m.Kind == Histogram {
 			e.histogram(point, cells, attributes)
+			continue
+		}
+		if m.Kind == Exponential {
+			e.exponential(point, cells, attributes, p.times[row])
 			continue
 		}
 		if m.hundredths {
@@ -79,6 +84,22 @@ func (e *protobufEncoder) histogram(point *easyproto.MessageMarshaler, cells []i
 	e.attributes(point, 9, attributes)
 	point.AppendDouble(11, float64(cells[minCell])/1e9)
 	point.AppendDouble(12, float64(cells[maxCell])/1e9)
+}
+
+func (e *protobufEncoder) exponential(point *easyproto.MessageMarshaler, cells []int64, attributes []Attribute, time int64) {
+	e.attributes(point, 1, attributes)
+	point.AppendSfixed64(4, cells[countCell])
+	point.AppendDouble(5, float64(cells[sumCell])/1e9)
+	point.AppendSint32(6, exponentialScale)
+	positive := point.AppendMessage(8)
+	positive.AppendSint32(1, exponentialOffset)
+	positive.AppendInt64s(2, cells[firstBucketCell:])
+
+	exemplar := point.AppendMessage(11)
+	exemplar.AppendFixed64(2, uint64(time))
+	exemplar.AppendDouble(3, float64(cells[sumCell]/cells[countCell])/1e9)
+	traceID := binary.BigEndian.AppendUint64(nil, uint64(time))
+	exemplar.AppendBytes(5, binary.BigEndian.AppendUint64(traceID, uint64(cells[sumCell])))
 }
 
 func (e *protobufEncoder) attributes(message *easyproto.MessageMarshaler, field uint32, list []Attribute) {

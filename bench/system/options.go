@@ -1,0 +1,55 @@
+package system
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"net/http"
+	"os"
+	"path/filepath"
+
+	"gitlab.com/gaugehouse/gaugehouse/bench/call"
+)
+
+// Option changes how Gaugehouse is started.
+type Option func(*System) error
+
+// Configurable gives it a configuration file that sets nothing, for Configure to replace.
+func Configurable(s *System) error {
+	s.args = append(s.args, "--config", s.configPath())
+	return os.WriteFile(s.configPath(), []byte("limits: {}\n"), 0o600)
+}
+
+// Configure replaces the configuration, and returns once that is in force.
+func (s *System) Configure(ctx context.Context, yaml string) error {
+	if err := os.WriteFile(s.configPath(), []byte(yaml), 0o600); err != nil {
+		return err
+	}
+	_, err := s.call(ctx, http.MethodPost, "/-/reload")
+	return err
+}
+
+func (s *System) configPath() string { return filepath.Join(s.dir, "gaugehouse.yaml") }
+
+// Authenticating turns authentication on, with a new admin token.
+func Authenticating(s *System) error {
+	path := filepath.Join(s.dir, "admin.token")
+	s.AdminToken, s.args = rand.Text(), append(s.args, "--admin-token-file", path)
+	return os.WriteFile(path, []byte(s.AdminToken), 0o600)
+}
+
+// WriteToken creates a project, and a token that may only write to it.
+func (s *System) WriteToken(ctx context.Context, project string) (string, error) {
+	body, err := json.Marshal(map[string]any{"name": "bench", "scopes": []string{project}, "rights": []string{"write"}})
+	if err != nil {
+		return "", err
+	}
+	body, err = call.Request{Method: http.MethodPost, URL: s.URL + "/api/admin/v1/tokens", Token: s.AdminToken,
+		Header: http.Header{"Content-Type": {"application/json"}}, Body: body}.Do(ctx)
+	if err != nil {
+		return "", err
+	}
+	var created struct{ Token string }
+	err = json.Unmarshal(body, &created)
+	return created.Token, err
+}
