@@ -35,6 +35,17 @@ func (c *Config) Authenticates() bool {
 	return c.AdminTokenFile != "" || len(c.TrustedProxies) > 0 || c.GitLab != nil || len(c.Issuers) > 0
 }
 
+// homeGitLab is the one whose group 7 is the tenant 7. Any other has a group 7 of its own.
+func (c *Config) homeGitLab() string {
+	switch {
+	case c.GitLab != nil:
+		return c.GitLab.String()
+	case len(c.Issuers) == 1:
+		return c.Issuers[0]
+	}
+	return "https://gitlab.com"
+}
+
 // Gate lets requests in. The zero one authenticates nobody and stores nothing.
 type Gate struct {
 	cfg      Config
@@ -51,7 +62,7 @@ func New(cfg Config) (*Gate, error) {
 		g.gitLab = gitlab.NewAPI(cfg.GitLab, cfg.Logger)
 	}
 	if len(cfg.Issuers) > 0 {
-		g.issuers = gitlab.NewIssuers(cfg.Issuers, cfg.Logger)
+		g.issuers = gitlab.NewIssuers(cfg.Issuers, cfg.homeGitLab(), cfg.Logger)
 	}
 	cfg.Store.Watch(tokenKind, g.tokens.changed)
 	cfg.Store.Watch(projectKind, g.projects.changed)

@@ -134,3 +134,19 @@ func TestJWTs(t *testing.T) {
 	fake.Intercept(nil)
 	assert.Equal(t, "[7/42]", g.proxied(read, fake.JWT(t, nil), "7", "42"))
 }
+
+func TestTwoGitLabsShareNoTenant(t *testing.T) {
+	home, other := gitlabtest.Start(t), gitlabtest.Start(t)
+	address, err := url.Parse(home.URL)
+	require.NoError(t, err)
+	homes, others := home.JWT(t, object{"sub": "aa-1"}), other.JWT(t, object{"sub": "bb-2"})
+
+	g := open(t, gatekeeper.Config{GitLab: address, Issuers: []string{other.URL, home.URL}})
+	assert.Equal(t, "[7/42]", g.proxied(write, homes, "7", "42"))
+	assert.Equal(t, "[bb-2.7/42]", g.proxied(write, others, "7", "42"))
+	assert.Equal(t, "403", g.proxied(write, others, "8", "42"))
+
+	g = open(t, gatekeeper.Config{Issuers: []string{other.URL, home.URL}})
+	assert.Equal(t, "[aa-1.7/42]", g.proxied(write, homes, "7", "42"))
+	assert.Equal(t, "[7/42]", open(t, gatekeeper.Config{Issuers: []string{other.URL}}).proxied(write, others, "7", "42"))
+}

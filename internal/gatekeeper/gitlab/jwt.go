@@ -38,12 +38,12 @@ var (
 type Claims struct {
 	// Namespace is the only top-level group that it reaches, or empty for all of its instance's.
 	Namespace string
-	// Instance is empty unless that is self-managed.
+	// Instance is empty for the one GitLab whose ids are names as they stand.
 	Instance string
 	expiry   time.Time
 }
 
-// Tenant returns our name for one of the instance's top-level groups. Each self-managed instance counts its ids from 1.
+// Tenant returns our name for one of the instance's top-level groups. Each instance counts its ids from 1.
 func (c Claims) Tenant(namespace string) string {
 	if c.Instance == "" {
 		return namespace
@@ -54,12 +54,13 @@ func (c Claims) Tenant(namespace string) string {
 // Issuers checks JWTs.
 type Issuers struct {
 	allowed map[string]*issuer
+	home    string
 	answers *answers[Claims]
 }
 
-// NewIssuers calls none of them yet.
-func NewIssuers(urls []string, logger *slog.Logger) *Issuers {
-	i := &Issuers{allowed: map[string]*issuer{}, answers: newAnswers[Claims](logger)}
+// NewIssuers calls none of them yet. Only home's JWTs can name a tenant by a group's id alone.
+func NewIssuers(urls []string, home string, logger *slog.Logger) *Issuers {
+	i := &Issuers{allowed: map[string]*issuer{}, home: home, answers: newAnswers[Claims](logger)}
 	for _, address := range urls {
 		i.allowed[address] = &issuer{client: &http.Client{Timeout: askTimeout, Transport: paced{rate.NewLimiter(1, 20)}}}
 	}
@@ -108,10 +109,11 @@ func (i *Issuers) verify(ctx context.Context, token string) (Claims, error) {
 		return Claims{}, errClaims
 	}
 	claims := Claims{Namespace: said.Namespace, expiry: verified.Expiry}
-	switch {
-	case said.Realm == "self-managed" && validInstance.MatchString(verified.Subject):
+	switch isSaaS := said.Realm == "saas" && IsID(said.Namespace); {
+	case isSaaS && name == i.home:
+	case (isSaaS || said.Realm == "self-managed") && validInstance.MatchString(verified.Subject):
 		claims.Instance = verified.Subject
-	case said.Realm != "saas" || !IsID(said.Namespace):
+	default:
 		return Claims{}, errClaims
 	}
 	return claims, nil
