@@ -1,12 +1,14 @@
 package server_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/go-chi/chi/v5"
 	"github.com/stretchr/testify/assert"
@@ -17,6 +19,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/adminapi"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/gitlab/gitlabtest"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/admission"
 )
 
 const (
@@ -234,4 +237,43 @@ func TestNoRouteLeaks(t *testing.T) {
 			assert.Regexp(t, "by_grpc.*intruder|intruder.*by_grpc", s.holdings(t)[0])
 		})
 	}
+}
+
+func TestNoVisitorSeesOrCancelsARunningQuery(t *testing.T) {
+	s := newScene(t, never)
+	s.restart(t, withEndlessReads)
+	answered := make(chan response, 1)
+	go func() {
+		query := url.Values{"query": {textMarker}, "time": {fmt.Sprint(epoch/second + 60)}}
+		answered <- send(t, http.MethodGet, s.Addresses().HTTP+"/api/v1/query?"+query.Encode(), nil, bearing(s.owner)...)
+	}()
+	runningID := func() string {
+		var listing struct{ Queries []admission.Report }
+		assert.NoError(t, json.Unmarshal([]byte(s.get(t, queriesAPI)), &listing))
+		if at := slices.IndexFunc(listing.Queries, func(q admission.Report) bool { return q.Text == textMarker }); at >= 0 {
+			return listing.Queries[at].ID
+		}
+		return ""
+	}
+	require.Eventually(t, func() bool { return runningID() != "" }, time.Minute, 10*time.Millisecond)
+	id := runningID()
+
+	running := probe{need: gatekeeper.Admin, shows: true}
+	routes := []route{
+		{running, s.Addresses().HTTP, http.MethodGet, queriesAPI},
+		{running, s.Addresses().HTTP, http.MethodDelete, queriesAPI + "/" + id},
+	}
+	for _, r := range routes {
+		for _, v := range s.visitors {
+			s.visit(t, r, v)
+			// A request that names no project takes another way through the gate.
+			reply := send(t, r.method, r.address+r.pattern, nil, bearing(v.secret)...)
+			assert.NotRegexp(t, markers, reply.body, "%s with %s", r.method, v.name)
+		}
+	}
+	require.Equal(t, id, runningID())
+	for _, r := range routes {
+		s.succeeds(t, r, s.owner)
+	}
+	assert.Contains(t, (<-answered).body, admission.ErrCancelled.Error())
 }

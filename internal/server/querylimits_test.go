@@ -98,15 +98,19 @@ func (h *house) listQueries(t *testing.T, scope, path string) []admission.Report
 	return listing.Queries
 }
 
+// withEndlessReads makes a read of points in ClickHouse run until it is cancelled.
+func withEndlessReads(cfg *server.Config) {
+	endless := url.Values{"additional_table_filters": {"{'points':'hour IN (SELECT toInt32(number % 2 + sleep(0.01)) FROM system.numbers)'}"}}
+	cfg.ClickHouse += "?" + endless.Encode()
+}
+
 func TestAnOperatorCancelsAQueryInClickHouse(t *testing.T) {
 	h := start(t)
 	db := h.connect(t)
 	const project = "slow/a"
 	h.write(t, project, gaugeAt("x", 0, 1))
 	h.operate(t, "flush")
-	// With this setting a read of points never ends.
-	endless := url.Values{"additional_table_filters": {"{'points':'hour IN (SELECT toInt32(number % 2 + sleep(0.01)) FROM system.numbers)'}"}}
-	h.restart(t, func(cfg *server.Config) { cfg.ClickHouse += "?" + endless.Encode() })
+	h.restart(t, withEndlessReads)
 	isReading := func() bool {
 		return selectRows(t, db, `SELECT 1 FROM system.processes
 			WHERE current_database = currentDatabase() AND query_id != queryID() AND match(query, 'FROM points\\b') AND elapsed > 0.1`, nil) != nil
