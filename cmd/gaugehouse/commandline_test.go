@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -71,12 +72,34 @@ func TestEachSourceSetsEverything(t *testing.T) {
 		"http-listen": "localhost:1", "otlp-http-listen": "localhost:2", "otlp-grpc-listen": "localhost:3",
 		"retention": "1w", "hot-window": "0", "hot-memory": "1GiB", "buffer-limit": "512 MiB", "drain-timeout": "1m30s",
 		"log-level": "debug", "log-format": "json",
+		"rules-dir": "/srv/rules", "alertmanager-url": "http://a:9093,http://b:9093", "external-url": "https://metrics.example",
+		"admin-token-file": "/srv/token", "trusted-proxy": "10.0.0.0/8,::1", "gitlab-url": "https://gitlab.example",
+		"gitlab-issuer": "https://a.example,https://b.example", "tls-cert-file": "/srv/tls.crt", "tls-key-file": "/srv/tls.key",
 	}
+	for _, flag := range server.FileFlags() {
+		require.Contains(t, values, flag.Name)
+	}
+	webURLs := func(texts ...string) []server.WebURL {
+		urls := make([]server.WebURL, len(texts))
+		for i, text := range texts {
+			require.NoError(t, urls[i].UnmarshalText([]byte(text)))
+		}
+		return urls
+	}
+	proxies := make([]server.Network, 2)
+	require.NoError(t, errors.Join(proxies[0].UnmarshalText([]byte("10.0.0.0/8")), proxies[1].UnmarshalText([]byte("::1"))))
 	want := server.Config{
 		DataDir: "/srv/data", ClickHouse: "clickhouse://u:p@localhost:9000/db", ClickHouseLibrary: "/srv/libchdb.so",
 		HTTPListen: "localhost:1", OTLPHTTPListen: "localhost:2", OTLPGRPCListen: "localhost:3",
 		Retention: 7 * day, HotWindow: 0, HotMemory: 1 << 30, BufferLimit: 512 << 20, DrainTimeout: model.Duration(90 * time.Second),
 		LogLevel: slog.LevelDebug, LogFormat: "json",
+		AccessConfig: server.AccessConfig{
+			AdminTokenFile: "/srv/token", TrustedProxies: proxies, GitLabURL: webURLs("https://gitlab.example")[0],
+			GitLabIssuers: webURLs("https://a.example", "https://b.example"), TLSCertFile: "/srv/tls.crt", TLSKeyFile: "/srv/tls.key",
+		},
+		RulesConfig: server.RulesConfig{
+			RulesDir: "/srv/rules", AlertmanagerURLs: webURLs("http://a:9093", "http://b:9093"), ExternalURL: webURLs("https://metrics.example")[0],
+		},
 	}
 	var flags []string
 	var hyphens, underscores strings.Builder
@@ -92,6 +115,14 @@ func TestEachSourceSetsEverything(t *testing.T) {
 		t.Setenv(variableOf(name), value)
 	}
 	require.Equal(t, want, settings(t))
+}
+
+func TestEverySettingIsDocumented(t *testing.T) {
+	page, err := os.ReadFile("../../docs/configuration.md")
+	require.NoError(t, err)
+	for _, flag := range server.FileFlags() {
+		require.Regexp(t, "(?m)^\\| [^|]*`--"+flag.Name+"`", string(page))
+	}
 }
 
 func TestPrecedence(t *testing.T) {
