@@ -111,6 +111,17 @@ func (s *Store) Set(kind Kind, key, value string) {
 	s.set(name{kind, key}, value)
 }
 
+// Swap is Set, and returns the value before. It changes nothing if that is the same.
+func (s *Store) Swap(kind Kind, key, value string) string {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	before := s.entries[name{kind, key}].Value
+	if before != value {
+		s.set(name{kind, key}, value)
+	}
+	return before
+}
+
 // Add is Set for a key that has no value, and reports whether it had none.
 func (s *Store) Add(kind Kind, key, value string) bool {
 	s.mutex.Lock()

@@ -23,6 +23,21 @@ func (g *Gate) Audit(ctx context.Context, action string, project schema.Project,
 	return g.save()
 }
 
+// settingKind maps a setting's name to the value that a server last started with.
+const settingKind control.Kind = "setting"
+
+// AuditSetting records that the server has started with another value than the last. It
+// reports false, and does nothing, while the last cannot be known.
+func (g *Gate) AuditSetting(name, value string) bool {
+	if !g.cfg.Store.Informed() {
+		return false
+	}
+	if before := g.cfg.Store.Swap(settingKind, name, value); before != "" && before != value {
+		g.record("server", name+".set", fmt.Sprintf("from %s to %s", before, value), everything)
+	}
+	return true
+}
+
 // Events lists the latest entries of the audit log that a guarded request's caller covers.
 func (g *Gate) Events(ctx context.Context, before time.Time, limit int) ([]control.Event, error) {
 	return g.cfg.Store.Events(ctx, texts(GrantOf(ctx).caller.scopes), before, limit)

@@ -129,7 +129,24 @@ func (s *Server) startGate(ctx context.Context) (err error) {
 	})
 	s.runJob(s.seedProjects)
 	s.runJob(s.followAdminToken)
+	s.auditRetention()
 	return nil
+}
+
+// auditRetention goes on trying if the last retention is only in a ClickHouse that is away.
+func (s *Server) auditRetention() {
+	audit := func() bool { return s.gate.AuditSetting("retention", s.cfg.Retention.String()) }
+	if audit() {
+		return
+	}
+	s.runJob(func(ctx context.Context) error {
+		for sleep(ctx, rereadEvery) {
+			if audit() {
+				break
+			}
+		}
+		return nil
+	})
 }
 
 // seedProjects looks ever less often, for data that was still in the buffer at the start.

@@ -287,3 +287,12 @@ func TestNoSecretIsShownOrStored(t *testing.T) {
 		assert.False(t, strings.Contains(shown.String(), secret), secret)
 	}
 }
+
+func TestAChangeOfRetentionIsAudited(t *testing.T) {
+	h := start(t)
+	h.restart(t)
+	require.Empty(t, h.audited(t, ""))
+	h.restart(t, func(cfg *server.Config) { cfg.Retention *= 2 })
+	h.restart(t)
+	assert.Equal(t, []string{"retention.set [*]"}, h.audited(t, ""))
+}
