@@ -22,7 +22,9 @@ const (
 
 	cacheSize  = 10_000
 	askTimeout = 5 * time.Second
+	// Of maxPending questions, maxAsking are put to GitLab at once.
 	maxAsking  = 64
+	maxPending = 1024
 	retryAfter = 5 * time.Second
 )
 
@@ -51,16 +53,16 @@ type answer[T any] struct {
 
 // answers remembers what GitLab said. Refusals are kept apart, so that made-up tokens push out no good one.
 type answers[T any] struct {
-	good, bad *lru.Cache[question, answer[T]]
-	asking    singleflight.Group
-	places    chan struct{}
-	logger    *slog.Logger
+	good, bad       *lru.Cache[question, answer[T]]
+	asking          singleflight.Group
+	pending, places chan struct{}
+	logger          *slog.Logger
 }
 
 func newAnswers[T any](logger *slog.Logger) *answers[T] {
 	good, _ := lru.New[question, answer[T]](cacheSize) // Only a size below 1 fails.
 	bad, _ := lru.New[question, answer[T]](cacheSize)
-	return &answers[T]{good: good, bad: bad, places: make(chan struct{}, maxAsking), logger: logger}
+	return &answers[T]{good: good, bad: bad, pending: make(chan struct{}, maxPending), places: make(chan struct{}, maxAsking), logger: logger}
 }
 
 func (a *answers[T]) recall(q question) (answer[T], bool) {
@@ -92,13 +94,19 @@ func (a *answers[T]) learn(q question, ask func(context.Context) (T, error)) ans
 		return known
 	}
 	select {
-	case a.places <- struct{}{}:
-		defer func() { <-a.places }()
+	case a.pending <- struct{}{}:
+		defer func() { <-a.pending }()
 	default:
 		return answer[T]{err: errAway}
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), askTimeout)
 	defer cancel()
+	select {
+	case a.places <- struct{}{}:
+		defer func() { <-a.places }()
+	case <-ctx.Done():
+		return answer[T]{err: errAway}
+	}
 	value, err := ask(ctx)
 	cache, keep := a.bad, refuseFor
 	switch refused, known := errors.AsType[*Error](err); {

@@ -57,3 +57,22 @@ func TestBadTokensPushOutNoGoodOne(t *testing.T) {
 		require.NoError(t, err)
 	})
 }
+
+func TestABurstOfNewTokensWaitsItsTurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const takes = 100 * time.Millisecond
+		a, began := newAnswers[int](slog.New(slog.DiscardHandler)), time.Now()
+		var askers sync.WaitGroup
+		for i := range 5 * maxAsking {
+			askers.Go(func() {
+				_, err := a.get(t.Context(), strconv.Itoa(i), "", func(context.Context) (int, error) {
+					time.Sleep(takes)
+					return 1, nil
+				})
+				assert.NoError(t, err)
+			})
+		}
+		askers.Wait()
+		require.Equal(t, 5*takes, time.Since(began))
+	})
+}
