@@ -7,6 +7,7 @@ import (
 	"errors"
 	"log/slog"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -46,6 +47,8 @@ type Store struct {
 	logger *slog.Logger
 	// informed says that the store has, or once had, what ClickHouse has.
 	informed atomic.Bool
+	// informedPath is a file that says so to the next run.
+	informedPath string
 	// toSave and toSend wake the two jobs of Run.
 	toSave, toSend chan struct{}
 	syncing        *semaphore.Weighted
@@ -72,7 +75,7 @@ func Open(dir string, db ClickHouse, logger *slog.Logger) (*Store, error) {
 	}
 	s := &Store{
 		db: db, logger: logger, toSave: make(chan struct{}, 1), toSend: make(chan struct{}, 1), syncing: semaphore.NewWeighted(1),
-		entries: map[name]entry{}, watchers: map[Kind][]func(string, string){},
+		entries: map[name]entry{}, watchers: map[Kind][]func(string, string){}, informedPath: filepath.Join(dir, "informed"),
 	}
 	var entries []entry
 	var err error
@@ -82,12 +85,14 @@ func Open(dir string, db ClickHouse, logger *slog.Logger) (*Store, error) {
 	for _, e := range entries {
 		s.entries[e.name] = e
 	}
-	s.informed.Store(len(entries) > 0)
+	// Entries alone prove nothing: they may all have been made while ClickHouse was away.
+	_, unmarked := os.Stat(s.informedPath)
+	s.informed.Store(unmarked == nil && len(entries) > 0)
 	s.auditJournal, s.events, err = openJournal[Event](filepath.Join(dir, "audit.jsonl"))
 	return s, err
 }
 
-// Informed is false while the store has no local copy and has not reached ClickHouse: a key that it lacks may then exist.
+// Informed is false until the store or its local copy has had what ClickHouse has: a key that it lacks may then exist.
 func (s *Store) Informed() bool { return s.informed.Load() }
 
 // Watch calls changed with every value of a kind, and then with each change, before

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/ClickHouse/ch-go/proto"
 
+	"gitlab.com/gaugehouse/gaugehouse/internal/durable"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 )
 
@@ -129,10 +131,13 @@ func (s *Store) receive(ctx context.Context) error {
 	if difference != 0 {
 		err = s.merge(ctx)
 	}
-	if err == nil {
-		s.informed.Store(true)
+	if err != nil || s.informed.Swap(true) {
+		return err
 	}
-	return err
+	if err := s.Save(); err != nil {
+		return err
+	}
+	return durable.WriteFile(s.informedPath, strings.NewReader(""))
 }
 
 func (s *Store) merge(ctx context.Context) error {

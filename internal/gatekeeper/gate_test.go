@@ -16,12 +16,14 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/ClickHouse/ch-go/proto"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/control"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -55,17 +57,20 @@ func fileOf(t testing.TB, text string) string {
 	return path
 }
 
-// open returns a gate whose store never calls ClickHouse.
+// noRows is a ClickHouse that answers every read with nothing.
+type noRows struct{ control.ClickHouse }
+
+func (noRows) Run(context.Context, storage.Statement, proto.Results, func(int) error) error {
+	return nil
+}
+
+// open returns a gate whose store has synced once, and so knows that a token which it lacks is bad.
 func open(t testing.TB, cfg gatekeeper.Config) gate {
 	cfg.Logger = slog.New(slog.NewTextHandler(t.Output(), nil))
-	dir := t.TempDir()
 	var err error
-	for range 2 { // The second has a local copy, and so knows that a token which it lacks is bad.
-		cfg.Store, err = control.Open(dir, nil, cfg.Logger)
-		require.NoError(t, err)
-		cfg.Store.Set("test", "key", "value")
-		require.NoError(t, cfg.Store.Save())
-	}
+	cfg.Store, err = control.Open(t.TempDir(), noRows{}, cfg.Logger)
+	require.NoError(t, err)
+	require.NoError(t, cfg.Store.Sync(context.Background()))
 	opened, err := gatekeeper.New(cfg)
 	require.NoError(t, err)
 	return gate{opened}

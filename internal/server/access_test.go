@@ -132,6 +132,9 @@ func TestTokensHoldThroughAnOutage(t *testing.T) {
 
 	h.restart(t, away, func(cfg *server.Config) { cfg.DataDir = t.TempDir() })
 	require.Equal(t, http.StatusServiceUnavailable, writes(kept), "an exporter drops its data on a 401")
+	require.Equal(t, http.StatusCreated, h.administer(t, rootSecret, http.MethodPost, "/projects", `{"project":"c/z"}`).status)
+	h.restart(t)
+	require.Equal(t, http.StatusServiceUnavailable, writes(kept), "a change of its own is no copy of the tokens")
 	h.restart(t, back)
 	check()
 	require.Equal(t, []string{"token.create [b/y]", "project.create [b/y]"}, h.audited(t, late.Secret))
