@@ -132,7 +132,8 @@ func shown(flag *kong.Flag) string {
 		if flag.Name != "clickhouse" && !strings.Contains(value, "://") {
 			return value
 		}
-		if address, err := url.Parse(value); err == nil && address.Host != "" {
+		// After a slash in a password, what parses as the server is the user and the password's front.
+		if address, err := url.Parse(value); err == nil && address.Host != "" && !strings.Contains(address.Path+address.RawQuery+address.Fragment, "@") {
 			return address.Scheme + "://" + address.Host
 		}
 		return "(not shown)"

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -63,7 +64,7 @@ func parseWithFile(arguments []string, command, path string) (*commandLine, erro
 	}
 	cfg := line.config(command)
 	if file != nil {
-		cfg.Collector, cfg.Lines = file.Collector, lines
+		cfg.Collector, cfg.Limits, cfg.Lines = file.Collector, file.Limits, lines
 		lines[configfile.CollectorKey] = file.Line(configfile.CollectorKey)
 	}
 	if faults != nil && command == "serve" {
@@ -94,7 +95,17 @@ func parseWith(arguments []string, options ...kong.Option) (*kong.Context, *comm
 		return nil, nil, err
 	}
 	parsed, err := parser.Parse(arguments)
-	return parsed, line, err
+	return parsed, line, withoutURLs(err)
+}
+
+// quotedURL is how kong's errors show a variable that may hold a password.
+var quotedURL = regexp.MustCompile(`(from envar \w+)=".*(://|@).*"`)
+
+func withoutURLs(err error) error {
+	if err == nil || !quotedURL.MatchString(err.Error()) {
+		return err
+	}
+	return errors.New(quotedURL.ReplaceAllString(err.Error(), "$1"))
 }
 
 // ignoreEmptyVariables makes an empty variable mean the same as none, which is

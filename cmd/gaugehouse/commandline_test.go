@@ -170,3 +170,20 @@ func TestVersionReadsNoFile(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, "version", command)
 }
+
+func TestNoPasswordIsShown(t *testing.T) {
+	_, line, err := parse([]string{"check", "--config", writeFile(t, "clickhouse: clickhouse://u:4711/secret@localhost/db")})
+	require.NoError(t, err)
+	var out strings.Builder
+	line.Check.printFile(&out)
+	require.Contains(t, out.String(), "clickhouse: (not shown)")
+
+	t.Setenv("GAUGEHOUSE_ALERTMANAGER_URL", "htp://u:secret@localhost")
+	_, _, err = parse([]string{"serve"})
+	require.ErrorContains(t, err, "GAUGEHOUSE_ALERTMANAGER_URL")
+	require.NotContains(t, err.Error(), "secret")
+}
+
+func TestLimitsComeWithTheSettings(t *testing.T) {
+	require.EqualValues(t, 3, settings(t, "--config", writeFile(t, "limits: {active_series: 3}")).Limits.Defaults["active_series"])
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
+	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/limits"
 	"gitlab.com/gaugehouse/gaugehouse/internal/quantity"
 )
 
@@ -40,6 +41,8 @@ type Config struct {
 
 	// Collector is merged over the Collector's default configuration. Only a file can set it.
 	Collector map[string]any `kong:"-"`
+	// Limits are those of File when it was first read.
+	Limits limits.Settings `kong:"-"`
 	// Lines has the line in File of each flag or section whose value came from there.
 	Lines   map[string]int `kong:"-"`
 	Version string         `kong:"-"`

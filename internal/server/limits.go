@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"net/http"
+	"os"
 
 	"github.com/go-chi/chi/v5"
 
@@ -14,8 +15,9 @@ import (
 )
 
 func (s *Server) startLimits() error {
-	s.limits = limits.NewKeeper(limits.Settings{}, s.registry)
-	if s.cfg.File == "" {
+	s.limits = limits.NewKeeper(s.cfg.Limits, s.registry)
+	// A pipe, as of --config <(…), can be read only once.
+	if info, err := os.Stat(s.cfg.File); s.cfg.File == "" || err == nil && !info.Mode().IsRegular() {
 		return nil
 	}
 	apply := func(f *configfile.File) { s.limits.Configure(f.Limits) }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -141,4 +142,12 @@ func TestAnOperatorCancelsAQueryInClickHouse(t *testing.T) {
 			return selectRows(t, db, "SELECT count() FROM audit WHERE action = 'query.cancel' AND position(detail, {id:String}) > 0", object{"id": running[0].ID})
 		}, "1")
 	}
+}
+
+func TestLimitsFromAPipeStayInForce(t *testing.T) {
+	h := start(t, func(cfg *server.Config) {
+		cfg.File, cfg.Limits.Defaults = os.DevNull, limits.Values{limits.QueryRange: 60} // As empty as a pipe that has been read.
+	})
+	h.operate(t, "reload")
+	assert.Contains(t, h.call(t, "a/x", "query", url.Values{"query": {"rate(x[1h])"}}).body, "query_range of tenant a")
 }
