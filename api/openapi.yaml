@@ -305,7 +305,7 @@ components:
       required: [expression]
       properties:
         expression: {type: string, maxLength: 2048}
-        unit: {type: string}
+        unit: {type: string, maxLength: 1024}
         type: *type
         disabled: *disabled
         functions: *functions

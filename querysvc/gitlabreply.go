@@ -36,7 +36,7 @@ func writeGitLabChart(w http.ResponseWriter, chart answer.Results) {
 	}
 	isRaw := chart.Grid.Step == gitlab.Raw.Milliseconds()
 	out.Raw(`{"results":[`)
-	out.PacedBy(chart.Pace).List(len(chart.All), func(i int) int { return weightOf(&chart.All[i]) }, func(_ int, dst []byte, i int) []byte {
+	out.PacedBy(chart.Pace).List(len(chart.All), func(i int) int { return weightOf(&chart, &chart.All[i]) }, func(_ int, dst []byte, i int) []byte {
 		result := &chart.All[i]
 		if dst = jsonout.AppendString(append(dst, `{"name":`...), result.Name); result.Bins != nil {
 			dst = append(dst, `,"description":""`...)

@@ -34,7 +34,7 @@ func writeAnswer(w http.ResponseWriter, a *answer.Answer, took time.Duration) {
 			times[window] = "[" + strconv.FormatInt(int64(q.Time(window))/1000, 10) + ","
 		}
 		out.Raw(separator)
-		out.PacedBy(q.Pace).List(len(q.All), func(i int) int { return weightOf(&q.All[i]) }, func(_ int, dst []byte, i int) []byte {
+		out.PacedBy(q.Pace).List(len(q.All), func(i int) int { return weightOf(&q, &q.All[i]) }, func(_ int, dst []byte, i int) []byte {
 			return appendResult(dst, &q, times, &q.All[i])
 		})
 		separator = ","
@@ -60,11 +60,18 @@ func writeAnswer(w http.ResponseWriter, a *answer.Answer, took time.Duration) {
 	out.Raw("\n")
 }
 
-func weightOf(result *execute.Result) int {
-	if result.Bins != nil {
-		return len(result.Bins.Counts)
+// weightOf is about how many points would take as much of the reply as a result does.
+func weightOf(q *answer.Results, result *execute.Result) int {
+	const pointBytes = 16
+	longest, text := len(result.Name), len(q.Name)+len(result.Name)+len(result.Unit)+q.Query.Legend.Bytes()
+	for _, a := range result.Attributes {
+		longest, text = max(longest, len(a.Value)), text+len(a.Key)+len(a.Value)
 	}
-	return len(result.Windows) + len(result.Attributes)
+	weight := len(result.Windows) + (text+len(q.Query.Legend)/2*longest)/pointBytes
+	if result.Bins != nil {
+		weight += len(result.Bins.Counts)
+	}
+	return weight
 }
 
 // appendResult takes, for each window, how its point begins.

@@ -72,7 +72,9 @@ func (m *merger) sumExplicit(s *spread, first, end int) {
 			clear(sums)
 		}
 		for bucket := first; bucket < end; bucket++ {
-			addTo(sums, l.of(bucket))
+			if l.used[bucket] {
+				addTo(sums, l.of(bucket))
+			}
 		}
 		for from, to := 0, 0; len(sums) > len(m.counts) && from < len(sums); from++ {
 			if from == len(l.bounds) || to < len(m.bounds) && l.bounds[from] == m.bounds[to] {

@@ -55,7 +55,7 @@ func (f *Folder) Fold(into *Folded, runs []series.Run, apart, monotonic bool) er
 	case reading.Buckets:
 		return f.foldHistograms(into, runs, apart, areIntegers)
 	case reading.Function.IsTally():
-		f.foldTally(into, runs, apart)
+		f.foldTally(into, runs, apart, areIntegers)
 		return nil
 	case apart && isPlain(runs, reading, areIntegers) && f.flat.Join(runs, reading.lane, false):
 		if done, err := f.foldPlain(runs, reading, monotonic); done || err != nil {
@@ -146,11 +146,11 @@ func (f *Folder) applier(function Function) *Applier {
 }
 
 // foldTally passes over NaN. One series' points are all at hand, so its own values are exact.
-func (f *Folder) foldTally(into *Folded, runs []series.Run, apart bool) {
+func (f *Folder) foldTally(into *Folded, runs []series.Run, apart, areIntegers bool) {
 	flat := &f.flat
 	if !apart || !flat.Join(runs, into.lane, false) || slices.ContainsFunc(flat.Values, math.IsNaN) {
 		flat.Clear()
-		for c := range f.chains.all(runs, apart, into.Reading, false) {
+		for c := range f.chains.all(runs, apart, into.Reading, areIntegers) {
 			for i, cell := range c.cells {
 				if !cell.Value.isNaN() {
 					flat.Times, flat.Values = append(flat.Times, c.times[i]), append(flat.Values, cell.Value.Float)

@@ -58,13 +58,12 @@ func (o Operator) TakesList() bool { return o == In || o == NotIn }
 // TakesNothing reports whether it has none.
 func (o Operator) TakesNothing() bool { return o == Exists || o == NotExists }
 
-// Compare applies one of the Comparisons to a number. NaN passes only the negated ones.
+// Compare applies one of the Comparisons to a number and sorted operands. NaN passes only the negated ones.
 func (o Operator) Compare(value float64, operands []float64) bool {
 	switch o {
-	case Equal, In:
-		return slices.Contains(operands, value)
-	case NotEqual, NotIn:
-		return !slices.Contains(operands, value)
+	case Equal, In, NotEqual, NotIn:
+		_, found := slices.BinarySearch(operands, value)
+		return found == (o == Equal || o == In)
 	}
 	return ordered(o, value, operands[0])
 }

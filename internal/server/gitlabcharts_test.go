@@ -184,6 +184,8 @@ func TestGitLabHeatmaps(t *testing.T) {
 		assert.Equal(t, heatmap("Histogram", `["0.5","+Inf"]`, []int64{30, 150}, []int{3, 0}, []int{1, 2}), ask("histogram", 300, "attrs", "pod,eq,a"))
 		assert.Equal(t, heatmap("ExponentialHistogram", `["2","4"]`, []int64{60}, []int{1}, []int{6}), ask("ExponentialHistogram", 300))
 		assert.Equal(t, `{"results":[]}`, ask("Histogram", 300, "attrs", "pod,eq,c"))
+		h.write(t, pagesProject, observed(exponential, "idle", 30, 0, object{}))
+		assert.Equal(t, `{"results":[]}`, ask("ExponentialHistogram", 300, "attrs", "pod,eq,idle"))
 
 		assert.Equal(t, []string{"[pod:a] 0.5@30 3@150", "[pod:b] 0.25@30"}, h.drawn(t, during("job.time", "Histogram", 0, 300)...))
 		assert.Equal(t, []string{"[] 0.3125@60 0.5@180"}, h.drawn(t, during("job.time", "Histogram", 0, 3600, "groupby_fn", "p50", "groupby_attrs", "")...))

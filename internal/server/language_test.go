@@ -244,6 +244,7 @@ func TestWhatAnAnswerCannotSay(t *testing.T) {
 		"only a histogram has a heatmap": {"queries": object{"A": of("g|h", "heatmap")}},
 		"is a summary":                   {"queries": object{"A": of("s", "p50")}},
 		"no bound in common":             {"queries": object{"A": merged}},
+		`as "B" has none`:                {"queries": object{"A": of("g", "max"), "B": of("nothing", "")}, "expression": "A+B"},
 		"join only where":                {"queries": object{"A": of("g", "max"), "B": of("far", "max")}, "expression": "A+B"},
 	} {
 		assert.Contains(t, strings.Join(h.askWhole(t, project, request).Warnings, ";"), warning)

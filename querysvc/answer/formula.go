@@ -1,6 +1,7 @@
 package answer
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -18,7 +19,7 @@ func (a *Answer) compute(ctx context.Context, q *search.Query, operands []Result
 	// An operand that counts events stands at 0 where it has no point, unless a limit may have taken that away.
 	orZero, reduced := make([]bool, len(operands)), 0
 	for i, operand := range operands {
-		orZero[i] = operand.countsEvents()
+		orZero[i] = operand.countsEvents(operands)
 		if operand.ReduceTo != "" {
 			reduced++
 		}
@@ -26,14 +27,14 @@ func (a *Answer) compute(ctx context.Context, q *search.Query, operands []Result
 	unmatched := len(rows)
 	rows = slices.DeleteFunc(rows, func(r row) bool {
 		for i, result := range r.operands {
-			if result == nil && !orZero[i] {
+			if result == nil && (!orZero[i] || r.apart[i]) {
 				return true
 			}
 		}
 		return false
 	})
 	if unmatched > 0 && len(rows) == 0 {
-		a.Warn("%.100q has no results: those of its queries join only where the attributes of one include the other's", q.Name)
+		a.warnOfNoResults(q, operands, orZero)
 	}
 	if err := a.Turn.Memory(int64(len(rows)) * int64(q.Grid.Windows) * eval.CellBytes); err != nil {
 		return nil, err
@@ -47,13 +48,36 @@ func (a *Answer) compute(ctx context.Context, q *search.Query, operands []Result
 	return slices.DeleteFunc(all, func(r execute.Result) bool { return r.IsEmpty() }), err
 }
 
-func (r *Results) countsEvents() bool {
+func (a *Answer) warnOfNoResults(q *search.Query, operands []Results, orZero []bool) {
+	for i, operand := range operands {
+		if len(operand.All) == 0 && !orZero[i] {
+			a.Warn("%.100q has no results, as %.100q has none: only a query whose function is rate, increase or count stands at 0", q.Name, operand.Name)
+			return
+		}
+	}
+	a.Warn("%.100q has no results: those of its queries join only where the attributes of one include the other's", q.Name)
+}
+
+func (r *Results) countsEvents(others []Results) bool {
 	if r.Limit > 0 || r.Formula != nil || r.Functions != nil || r.Having != nil || r.ReduceTo != "" {
 		return false
 	} else if len(r.All) == 0 {
-		return execute.CountsEvents(r.Function, r.Across())
+		return execute.CountsEvents(cmp.Or(r.Function, r.defaultFunction(others)), r.Across())
 	}
 	return !slices.ContainsFunc(r.All, func(result execute.Result) bool { return !result.Counts })
+}
+
+// defaultFunction is that of a query without results, if another operand shows the type of its metric.
+func (r *Results) defaultFunction(others []Results) eval.Function {
+	names := r.Filters.Names()
+	for _, other := range others {
+		if len(names) > 0 && len(other.All) > 0 && slices.Equal(names, other.Filters.Names()) {
+			if !slices.ContainsFunc(other.All, func(result execute.Result) bool { return eval.DefaultFunction(result.Type) != eval.Increase }) {
+				return eval.Increase
+			}
+		}
+	}
+	return ""
 }
 
 // points leaves out a window where the formula is undefined, as for a division by 0. A reduced operand is its one

@@ -17,6 +17,8 @@ var ErrAmbiguous = errors.New("the formula is ambiguous")
 type row struct {
 	attributes []execute.Attribute
 	operands   []*execute.Result
+	// apart marks an operand that lacks a result because none with its keys could join. That says nothing of its events.
+	apart []bool
 }
 
 // lookup finds the results of one operand by their attributes.
@@ -75,6 +77,36 @@ func (l *lookup) find(of *execute.Result, scratch *[]byte) *execute.Result {
 	return nil
 }
 
+// keysOf returns the sorted keys by which one of its results joins.
+func (l *lookup) keysOf(r *execute.Result) (keys []string) {
+	if l.GroupBy != nil {
+		return l.groupKeys
+	}
+	for _, a := range sortedAttributes(r) {
+		keys = append(keys, a.Key)
+	}
+	return keys
+}
+
+// couldJoin reports whether its keys include some others or are among them, as far as it has shown any.
+func (l *lookup) couldJoin(keys []string) bool {
+	nests := func(own []string) bool { return includes(own, keys) || includes(keys, own) }
+	if l.GroupBy != nil {
+		return nests(l.groupKeys)
+	}
+	return len(l.shapes) == 0 || slices.ContainsFunc(l.shapes, nests)
+}
+
+// includes takes two sorted lists.
+func includes(all, some []string) bool {
+	for _, key := range all {
+		if len(some) > 0 && some[0] == key {
+			some = some[1:]
+		}
+	}
+	return len(some) == 0
+}
+
 // project returns the key of the attributes that a result has among some.
 func project(r *execute.Result, keys []string, scratch *[]byte) []byte {
 	*scratch = (*scratch)[:0]
@@ -89,28 +121,33 @@ func project(r *execute.Result, keys []string, scratch *[]byte) []byte {
 // join returns a row for each result that is not part of a row with more attributes, in the order of those.
 func join(ctx context.Context, operands []Results) (rows []row, err error) {
 	lookups := make([]*lookup, len(operands))
-	var all []*execute.Result
+	type owned struct {
+		*execute.Result
+		owner *lookup
+	}
+	var all []owned
 	for i, operand := range operands {
 		if lookups[i], err = newLookup(operand); err != nil {
 			return nil, err
 		}
 		for j := range operand.All {
-			all = append(all, &operand.All[j])
+			all = append(all, owned{&operand.All[j], lookups[i]})
 		}
 	}
-	slices.SortStableFunc(all, func(a, b *execute.Result) int { return len(b.Attributes) - len(a.Attributes) })
+	slices.SortStableFunc(all, func(a, b owned) int { return len(b.Attributes) - len(a.Attributes) })
 	used := make(map[*execute.Result]bool, len(all))
 	var scratch []byte
 	for _, result := range all {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
-		} else if used[result] {
+		} else if used[result.Result] {
 			continue
 		}
-		next := row{result.Attributes, make([]*execute.Result, len(operands))}
+		next := row{result.Attributes, make([]*execute.Result, len(operands)), make([]bool, len(operands))}
 		for i, l := range lookups {
-			next.operands[i] = l.find(result, &scratch)
+			next.operands[i] = l.find(result.Result, &scratch)
 			used[next.operands[i]] = true
+			next.apart[i] = next.operands[i] == nil && !l.couldJoin(result.owner.keysOf(result.Result))
 		}
 		rows = append(rows, next)
 	}

@@ -53,8 +53,9 @@ func (f *folder) begin() {
 
 // foldBatch takes the series whose runs are in the batch.
 func (f *folder) foldBatch(planned []*plan.Series) error {
-	// Past this many, groups are seldom met again.
-	const mostPartials = 128
+	// Past 128, groups are seldom met again. Their cells and tallies are not counted on the turn, and so must be few.
+	const mostBuckets = 1 << 18
+	mostPartials := min(128, max(mostBuckets/f.Grid.Buckets(), 2))
 	f.batch.Sort(len(planned))
 	for place, s := range planned {
 		if len(f.partial) == mostPartials {

@@ -10,6 +10,7 @@ import (
 	"go/token"
 	"maps"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -73,8 +74,7 @@ func Parse(text string, queries []string) (*Formula, error) {
 	case strings.Contains(text, "//") || strings.Contains(text, "/*"):
 		return nil, errors.New("a / needs something to divide by")
 	}
-	// A line break would end a statement of Go's.
-	tree, err := parser.ParseExpr(strings.NewReplacer("\n", " ", "\r", " ").Replace(text))
+	tree, err := parser.ParseExpr(asGo(text))
 	if all, is := errors.AsType[scanner.ErrorList](err); is {
 		return nil, fmt.Errorf("at byte %d: %s", all[0].Pos.Offset+1, all[0].Msg)
 	}
@@ -84,6 +84,22 @@ func Parse(text string, queries []string) (*Formula, error) {
 	}
 	return f, err
 }
+
+var wordOrLineBreak = regexp.MustCompile(`[\pL\pN_]+|[\r\n]`)
+
+// asGo hides Go's keywords, which may name queries, and line breaks, which would end a statement. Every byte keeps its place.
+func asGo(text string) string {
+	return wordOrLineBreak.ReplaceAllStringFunc(text, func(found string) string {
+		if token.IsKeyword(found) {
+			return strings.ToUpper(found)
+		} else if found == "\r" || found == "\n" {
+			return " "
+		}
+		return found
+	})
+}
+
+func (f *Formula) written(node ast.Node) string { return f.Text[node.Pos()-1 : node.End()-1] }
 
 func (f *Formula) compile(tree ast.Expr, queries []string) (err error) {
 	step, arguments := instruction{operand: noOperand}, []ast.Expr(nil)
@@ -95,11 +111,12 @@ func (f *Formula) compile(tree ast.Expr, queries []string) (err error) {
 			return fmt.Errorf("%.100s is not a number", node.Value)
 		}
 	case *ast.Ident:
-		if !slices.Contains(queries, node.Name) {
-			return fmt.Errorf("%.100q is not the name of a query, which are %.100q", node.Name, queries)
+		name := f.written(node)
+		if !slices.Contains(queries, name) {
+			return fmt.Errorf("%.100q is not the name of a query, which are %.100q", name, queries)
 		}
-		if step.operand = slices.Index(f.Operands, node.Name); step.operand < 0 {
-			step.operand, f.Operands = len(f.Operands), append(f.Operands, node.Name)
+		if step.operand = slices.Index(f.Operands, name); step.operand < 0 {
+			step.operand, f.Operands = len(f.Operands), append(f.Operands, name)
 		}
 	case *ast.UnaryExpr:
 		return f.compile(&ast.BinaryExpr{X: &ast.BasicLit{Value: "0"}, Op: node.Op, OpPos: node.OpPos, Y: node.X}, queries)
@@ -108,7 +125,7 @@ func (f *Formula) compile(tree ast.Expr, queries []string) (err error) {
 			return fmt.Errorf("at byte %d: %s is not one of + - * / %%; having compares values", node.OpPos, node.Op)
 		}
 	case *ast.CallExpr:
-		name := f.Text[node.Fun.Pos()-1 : node.Fun.End()-1]
+		name := f.written(node.Fun)
 		step.unary, step.binary, arguments = unaries[name], binaries[name], node.Args
 		switch {
 		case step.unary == nil && step.binary == nil:

@@ -108,8 +108,10 @@ func (s Searcher) run(ctx context.Context, c *chart, start schema.UnixMilli, ste
 	body := object{"queries": queries, "variables": variables, "start": seconds(max(start-1, 0)), "end": seconds(c.end), "step": step.Seconds()}
 	return s.Ask(ctx, jsonout.Marshal(body), func(a *answer.Answer) {
 		for i := range a.Queries {
-			// The name also finds metrics of other types, and those that Prometheus calls so.
-			a.Queries[i].All = slices.DeleteFunc(a.Queries[i].All, func(r execute.Result) bool { return !c.is(r.Name, r.Type) })
+			// The name also finds metrics of other types, and those that Prometheus calls so. A heatmap without rows has nothing to draw.
+			a.Queries[i].All = slices.DeleteFunc(a.Queries[i].All, func(r execute.Result) bool {
+				return !c.is(r.Name, r.Type) || r.Bins != nil && len(r.Bins.Edges) == 0
+			})
 		}
 		use(a.Queries)
 	})

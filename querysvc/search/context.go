@@ -83,6 +83,7 @@ func (c Call) Transform() eval.Transform { return eval.Transforms[c.Name] }
 // Condition tests a point's value.
 type Condition struct {
 	Operator eval.Operator
+	// Operands are sorted.
 	Operands []float64
 }
 
@@ -95,6 +96,14 @@ type Order struct {
 
 // Legend is text and keys in turn, beginning with text. It is nil if none was given.
 type Legend []string
+
+// Bytes is the length of its text and keys.
+func (l Legend) Bytes() (total int) {
+	for _, part := range l {
+		total += len(part)
+	}
+	return total
+}
 
 // Range returns the longest time that one of the queries reads.
 func (c *Context) Range() (longest time.Duration) {

@@ -29,6 +29,8 @@ const (
 	maxLegendKeys   = 32
 	maxExemplars    = 100
 	maxResults      = 1 << 30
+	// maxNameBytes applies to a query's name and a formula's unit, which each result repeats.
+	maxNameBytes = 1 << 10
 )
 
 const (
@@ -131,6 +133,9 @@ func (p *parser) drafts(queries, expression node) []*draft {
 	o := ordering{byName: map[string]*draft{}}
 	var shown []*draft
 	for _, name := range p.names {
+		if len(name) > maxNameBytes {
+			queries.field(name).fail("its name is over the limit of %d bytes", maxNameBytes)
+		}
 		d := p.query(queries.field(name))
 		if d.Name, o.byName[name] = name, d; !d.Hidden {
 			shown = append(shown, d)

@@ -18,7 +18,9 @@ func (p *parser) query(n node) *draft {
 	d := &draft{at: n}
 	if expression := n.field("expression"); expression.isSet() {
 		n.object(formulaFields...)
-		d.Formula, d.Unit = p.formula(expression), n.field("unit").string()
+		if d.Formula, d.Unit = p.formula(expression), n.field("unit").string(); len(d.Unit) > maxNameBytes {
+			n.field("unit").fail("it is over the limit of %d bytes", maxNameBytes)
+		}
 	} else {
 		p.selection(n.object(queryFields...), d)
 	}

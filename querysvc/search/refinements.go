@@ -24,11 +24,17 @@ func (p *parser) refinements(n node, q *Query) {
 		for _, operand := range p.operands(c.Operator, condition.field("value")) {
 			c.Operands = append(c.Operands, operand.number())
 		}
+		slices.Sort(c.Operands)
 		q.Having = append(q.Having, c)
 	}
 	for _, by := range n.field("sortBy").oneOrMore(maxKeys) {
-		if len(by.keys()) > 0 {
-			q.SortBy = append(q.SortBy, order(by.object("key", "function", "order")))
+		if len(by.keys()) == 0 {
+			continue
+		}
+		// A repeat can break no tie, and would pass over all points again.
+		next := order(by.object("key", "function", "order"))
+		if !slices.ContainsFunc(q.SortBy, func(o Order) bool { return o.Key == next.Key && o.Function == next.Function }) {
+			q.SortBy = append(q.SortBy, next)
 		}
 	}
 	if q.Limit = n.field("limit").filled(p.variables).count(maxResults); q.Limit > 0 && q.SortBy == nil {
@@ -112,7 +118,7 @@ func (p *parser) legend(n node) Legend {
 			for _, value := range variable.oneOrMore(maxOperandBytes) {
 				values = append(values, value.text())
 			}
-			if legend[len(legend)-1] += strings.Join(values, ", "); len(legend[len(legend)-1]) > maxLegendBytes {
+			if legend[len(legend)-1] += strings.Join(values, ", "); legend.Bytes() > maxLegendBytes {
 				n.fail("with its variables it is over the limit of %d bytes", maxLegendBytes)
 				return nil
 			}
