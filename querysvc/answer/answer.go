@@ -25,6 +25,8 @@ type Results struct {
 	All []execute.Result
 	// Pace is the query's context, at whose pace its reply is written.
 	Pace context.Context
+	// groupKeys are sorted, and nil unless all of the results are grouped by them.
+	groupKeys []string
 }
 
 // Time returns that of a window's point, as it is shown.
@@ -44,7 +46,7 @@ func Compute(ctx context.Context, runner *execute.Runner) (*Answer, error) {
 		if err != nil {
 			return nil, fmt.Errorf("query %.100q: %w", q.Name, err)
 		}
-		if done[q.Name] = (Results{q, all, ctx}); !q.Hidden {
+		if done[q.Name] = (Results{q, all, ctx, groupKeys(q, done)}); !q.Hidden {
 			a.Queries = append(a.Queries, done[q.Name])
 		}
 		if len(a.Plans) > 0 && a.Plans[len(a.Plans)-1].Query == q.Name {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/search"
 )
 
 // ErrAmbiguous marks a formula whose operands can be joined in more than one way.
@@ -25,9 +26,25 @@ type row struct {
 type lookup struct {
 	Results
 	// shapes are the sets of keys that they have, each sorted, and the largest first.
-	shapes    [][]string
-	groupKeys []string
-	byKey     map[string]*execute.Result
+	shapes [][]string
+	byKey  map[string]*execute.Result
+}
+
+// groupKeys returns those of a query's groupBy. A formula has those of its operands, if they all have the same.
+func groupKeys(q *search.Query, done map[string]Results) []string {
+	switch {
+	case q.GroupBy != nil:
+		return append([]string{}, slices.Sorted(slices.Values(q.GroupBy.Keys))...)
+	case q.Formula == nil:
+		return nil
+	}
+	keys := done[q.Formula.Operands[0]].groupKeys
+	for _, name := range q.Formula.Operands {
+		if own := done[name].groupKeys; own == nil || !slices.Equal(own, keys) {
+			return nil
+		}
+	}
+	return keys
 }
 
 func sortedAttributes(r *execute.Result) []execute.Attribute {
@@ -36,9 +53,6 @@ func sortedAttributes(r *execute.Result) []execute.Attribute {
 
 func newLookup(operand Results) (*lookup, error) {
 	l, seen := &lookup{Results: operand, byKey: make(map[string]*execute.Result, len(operand.All))}, map[string]bool{}
-	if l.GroupBy != nil {
-		l.groupKeys = slices.Sorted(slices.Values(l.GroupBy.Keys))
-	}
 	var key []byte
 	for i := range l.All {
 		attributes := sortedAttributes(&l.All[i])
@@ -66,7 +80,7 @@ func newLookup(operand Results) (*lookup, error) {
 // find returns the result whose attributes are among those of another, or nil. A key that the operand is grouped by
 // counts even where it is missing, so that the group without it is not taken for the whole.
 func (l *lookup) find(of *execute.Result, scratch *[]byte) *execute.Result {
-	if l.GroupBy != nil {
+	if l.groupKeys != nil {
 		return l.byKey[string(project(of, l.groupKeys, scratch))]
 	}
 	for _, shape := range l.shapes {
@@ -79,7 +93,7 @@ func (l *lookup) find(of *execute.Result, scratch *[]byte) *execute.Result {
 
 // keysOf returns the sorted keys by which one of its results joins.
 func (l *lookup) keysOf(r *execute.Result) (keys []string) {
-	if l.GroupBy != nil {
+	if l.groupKeys != nil {
 		return l.groupKeys
 	}
 	for _, a := range sortedAttributes(r) {
@@ -91,7 +105,7 @@ func (l *lookup) keysOf(r *execute.Result) (keys []string) {
 // couldJoin reports whether its keys include some others or are among them, as far as it has shown any.
 func (l *lookup) couldJoin(keys []string) bool {
 	nests := func(own []string) bool { return includes(own, keys) || includes(keys, own) }
-	if l.GroupBy != nil {
+	if l.groupKeys != nil {
 		return nests(l.groupKeys)
 	}
 	return len(l.shapes) == 0 || slices.ContainsFunc(l.shapes, nests)
