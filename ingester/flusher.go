@@ -177,6 +177,12 @@ func (f *flusher) insert(ctx context.Context, rows *batch.Batch) error {
 	ctx, cancel := context.WithTimeout(ctx, insertTimeout)
 	defer cancel()
 	f.backlog.sizeFor(rows.Rows())
+	done, err := f.book.Change(ctx, rows.Changes())
+	if err != nil {
+		return err
+	}
+	defer done()
+	defer func() { f.book.Describe(rows.Described()...) }()
 	for block := range rows.Blocks(f.known) {
 		if err := f.clickHouse.Insert(ctx, block); err != nil {
 			f.known.Forget()

@@ -18,6 +18,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/ingester/hot"
 	"gitlab.com/gaugehouse/gaugehouse/ingester/otlp"
 	"gitlab.com/gaugehouse/gaugehouse/ingester/remotewrite"
+	"gitlab.com/gaugehouse/gaugehouse/internal/coverage"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/limits"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
@@ -38,7 +39,9 @@ type Config struct {
 	// Dir holds the buffer and the entries that were set aside.
 	Dir        string
 	ClickHouse Inserter
-	Retention  time.Duration
+	// Book hears of each insert. It may be nil.
+	Book      *coverage.Book
+	Retention time.Duration
 	// BufferBytes is how much each tenant may have waiting for ClickHouse.
 	BufferBytes int64
 	// HotWindow is 0 for no hot store, and HotBytes is its budget.
@@ -56,6 +59,7 @@ type Service struct {
 	walkers   *decoders[*otlp.Walker]
 	remote    *decoders[*remotewrite.Decoder]
 	limits    *limits.Keeper
+	book      *coverage.Book
 	active    *active.Tracker
 	buffer    *buffer.Buffer
 	backlog   *backlog
@@ -78,6 +82,7 @@ func Open(cfg Config) (*Service, error) {
 		walkers:   newDecoders(otlp.NewWalker),
 		remote:    newDecoders(func() *remotewrite.Decoder { return remotewrite.NewDecoder(replicas) }),
 		limits:    cfg.Limits,
+		book:      cfg.Book,
 		backlog:   newBacklog(cfg.BufferBytes),
 	}
 	var err error

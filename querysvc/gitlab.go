@@ -89,5 +89,5 @@ func (s *Service) withGitLabStore(ctx context.Context, asked *url.URL, use func(
 	}
 	defer turn.Leave()
 	now := time.Now()
-	return use(ctx, &gitlab.Store{Source: s.source(turn), Project: query.Project(), Now: now, Horizon: s.horizon(now)})
+	return use(ctx, &gitlab.Store{Source: s.source(turn), Project: query.Project(), Now: now, Horizon: s.Horizons(query.Project(), now).Points})
 }

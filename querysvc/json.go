@@ -63,7 +63,7 @@ func (s *Service) search(ctx context.Context, request *search.Context, isRule bo
 		return err
 	}
 	defer turn.Leave()
-	a, err := answer.Compute(ctx, &execute.Runner{Source: s.source(turn), Request: request, Horizon: s.horizon(time.Now())})
+	a, err := answer.Compute(ctx, &execute.Runner{Source: s.source(turn), Request: request})
 	if err == nil {
 		use(a)
 	}

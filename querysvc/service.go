@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-chi/chi/v5"
@@ -14,11 +15,13 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"gitlab.com/gaugehouse/gaugehouse/ingester/hot"
+	"gitlab.com/gaugehouse/gaugehouse/internal/coverage"
 	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/limits"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/admission"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/archive"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/promapi"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/promstore"
@@ -43,6 +46,10 @@ type Config struct {
 	Gate       *gatekeeper.Gate
 	Limits     *limits.Keeper
 	Retention  time.Duration
+	Horizons   func(schema.Project, time.Time) schema.Horizons
+	Book       *coverage.Book
+	// CacheBytes is the budget of the series cache, and 0 for none.
+	CacheBytes int64
 	Logger     *slog.Logger
 	Registerer prometheus.Registerer
 }
@@ -53,6 +60,7 @@ type Service struct {
 	admission *admission.Controller
 	api       *promapi.API
 	sets      promstore.SetCache
+	archive   archive.Archive
 	duration  *prometheus.HistogramVec
 }
 
@@ -61,6 +69,7 @@ func New(cfg Config) *Service {
 	s := &Service{Config: cfg, duration: promauto.With(cfg.Registerer).NewHistogramVec(prometheus.HistogramOpts{
 		Name: "gaugehouse_query_duration_seconds", Help: "Time to answer a query, by HTTP status.",
 	}, []string{"code"})}
+	s.archive = archive.New(s.Book, s.CacheBytes, s.Registerer)
 	s.admission = admission.New(admission.Config{
 		Limits: s.Limits, Estimate: s.estimate, Retention: s.Retention, Cores: eval.Workers, Registerer: s.Registerer,
 	})
@@ -87,7 +96,11 @@ func (s *Service) Route(router chi.Router, rules promapi.Rules) {
 }
 
 func (s *Service) source(turn *admission.Turn) execute.Source {
-	return execute.Source{ClickHouse: logged{s.ClickHouse, turn, s.Logger}, Ledger: ledger{s.Ingester, turn}, Hot: s.Ingester.Hot(), Turn: turn}
+	now := time.Now()
+	return execute.Source{
+		ClickHouse: logged{s.ClickHouse, turn, s.Logger}, Ledger: ledger{s.Ingester, turn}, Hot: s.Ingester.Hot(), Archive: s.archive,
+		Horizons: func(project schema.Project) schema.Horizons { return s.Horizons(project, now) }, Coarse: new(atomic.Bool), Turn: turn,
+	}
 }
 
 // ledger tells a turn when it waits for a flush.
@@ -100,16 +113,12 @@ func (l ledger) Sync(ctx context.Context, project schema.Project, through schema
 	return l.turn.Flush(ctx, func(ctx context.Context) error { return l.Ledger.Sync(ctx, project, through) })
 }
 
-func (s *Service) horizon(now time.Time) schema.UnixMilli {
-	return schema.UnixMilli(now.Add(-s.Retention).UnixMilli())
-}
-
 func (s *Service) openStore(ctx context.Context, q admission.Query) (context.Context, *promstore.Store, error) {
 	ctx, turn, err := s.admission.Enter(ctx, q)
 	if err != nil {
 		return ctx, nil, err
 	}
-	store := &promstore.Store{Source: s.source(turn), Sets: &s.sets, Horizon: s.horizon(time.Now())}
+	store := &promstore.Store{Source: s.source(turn), Sets: &s.sets}
 	if q.Across {
 		store.Across(q.Projects)
 	} else {

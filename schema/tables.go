@@ -9,7 +9,10 @@ const (
 	PointsTable        = "points"
 	DistributionsTable = "distributions"
 	ExemplarsTable     = "exemplars"
+	RollupsTable       = "rollups"
+	// RollupDaysTable says which rollups count. It is not one of Tables.
+	RollupDaysTable = "rollup_days"
 )
 
 // Tables lists points before the metadata that must outlive them.
-var Tables = [...]string{PointsTable, DistributionsTable, ExemplarsTable, SeriesTable, ResourcesTable, MetricsTable, FamiliesTable}
+var Tables = [...]string{PointsTable, DistributionsTable, ExemplarsTable, RollupsTable, SeriesTable, ResourcesTable, MetricsTable, FamiliesTable}

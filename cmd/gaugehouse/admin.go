@@ -30,17 +30,13 @@ type adminCommands struct {
 		List   listProjects  `cmd:"" help:"List the projects that your token covers."`
 	} `cmd:"" help:"Manage the projects of a running server."`
 	Audit listEvents `cmd:"" help:"List the latest changes that your token covers."`
+	retentionCommands
+	deleteCommands
+	backupCommands
+	insightCommands
 }
 
 type adminCommand interface{ run(out io.Writer) error }
-
-// named returns nil for a command that is not one of these.
-func (c *adminCommands) named(command string) adminCommand {
-	return map[string]adminCommand{
-		"token create <name>": &c.Token.Create, "token list": &c.Token.List, "token revoke <id>": &c.Token.Revoke,
-		"project create <project>": &c.Project.Create, "project list": &c.Project.List, "audit": &c.Audit,
-	}[command]
-}
 
 type createToken struct {
 	adminClient

@@ -30,12 +30,12 @@ func TestAdminCommands(t *testing.T) {
 	t.Setenv("GAUGEHOUSE_URL", server.URL+"/")
 
 	try := func(arguments string) (string, error) {
-		command, line, err := parse(strings.Fields(arguments))
+		_, line, err := parse(strings.Fields(arguments))
 		if err != nil {
 			return "", err
 		}
 		var out strings.Builder
-		err = line.named(command).run(&out)
+		err = line.chosen.run(&out)
 		return out.String(), err
 	}
 	succeed := func(arguments string) string {

@@ -19,6 +19,8 @@ type commandLine struct {
 	} `cmd:"" help:"Run every role in one process."`
 	Check checkCommand `cmd:"" help:"Check the settings and rule files that serve would use, and start nothing."`
 	adminCommands
+	// chosen is nil unless the command is one of those.
+	chosen  adminCommand
 	Version struct{} `cmd:"" help:"Print the version."`
 }
 
@@ -95,6 +97,9 @@ func parseWith(arguments []string, options ...kong.Option) (*kong.Context, *comm
 		return nil, nil, err
 	}
 	parsed, err := parser.Parse(arguments)
+	if err == nil {
+		line.chosen, _ = parsed.Selected().Target.Addr().Interface().(adminCommand)
+	}
 	return parsed, line, withoutURLs(err)
 }
 

@@ -48,7 +48,7 @@ func TestDefaults(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, server.Config{
 		DataDir: dataDir, HTTPListen: "127.0.0.1:9480", OTLPHTTPListen: "127.0.0.1:4318", OTLPGRPCListen: "127.0.0.1:4317",
-		Retention: 30 * day, HotWindow: model.Duration(2 * time.Hour), HotMemory: 2 << 30, BufferLimit: 4 << 30, DrainTimeout: model.Duration(20 * time.Second),
+		Retention: 30 * day, HotWindow: model.Duration(2 * time.Hour), HotMemory: 2 << 30, CacheMemory: 512 << 20, BufferLimit: 4 << 30, DrainTimeout: model.Duration(20 * time.Second),
 		LogLevel: slog.LevelInfo, LogFormat: "text",
 	}, settings(t))
 }
@@ -70,7 +70,7 @@ func TestEachSourceSetsEverything(t *testing.T) {
 	values := map[string]string{
 		"data-dir": "/srv/data", "clickhouse": "clickhouse://u:p@localhost:9000/db", "clickhouse-library": "/srv/libchdb.so",
 		"http-listen": "localhost:1", "otlp-http-listen": "localhost:2", "otlp-grpc-listen": "localhost:3",
-		"retention": "1w", "hot-window": "0", "hot-memory": "1GiB", "buffer-limit": "512 MiB", "drain-timeout": "1m30s",
+		"retention": "1w", "hot-window": "0", "hot-memory": "1GiB", "cache-memory": "0", "no-rollups": "true", "buffer-limit": "512 MiB", "drain-timeout": "1m30s",
 		"log-level": "debug", "log-format": "json",
 		"rules-dir": "/srv/rules", "alertmanager-url": "http://a:9093,http://b:9093", "external-url": "https://metrics.example",
 		"admin-token-file": "/srv/token", "trusted-proxy": "10.0.0.0/8,::1", "gitlab-url": "https://gitlab.example",
@@ -91,7 +91,7 @@ func TestEachSourceSetsEverything(t *testing.T) {
 	want := server.Config{
 		DataDir: "/srv/data", ClickHouse: "clickhouse://u:p@localhost:9000/db", ClickHouseLibrary: "/srv/libchdb.so",
 		HTTPListen: "localhost:1", OTLPHTTPListen: "localhost:2", OTLPGRPCListen: "localhost:3",
-		Retention: 7 * day, HotWindow: 0, HotMemory: 1 << 30, BufferLimit: 512 << 20, DrainTimeout: model.Duration(90 * time.Second),
+		Retention: 7 * day, HotWindow: 0, HotMemory: 1 << 30, NoRollups: true, BufferLimit: 512 << 20, DrainTimeout: model.Duration(90 * time.Second),
 		LogLevel: slog.LevelDebug, LogFormat: "json",
 		AccessConfig: server.AccessConfig{
 			AdminTokenFile: "/srv/token", TrustedProxies: proxies, GitLabURL: webURLs("https://gitlab.example")[0],

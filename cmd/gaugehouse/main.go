@@ -39,7 +39,7 @@ func run(arguments []string) error {
 		_, err := fmt.Println("gaugehouse", version)
 		return err
 	}
-	if admin := line.named(command); admin != nil {
+	if admin := line.chosen; admin != nil {
 		return admin.run(os.Stdout)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)

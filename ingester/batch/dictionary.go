@@ -14,6 +14,11 @@ type owner struct {
 	generation uint32
 }
 
+type project struct {
+	name        schema.Project
+	isDescribed bool
+}
+
 type metric struct {
 	owner      uint32
 	id         schema.MetricID
@@ -37,6 +42,7 @@ type setKey struct {
 type dictionary struct {
 	owners          []owner
 	ownerOf         map[owner]uint32
+	projects        []project // by owner
 	sets            []entry.NamedSet
 	setOf           map[setKey]uint32
 	lastSets        [][]uint32 // by owner
@@ -63,6 +69,7 @@ func (d *dictionary) owner(header entry.Header) uint32 {
 		index = uint32(len(d.owners))
 		d.ownerOf[key] = index
 		d.owners, d.lastSets = append(d.owners, key), append(d.lastSets, nil)
+		d.projects = append(d.projects, project{name: header.Project})
 	}
 	return index
 }

@@ -96,7 +96,7 @@ func (m *metadata) endMetric() {
 	if m.keys != nil {
 		metric := &m.metrics[m.lastMetric]
 		m.metricsRows.append(&m.owners[metric.owner], m.day, metric, slices.Sorted(maps.Keys(m.keys)))
-		m.keys = nil
+		m.keys, m.projects[metric.owner].isDescribed = nil, true
 	}
 }
 
@@ -116,7 +116,7 @@ func (m *metadata) blocks() []storage.Block {
 		owner, set, facts := &m.owners[seen.owner], m.sets[seen.resource], m.known.day(seen.day, m.now)
 		key := m.known.key(resourceFact, owner, nil, set.ID.High, set.ID.Low)
 		if known, found := facts[key]; !found || first < known.earliest {
-			facts[key] = fact{earliest: first}
+			facts[key], m.projects[seen.owner].isDescribed = fact{earliest: first}, true
 			resources.owner.append(owner)
 			resources.day.Append(int32(seen.day))
 			resources.id.Append(storage.UInt128(set.ID))

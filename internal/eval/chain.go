@@ -29,7 +29,7 @@ func headOf(runs []series.Run) Head {
 type chain struct {
 	Head
 	times []schema.UnixMilli
-	// cells has each point's value, with a weight of 1.
+	// cells has each point's value, with the number of points that it stands for as its weight.
 	cells []Cell
 	// counts are a distribution's, where its resets must be found for another field.
 	counts []Cell
@@ -95,6 +95,12 @@ func (c *chainReader) read(runs []series.Run, reading Reading, areIntegers bool)
 		r, into := &runs[i], &c.chain
 		into.times = r.AppendTimes(into.times)
 		into.cells = c.appendCells(into.cells, r, reading.lane(r), areIntegers && reading.Field == Value)
+		if r.HasCounts() {
+			c.integers = r.AppendCounts(c.integers[:0])
+			for j, count := range c.integers {
+				into.cells[len(into.cells)-len(c.integers)+j].Weight = float64(count)
+			}
+		}
 		if reading.Increments && reading.Field != Value {
 			into.counts = c.appendCells(into.counts, r, &r.Value, areIntegers)
 		}
@@ -128,6 +134,7 @@ type link struct {
 	// digest tells a point from others that agree in all else.
 	digest uint64
 	origin int32
+	weight float64
 }
 
 func (l link) compare(other link) int {
@@ -141,7 +148,7 @@ func (c *chainReader) sort(allFields bool) {
 	for _, r := range chain.runs {
 		first := len(links)
 		for range r.Offsets {
-			next := link{time: chain.times[len(links)], start: r.Start, value: chain.cells[len(links)].Value, origin: int32(len(links))}
+			next := link{time: chain.times[len(links)], start: r.Start, value: chain.cells[len(links)].Value, origin: int32(len(links)), weight: chain.cells[len(links)].Weight}
 			if len(chain.counts) > 0 {
 				next.count = chain.counts[len(links)].Value
 			}
@@ -159,7 +166,7 @@ func (c *chainReader) sort(allFields bool) {
 	chain.times, chain.cells, chain.counts = chain.times[:len(c.links)], chain.cells[:len(c.links)], chain.counts[:min(len(c.links), len(chain.counts))]
 	for i, l := range c.links {
 		chain.origins = append(chain.origins, l.origin)
-		if chain.times[i], chain.cells[i].Value = l.time, l.value; len(chain.counts) > 0 {
+		if chain.times[i], chain.cells[i] = l.time, (Cell{l.value, l.weight}); len(chain.counts) > 0 {
 			chain.counts[i].Value = l.count
 		}
 	}

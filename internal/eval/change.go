@@ -22,7 +22,7 @@ func (a *Applier) reaches(i int) (before, seen, after float64) {
 	w, to := a.windows[i], a.grid.Time(i)
 	first, last := a.times[w.first], a.times[w.end-1]
 	seen = seconds(last - first)
-	spacing := seen / float64(w.end-w.first-1)
+	spacing := seen / (a.points(w) - 1)
 	if before = seconds(first - to + schema.UnixMilli(a.grid.Interval)); before >= spacing*1.1 {
 		before = spacing / 2
 	}

@@ -13,6 +13,9 @@ type Flat struct {
 	// from has the runs that the times came from, if they are known.
 	from  []*series.Run
 	known bool
+	// joined has the runs of the values.
+	joined []*series.Run
+	counts []int64
 }
 
 // Forget must follow anything that overwrites the runs that were joined.
@@ -21,8 +24,8 @@ func (f *Flat) Forget() { f.known = false }
 // Join puts the lanes of runs that are apart end to end, and passes over a run
 // with no lane. It reports false for a stale marker that was sent as a value.
 func (f *Flat) Join(runs []series.Run, laneOf func(*series.Run) *series.Lane, staleMarkers bool) bool {
-	f.Values, f.Rise = f.Values[:0], true
-	count := 0
+	f.Values, f.Rise, f.joined = f.Values[:0], true, f.joined[:0]
+	count, hasCounts := 0, false
 	for i := range runs {
 		run := &runs[i]
 		switch lane := laneOf(run); {
@@ -42,12 +45,12 @@ func (f *Flat) Join(runs []series.Run, laneOf func(*series.Run) *series.Lane, st
 		default:
 			continue
 		}
-		if count == len(f.from) {
+		if f.joined = append(f.joined, run); count == len(f.from) {
 			f.from, f.known = append(f.from, run), false
 		} else if !f.known || !haveSameTimes(f.from[count], run) {
 			f.from[count], f.known = run, false
 		}
-		count++
+		count, hasCounts = count+1, hasCounts || run.HasCounts()
 	}
 	if !f.known || count < len(f.from) {
 		f.from, f.Times, f.known = f.from[:count], f.Times[:0], true
@@ -56,7 +59,20 @@ func (f *Flat) Join(runs []series.Run, laneOf func(*series.Run) *series.Lane, st
 		}
 		f.Version++
 	}
+	if hasCounts || len(f.Counts) > 0 {
+		f.joinCounts(hasCounts)
+	}
 	return true
+}
+
+func (f *Flat) joinCounts(hasAny bool) {
+	f.counts = f.counts[:0]
+	for i := 0; hasAny && i < len(f.joined); i++ {
+		f.counts = f.joined[i].AppendCounts(f.counts)
+	}
+	if !slices.Equal(f.counts, f.Counts) {
+		f.Counts, f.counts, f.Version = f.counts, f.Counts, f.Version+1
+	}
 }
 
 func haveSameTimes(a, b *series.Run) bool {
@@ -65,5 +81,5 @@ func haveSameTimes(a, b *series.Run) bool {
 
 // Clear readies the samples to be appended to by hand.
 func (f *Flat) Clear() {
-	f.Times, f.Values, f.Version, f.Rise, f.known = f.Times[:0], f.Values[:0], f.Version+1, false, false
+	f.Times, f.Values, f.Counts, f.Version, f.Rise, f.known = f.Times[:0], f.Values[:0], f.Counts[:0], f.Version+1, false, false
 }

@@ -62,18 +62,18 @@ func (a *Applier) mean(out, values []float64) {
 		switch {
 		case w.first == w.end:
 		case out[i]-out[i] == 0:
-			out[i] /= float64(w.end - w.first)
+			out[i] /= a.points(w)
 		default:
-			out[i] = meanOfParts(values[w.first:w.end])
+			out[i] = meanOfParts(values[w.first:w.end], a.points(w))
 		}
 	}
 }
 
 // meanOfParts survives a sum that overflows.
-func meanOfParts(values []float64) float64 {
+func meanOfParts(values []float64, points float64) float64 {
 	var mean Total64
 	for _, v := range values {
-		mean = mean.Plus(v / float64(len(values)))
+		mean = mean.Plus(v / points)
 	}
 	return mean.Float()
 }

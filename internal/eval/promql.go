@@ -19,7 +19,9 @@ func IsAbsent(v float64) bool { return v != v && value.IsStaleNaN(v) } //nolint:
 type Samples struct {
 	Times  []schema.UnixMilli
 	Values []float64
-	// Version changes whenever Times does. Series that report together have the
+	// Counts is empty unless some are from a rollup, and then has how many points each stands for.
+	Counts []int64
+	// Version changes whenever Times or Counts does. Series that report together have the
 	// same times, so what follows from those is worked out once for them all.
 	Version uint64
 	// Rise says that the values are known to be finite and never to fall.
@@ -78,7 +80,7 @@ var RangeFunctions = map[string]RangeFunction{
 	"avg_over_time":      plain((*Applier).mean),
 	"min_over_time":      plain(func(a *Applier, out, values []float64) { a.extreme(out, values, -1) }),
 	"max_over_time":      plain(func(a *Applier, out, values []float64) { a.extreme(out, values, 0) }),
-	"count_over_time":    plain(overEach(func(values []float64) float64 { return float64(len(values)) })),
+	"count_over_time":    plain((*Applier).count),
 	"present_over_time":  plain(overEach(func([]float64) float64 { return 1 })),
 	"stdvar_over_time":   plain(overEach(variance)),
 	"stddev_over_time":   plain(overEach(func(values []float64) float64 { return math.Sqrt(variance(values)) })),
@@ -88,6 +90,22 @@ var RangeFunctions = map[string]RangeFunction{
 
 // window is the samples of one, from first up to end.
 type window struct{ first, end int32 }
+
+// points counts those that a window's samples stand for.
+func (a *Applier) points(w window) float64 {
+	if len(a.pointsBefore) == 0 {
+		return float64(w.end - w.first)
+	}
+	return float64(a.pointsBefore[w.end] - a.pointsBefore[w.first])
+}
+
+func (a *Applier) count(out, _ []float64) {
+	for i, w := range a.windows {
+		if out[i] = Absent; w.first < w.end {
+			out[i] = a.points(w)
+		}
+	}
+}
 
 // Applier computes a function for one series after another.
 type Applier struct {
@@ -103,6 +121,8 @@ type Applier struct {
 	rise      bool
 	windows   []window
 	stretches []stretch
+	// pointsBefore is empty if each sample is one point.
+	pointsBefore []int64
 
 	keys, moreKeys []int64
 	totals         []Total64
@@ -142,7 +162,12 @@ func (a *Applier) place(s *Samples) {
 	if a.times, a.rise = s.Times, s.Rise; s.Version == a.version {
 		return
 	}
-	a.version, a.stretches = s.Version, a.stretches[:0]
+	if a.version, a.stretches, a.pointsBefore = s.Version, a.stretches[:0], a.pointsBefore[:0]; len(s.Counts) > 0 {
+		a.pointsBefore = append(append(a.pointsBefore, 0), s.Counts...)
+		for i := range s.Counts {
+			a.pointsBefore[i+1] += a.pointsBefore[i]
+		}
+	}
 	times, first, end := a.times, 0, 0
 	to := a.grid.First
 	for i := range a.windows {

@@ -53,6 +53,11 @@ type Series struct {
 	Stored any
 }
 
+// ID returns the series'.
+func (s *Series) ID() schema.SeriesID {
+	return schema.SeriesID{Metric: s.Metric.ID, Resource: s.Resource.ID, Attributes: s.Own.ID}
+}
+
 // listing is what an index has of a metric.
 type listing struct {
 	*Metric

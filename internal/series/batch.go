@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"sync"
+	"unsafe"
 
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
@@ -46,10 +47,13 @@ func (b *Batch) Reset() {
 func (b *Batch) Add(place int, r *Run, from, to schema.UnixMilli) {
 	if kept := b.add(place, r, from, to); kept != nil && r.Details != nil {
 		kept.Details = &b.details.take(1)[0]
-		*kept.Details = Details{Bounds: r.Bounds, buckets: r.buckets, Lanes: b.lanes.take(len(r.Lanes))}
+		*kept.Details = Details{Bounds: r.Bounds, Counts: r.Counts, buckets: r.buckets, Lanes: b.lanes.take(len(r.Lanes))}
 		copy(kept.Lanes, r.Lanes)
 	}
 }
+
+// Share is Add for a run that will never change.
+func (b *Batch) Share(place int, r *Run, from, to schema.UnixMilli) { b.add(place, r, from, to) }
 
 func (b *Batch) add(place int, r *Run, from, to schema.UnixMilli) *Run {
 	first, end := r.Before(from), r.Before(to+1)
@@ -62,8 +66,10 @@ func (b *Batch) add(place int, r *Run, from, to schema.UnixMilli) *Run {
 	return kept
 }
 
-// Numbers counts those that the batch has copied from rows.
-func (b *Batch) Numbers() int { return b.numbers.taken }
+// Bytes is about the memory of the batch's runs, and of what it has copied from rows.
+func (b *Batch) Bytes() int64 {
+	return int64(8*b.numbers.taken + 4*b.offsets.taken + laneBytes*b.lanes.taken + 2*len(b.runs)*int(unsafe.Sizeof(Run{})))
+}
 
 // Sort ends the adding, for some number of places.
 func (b *Batch) Sort(places int) {

@@ -160,10 +160,17 @@ func (l *Lane) Floats(dst []float64, from int) {
 	}
 }
 
+// Form returns how the stored numbers are scaled.
+func (l *Lane) Form() schema.Form { return l.form }
+
 // Bound is no less than the size of any stored number.
 func (l *Lane) Bound() float64 {
 	if l.stride != 0 {
-		return math.Inf(1)
+		var least, most int64
+		for _, n := range l.words {
+			least, most = min(least, n), max(most, n)
+		}
+		return max(-float64(least), float64(most))
 	}
 	return math.Abs(float64(l.last)) + float64(l.count)*(float64(packings[l.packing].most)+1)
 }

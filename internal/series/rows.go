@@ -16,14 +16,21 @@ type Row struct {
 	Times, Nanos, Widths                                     []int32
 	Scales, NegativeOffsets, NegativeWidths, PositiveOffsets []int32
 	Values, Spans, Buckets                                   []int64
-	Bounds, Sums, Mins, Maxes, Quantiles                     []float64
+	// Counts is empty unless it is a rollup's.
+	Counts                               []int64
+	Bounds, Sums, Mins, Maxes, Quantiles []float64
 }
 
 // AddRow copies a row's points from one time to another. It makes a run of
 // each stretch that is in order.
 func (b *Batch) AddRow(place int, row *Row, from, to schema.UnixMilli) {
+	b.AddRowWithin(place, row, []schema.HourSpan{{First: row.Hour, End: row.Hour + 1}}, from, to)
+}
+
+// AddRowWithin does the same for some of the hours of a rollup's row.
+func (b *Batch) AddRowWithin(place int, row *Row, hours []schema.HourSpan, from, to schema.UnixMilli) {
 	whole := Run{Start: row.Start, Hour: row.Hour, Flags: row.Flags, Type: row.Type, Value: Plain(b.copyOf(row.Values), 1, row.Form)}
-	if row.Flags&schema.Delta != 0 || row.Type.IsDistribution() {
+	if row.Flags&schema.Delta != 0 || row.Type.IsDistribution() || len(row.Counts) > 0 {
 		whole.Details = &b.details.take(1)[0]
 		*whole.Details = b.detailsOf(row)
 	}
@@ -34,7 +41,9 @@ func (b *Batch) AddRow(place int, row *Row, from, to schema.UnixMilli) {
 			end++
 		}
 		whole.Offsets, whole.Skip = times[first:end], int32(first)
-		b.add(place, &whole, from, to)
+		for _, span := range hours {
+			b.add(place, &whole, max(from, span.From()), min(to, span.To()))
+		}
 	}
 }
 
@@ -60,16 +69,31 @@ func (b *Batch) bitsOf(floats []float64) []int64 {
 	return bits
 }
 
+func (b *Batch) appendDeltaLanes(dst []Lane, row *Row) []Lane {
+	return append(dst, b.widened(row.Nanos), Plain(b.copyOf(row.Spans), 1, 0))
+}
+
 func (b *Batch) detailsOf(row *Row) Details {
 	const mostFixedLanes = deltaLanes + 3 + exponentialParts
-	d := Details{Lanes: b.lanes.take(mostFixedLanes + len(row.Bounds))[:0]}
+	var d Details
+	if len(row.Counts) > 0 {
+		d.Counts = &b.lanes.take(1)[0]
+		*d.Counts = Plain(b.copyOf(row.Counts), 1, 0)
+	}
+	if !row.Type.IsDistribution() {
+		if row.Flags&schema.Delta != 0 {
+			d.Lanes = b.appendDeltaLanes(b.lanes.take(deltaLanes)[:0], row)
+		}
+		return d
+	}
+	d.Lanes = b.lanes.take(mostFixedLanes + len(row.Bounds))[:0]
 	if last := len(b.runs) - 1; last >= 0 && b.runs[last].Details != nil && slices.Equal(b.runs[last].Bounds, row.Bounds) {
 		d.Bounds = b.runs[last].Bounds
 	} else {
 		d.Bounds = slices.Clone(row.Bounds)
 	}
 	if row.Flags&schema.Delta != 0 {
-		d.Lanes = append(d.Lanes, b.widened(row.Nanos), Plain(b.copyOf(row.Spans), 1, 0))
+		d.Lanes = b.appendDeltaLanes(d.Lanes, row)
 	}
 	for i, field := range [...][]float64{row.Sums, row.Mins, row.Maxes} {
 		if row.Flags&(schema.HasSum<<i) != 0 {

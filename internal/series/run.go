@@ -7,7 +7,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
-// Run is points of one series and hour that share their start, flags and
+// Run is points of one series and hour, or of a rollup's day, that share their start, flags and
 // bounds, in order and each at its own millisecond. A series' runs may overlap
 // and hold twins, as its rows in ClickHouse do.
 type Run struct {
@@ -17,7 +17,7 @@ type Run struct {
 	Offsets []int32
 	// Value has the numbers or, for distributions, the counts.
 	Value Lane
-	// Details is nil for cumulative numbers.
+	// Details is nil for cumulative numbers, unless they are from a rollup.
 	*Details
 	Hour schema.Hour
 	// Skip is the index in the lanes of the first offset's point.
@@ -34,6 +34,8 @@ type Details struct {
 	// Those are a histogram's buckets, made cumulative, a summary's quantiles,
 	// or the lanes of an exponential histogram.
 	Lanes []Lane
+	// Counts is nil unless the run is from a rollup, and then has how many points each stands for.
+	Counts *Lane
 	// buckets has those of a packed exponential run, as varints. Each is less that
 	// of the point before, unless that has more or fewer or the point is kept whole.
 	buckets []byte
@@ -80,6 +82,31 @@ func (r *Run) Field(field schema.Flags) *Lane {
 		return nil
 	}
 	return &r.Lanes[r.lanesBefore(field)]
+}
+
+// DeltaLanes returns the nanoseconds of deltas into their milliseconds and from their starts, or nil for other points.
+func (r *Run) DeltaLanes() (nanos, spans *Lane) {
+	if r.Flags&schema.Delta == 0 {
+		return nil, nil
+	}
+	return &r.Lanes[nanosLane], &r.Lanes[spanLane]
+}
+
+// HasCounts reports whether a point may stand for several.
+func (r *Run) HasCounts() bool { return r.Details != nil && r.Counts != nil }
+
+// AppendCounts appends how many each point stands for.
+func (r *Run) AppendCounts(dst []int64) []int64 {
+	dst = slices.Grow(dst, len(r.Offsets))[:len(dst)+len(r.Offsets)]
+	counts := dst[len(dst)-len(r.Offsets):]
+	if r.HasCounts() {
+		r.Counts.Integers(counts, int(r.Skip))
+		return dst
+	}
+	for i := range counts {
+		counts[i] = 1
+	}
+	return dst
 }
 
 // Parts returns the lanes of a distribution's buckets or quantiles.

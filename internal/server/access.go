@@ -109,12 +109,15 @@ const (
 	seedEvery      = 10 * time.Minute
 )
 
+// openControl only reads the local copy. It is written once the buffer has locked the data folder.
+func (s *Server) openControl() (err error) {
+	s.control, err = control.Open(filepath.Join(s.cfg.DataDir, "control"), s.db, s.logger)
+	return err
+}
+
 func (s *Server) startGate(ctx context.Context) (err error) {
 	cfg := s.cfg.gate()
-	cfg.Logger = s.logger
-	if cfg.Store, err = control.Open(filepath.Join(s.cfg.DataDir, "control"), s.db, s.logger); err != nil {
-		return err
-	}
+	cfg.Logger, cfg.Store = s.logger, s.control
 	if s.gate, err = gatekeeper.New(*cfg); err != nil {
 		return err
 	}

@@ -30,9 +30,14 @@ type Config struct {
 	Retention    model.Duration `default:"30d" help:"How long points are kept, and how late they may come."`
 	HotWindow    model.Duration `default:"2h" help:"How far back queries are answered from memory. 0 sends every read to ClickHouse."`
 	HotMemory    ByteSize       `default:"2GiB" help:"The budget of those points in memory. Past it, the largest project's window is shortened."`
+	CacheMemory  ByteSize       `default:"512MiB" help:"The budget of what is kept of reads from ClickHouse. 0 keeps nothing."`
+	NoRollups    bool           `help:"Make no hourly rollups. Long queries then read every point."`
 	BufferLimit  ByteSize       `default:"4GiB" help:"How much each tenant may have waiting for ClickHouse before its writers are told to retry."`
 	DrainTimeout model.Duration `default:"20s" help:"How long a stop may spend on flushing the buffer. What is left is kept."`
 
+	RetentionConfig
+	TierConfig
+	BackupConfig
 	AccessConfig
 	RulesConfig
 

@@ -38,7 +38,7 @@ type hotMode struct {
 }
 
 func testAgainstModel(t *testing.T, mode hotMode) {
-	d := dice{rand.New(rand.NewPCG(*seed, 0))}
+	d := dice{Rand: rand.New(rand.NewPCG(*seed, 0))}
 	points := slices.Concat(d.history(), d.histogramHistory())
 	t.Logf("seed %d: %d points", *seed, len(points))
 	h, want := start(t, hotSince(mode.since)), oracle{points: points}

@@ -33,7 +33,19 @@ var historyMetrics = []struct {
 	{"h", histogram, integers}, {"hwide", histogram, wide}, {"e", exponential, integers}, {"s", summary, integers},
 }
 
-type dice struct{ *rand.Rand }
+type dice struct {
+	*rand.Rand
+	// dense gives a series many points in each hour.
+	dense bool
+}
+
+// most returns how many points a series has, given that of a sparse one.
+func (d dice) most(sparse int) int {
+	if d.dense {
+		return 3 * sparse
+	}
+	return sparse
+}
 
 func (d dice) oneIn(n int) bool { return d.IntN(n) == 0 }
 
@@ -76,7 +88,7 @@ func (d dice) stream(s *series, values int, born int64) (points []point) {
 	start := avoidQuiet(pick(d, 0, now, born, born-minute, born-2*hour, born-2*day))
 	var level int64
 	var sum float64
-	for ; now < epoch+3*day && len(points) < 25; now = d.advance(now) {
+	for ; now < epoch+3*day && len(points) < d.most(25); now = d.advance(now) {
 		switch d.IntN(25) {
 		case 0:
 			start, level, sum = avoidQuiet(now-pick(d, 0, 1, 10*second)), 0, 0
@@ -103,6 +115,9 @@ func (d dice) stream(s *series, values int, born int64) (points []point) {
 }
 
 func (d dice) advance(now int64) int64 {
+	if d.dense && !d.oneIn(12) {
+		return avoidQuiet(now + pick(d, 15*second, minute, 4*minute) + d.Int64N(second))
+	}
 	now += pick(d, 15*second, 15*second, minute, minute, minute, 4*minute, 10*minute, 50*minute, 2*hour, pick(d, 7*hour, 22*hour, 26*hour))
 	// Points on the edges of windows, hours and days, and just past them.
 	unit := pick(d, 1, 1, 15*second, minute, pick(d, minute, hour))

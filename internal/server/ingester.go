@@ -9,7 +9,7 @@ import (
 
 func (s *Server) startIngester() (err error) {
 	s.ingester, err = ingester.Open(ingester.Config{
-		Dir: s.cfg.DataDir, ClickHouse: s.db, Retention: time.Duration(s.cfg.Retention),
+		Dir: s.cfg.DataDir, ClickHouse: s.db, Book: s.book, Retention: time.Duration(s.cfg.Retention),
 		HotWindow: time.Duration(min(s.cfg.HotWindow, s.cfg.Retention)), HotBytes: int64(s.cfg.HotMemory),
 		BufferBytes: int64(s.cfg.BufferLimit), Limits: s.limits, Logger: s.logger, Registerer: s.registry,
 	})

@@ -190,7 +190,7 @@ func TestExplain(t *testing.T) {
 // A query across projects answers as one project would that had all their series, each labelled.
 func TestJSONAcrossProjects(t *testing.T) {
 	fromEachSource(t, func(t *testing.T, h *house, _ string) {
-		d := dice{rand.New(rand.NewPCG(*seed, 3))}
+		d := dice{Rand: rand.New(rand.NewPCG(*seed, 3))}
 		var labelled []point
 		for _, project := range []string{"shop/web", "shop/api", "other/web"} {
 			points := append(d.histogramHistory(), d.stream(&series{kind: counter, name: "c", attributes: []attribute{{"__project__", "forged"}}}, integers, epoch)...)

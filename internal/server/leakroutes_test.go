@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
 	"strings"
 
@@ -28,6 +29,9 @@ type probe struct {
 	status int
 }
 
+// moreProbes has the rows of routes that are tested in other files.
+var moreProbes []map[string]probe
+
 // anyMethod stands for a route that is registered for all methods, and takes only POST.
 const anyMethod = "ANY"
 
@@ -42,6 +46,7 @@ func probes() map[string]probe {
 		"GET /openapi.yaml":        {need: read, own: true},
 		"GET /metrics":             {need: read, server: true},
 		"POST /-/flush":            {need: admin, server: true},
+		"POST /-/rollup":           {need: admin, server: true},
 		"POST /-/compact":          {need: admin, server: true},
 		"POST /-/reload":           {need: admin, server: true},
 		"GET /debug/pprof":         {need: admin, server: true},
@@ -108,5 +113,8 @@ func probes() map[string]probe {
 	add("GET", proxied, "/analytics/storage", probe{need: read})
 	add("GET", "/v3/query/{p}", "/analytics", probe{need: read, own: true})
 	add("GET", proxied, "/alerts", probe{need: read, own: true})
+	for _, more := range moreProbes {
+		maps.Copy(table, more)
+	}
 	return table
 }

@@ -239,7 +239,7 @@ func (d dice) histograms(s *series, layouts []bins, born int64) (points []point)
 	now := avoidQuiet(born + pick(d, 0, 20*minute, 3*hour))
 	start, layout, delta := avoidQuiet(pick(d, 0, born-minute, born-minute, born-2*day)), pick(d, layouts...), d.oneIn(3)
 	var observed []float64
-	for ; now < epoch+3*day && len(points) < 30; now = d.advance(now) {
+	for ; now < epoch+3*day && len(points) < d.most(30); now = d.advance(now) {
 		more := d.IntN(6)
 		switch choice := d.IntN(15); {
 		case choice == 0:

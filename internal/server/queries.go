@@ -9,7 +9,7 @@ import (
 func (s *Server) startQueries() error {
 	s.queries = querysvc.New(querysvc.Config{
 		ClickHouse: s.db, Ingester: s.ingester, Gate: s.gate, Limits: s.limits, Retention: time.Duration(s.cfg.Retention),
-		Logger: s.logger, Registerer: s.registry,
+		Horizons: s.horizons, Book: s.book, CacheBytes: int64(s.cfg.CacheMemory), Logger: s.logger, Registerer: s.registry,
 	})
 	return nil
 }

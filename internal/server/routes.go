@@ -41,6 +41,10 @@ func (s *Server) routes() chi.Router {
 	s.routeOperations(router.With(s.gate.Guard(gatekeeper.Rule{Need: gatekeeper.Admin, Server: true})))
 	adminapi.Route(router, s.gate)
 	s.routeLimits(router)
+	s.routeRetention(router)
+	s.routeDeletes(router)
+	s.routeBackups(router)
+	s.routeInsights(router)
 	s.rules.Route(router)
 	s.queries.Route(router, s.rules)
 	s.collector.Route(router, s.ingester)
@@ -49,6 +53,7 @@ func (s *Server) routes() chi.Router {
 
 func (s *Server) routeOperations(router chi.Router) {
 	router.Post("/-/flush", operation(s.ingester.Flush))
+	router.Post("/-/rollup", operation(s.rollUp))
 	router.Post("/-/compact", operation(func(ctx context.Context) error { return lifecycle.Compact(ctx, s.db) }))
 	router.Post("/-/reload", func(w http.ResponseWriter, r *http.Request) {
 		err := errors.Join(s.rules.Reload(), s.reloadLimits(), s.gate.Reload(), s.gate.Audit(r.Context(), "server.reload", schema.Project{}, ""))

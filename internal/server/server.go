@@ -20,6 +20,8 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/collector"
 	"gitlab.com/gaugehouse/gaugehouse/collector/door"
 	"gitlab.com/gaugehouse/gaugehouse/ingester"
+	"gitlab.com/gaugehouse/gaugehouse/internal/control"
+	"gitlab.com/gaugehouse/gaugehouse/internal/coverage"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/limits"
 	"gitlab.com/gaugehouse/gaugehouse/internal/lifecycle"
@@ -38,6 +40,14 @@ type Server struct {
 	registry  *prometheus.Registry
 	listeners [portCount]net.Listener
 	db        *storage.Client
+	control   *control.Store
+	retention retentionState
+	deletes   deleteState
+	backups   backupState
+	insights  insightState
+	book      *coverage.Book
+	upkeep    lifecycle.Upkeep
+	roller    *lifecycle.Roller
 	gate      *gatekeeper.Gate
 	limits    *limits.Keeper
 	ingester  *ingester.Service
@@ -85,22 +95,28 @@ func Start(ctx context.Context, cfg Config, log io.Writer) (*Server, error) {
 		s.startTLS,
 		func() error { return s.connect(ctx, log) },
 		s.startLimits,
+		s.openControl,
+		s.openRetention,
+		s.openBook,
+		s.openDeletes,
 		// The buffer locks the data folder, so the gate comes after it.
 		s.startIngester,
 		func() error { return s.startGate(ctx) },
 		func() error { return s.startCollector(ctx) },
+		s.openInsights,
 		s.startQueries,
 		s.startRules,
+		s.startRollups,
+		s.startExpiry,
+		s.startDeletes,
+		s.startTiers,
+		s.startBackups,
 		s.serveHTTP,
 	} {
 		if err := step(); err != nil {
 			return nil, errors.Join(err, s.Stop())
 		}
 	}
-	s.runJob(func(ctx context.Context) error {
-		lifecycle.RunExpiry(ctx, s.db, time.Duration(cfg.Retention), s.logger)
-		return nil
-	})
 	return s, nil
 }
 

@@ -13,3 +13,8 @@ func UInt128(id schema.SetID) proto.UInt128 { return proto.UInt128{Low: id.Low, 
 func SetID(stored proto.UInt128) schema.SetID {
 	return schema.SetID{Low: stored.Low, High: stored.High}
 }
+
+// SeriesID returns the id that three columns hold.
+func SeriesID(metric uint64, resource, attributes proto.UInt128) schema.SeriesID {
+	return schema.SeriesID{Metric: schema.MetricID(metric), Resource: SetID(resource), Attributes: SetID(attributes)}
+}

@@ -59,9 +59,6 @@ func Compute(ctx context.Context, runner *execute.Runner) (*Answer, error) {
 
 func (a *Answer) run(ctx context.Context, q *search.Query, done map[string]Results) ([]execute.Result, error) {
 	if q.Formula == nil {
-		if a.Request.Start-schema.UnixMilli(q.Shift) < a.Horizon {
-			a.Warn("the range begins before %s, where retention begins", a.Horizon.Nano().RFC3339())
-		}
 		return a.Run(ctx, q)
 	}
 	var operands []Results

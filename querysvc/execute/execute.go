@@ -17,6 +17,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/internal/index"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/archive"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/plan"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/search"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
@@ -36,8 +37,6 @@ var (
 type Runner struct {
 	Source
 	Request *search.Context
-	// Horizon is the first millisecond that retention keeps.
-	Horizon schema.UnixMilli
 
 	Stats    Stats
 	Warnings []string
@@ -73,6 +72,9 @@ type execution struct {
 	// selected has the same series as the hot store knows them.
 	selected []*index.Series
 
+	// readings has one for each way in which rows are read into Go.
+	readings map[readingKey]*archive.Reading
+
 	groupNumbers map[string]uint32
 	groupKey     []byte
 	// These are what it has counted on the request's turn.
@@ -81,7 +83,7 @@ type execution struct {
 
 // Run returns a query's results, ordered by name and attributes.
 func (r *Runner) Run(ctx context.Context, q *search.Query) ([]Result, error) {
-	if q.Grid.Windows == 0 || q.Grid.To() < r.Horizon {
+	if q.Grid.Windows == 0 {
 		return nil, nil
 	}
 	all := joined{Query: q}
@@ -90,10 +92,14 @@ func (r *Runner) Run(ctx context.Context, q *search.Query) ([]Result, error) {
 		if r.Request.Across {
 			own, possible = within(q, project)
 		}
-		if !possible {
+		horizons := r.Horizons(project)
+		if earliest := horizons.Earliest(); possible && r.Request.Start-schema.UnixMilli(q.Shift) < earliest {
+			r.Warn("the range begins before %s, where retention begins", earliest.Nano().RFC3339())
+		}
+		if !possible || q.Grid.To() < horizons.Earliest() {
 			continue
 		}
-		e, err := r.runIn(ctx, &plan.Planner{Project: project, Query: own, Horizon: r.Horizon})
+		e, err := r.runIn(ctx, plan.New(project, own, horizons))
 		if err != nil {
 			return nil, err
 		}
@@ -102,6 +108,9 @@ func (r *Runner) Run(ctx context.Context, q *search.Query) ([]Result, error) {
 		} else {
 			all.groups = e.groups
 		}
+	}
+	if r.IsCoarse() {
+		r.Warn("%s", CoarseWarning)
 	}
 	return r.results(ctx, q, all.groups)
 }
@@ -160,6 +169,9 @@ func (e *execution) fromClickHouse(ctx context.Context) error {
 	if ch.IsErr(err, proto.ErrCannotCompileRegexp) {
 		return fmt.Errorf("%w: a filter's regular expression is too big for ClickHouse; use smaller repeat counts", ErrTooLarge)
 	} else if err = cmp.Or(err, e.checkWhole()); err != nil {
+		return err
+	}
+	if err = e.chooseReadings(ctx); err != nil {
 		return err
 	}
 	if err = e.evaluate(ctx); err == nil && e.widen() {

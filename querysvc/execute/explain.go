@@ -123,7 +123,10 @@ func (x *Explanation) describe(e *execution) {
 	x.Step("read %d points of (%s, %s], for %d windows of %s, %s apart", points,
 		grid.From().Nano().RFC3339(), grid.To().Nano().RFC3339(), grid.Windows, length(grid.Interval), length(grid.Step))
 	for _, m := range e.metrics[:min(len(e.metrics), maxExplained)] {
-		x.Step("%s: %s", m.Name, e.work(m))
+		if x.Step("%s: %s", m.Name, e.work(m)); m.RowCost > 0 {
+			r := e.readings[readingKeyOf(m)]
+			x.Step("%s: %d hours from rollups and %d from points%s", m.Name, r.Rolled, r.Raw, map[bool]string{true: ", through the cache"}[r.Keeps])
+		}
 	}
 	if !e.isCold {
 		for _, s := range e.statements() {
@@ -149,9 +152,9 @@ func (e *execution) work(m *plan.Metric) string {
 	case r.Pooled:
 		return first + ", of each group's series together, in Go"
 	case across == "":
-		return first + ", " + where[e.isCold && r.HasSQL()]
+		return first + ", " + where[e.isCold && m.RowCost == 0]
 	default:
-		return fmt.Sprintf("%s, %s; then %s across series, %s", first, where[e.isCold && r.HasSQL()], across, where[e.isCold && e.FoldsGroups(m)])
+		return fmt.Sprintf("%s, %s; then %s across series, %s", first, where[e.isCold && m.RowCost == 0], across, where[e.isCold && e.FoldsGroups(m)])
 	}
 }
 
@@ -180,7 +183,8 @@ func (e *execution) statements() []storage.Statement {
 		if batch.HasSQL() {
 			all = append(all, e.Points(&batch))
 		} else {
-			all = append(all, e.Rows(&batch, stored.NewPoints(batch.Table).SQL))
+			scan := e.Scan(batch.Increments)
+			all = append(all, plan.PointRows(e.Project, batch.Table, stored.NewPoints(batch.Table).SQL, batch.Stored(), schema.HoursBetween(scan.From, scan.To)))
 		}
 	}
 	if e.Query.Exemplars > 0 && len(e.series) > 0 {

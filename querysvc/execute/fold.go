@@ -8,7 +8,6 @@ import (
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
-	"gitlab.com/gaugehouse/gaugehouse/internal/storage/stored"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/plan"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
@@ -22,7 +21,7 @@ func (e *execution) fold(ctx context.Context, series []*plan.Series, earlier []p
 	found := make([][]plan.Chain, len(batches))
 	err := e.eachFolder(func(folders eval.PerWorker[folder]) error {
 		return eval.Parallel(ctx, len(batches), AtOnce(), func(ctx context.Context, worker, i int) (err error) {
-			if batches[i].HasSQL() {
+			if batches[i].RowCost == 0 {
 				found[i], err = e.foldInSQL(ctx, &batches[i])
 			} else {
 				found[i], err = folders.Of(worker).foldRows(ctx, &batches[i])
@@ -40,33 +39,6 @@ func (e *execution) fold(ctx context.Context, series []*plan.Series, earlier []p
 		}
 	}
 	return open, nil
-}
-
-// foldRows has ClickHouse hand over a batch's rows.
-func (f *folder) foldRows(ctx context.Context, batch *plan.Batch) (open []plan.Chain, err error) {
-	var place proto.ColUInt32
-	rows := stored.BorrowPoints(batch.Table)
-	defer rows.Release()
-	f.begin()
-	err = f.db.Run(ctx, f.Rows(batch, rows.SQL), storage.Results(append([]proto.ColResult{&place}, rows.Results...)...), func(count int) error {
-		for i := range count {
-			f.batch.AddRow(int(place[i]), rows.Row(i, batch.Series[place[i]].Metric.Type), f.Horizon, f.Grid.To())
-		}
-		grown := max(f.batch.Numbers()-f.mostNumbers, 0)
-		f.mostNumbers += grown
-		return f.holdOwn(8 * int64(grown))
-	})
-	if err != nil {
-		return nil, err
-	}
-	f.CountsWhole = func(head eval.Head) (bool, error) {
-		if f.IsOpen(f.current, head) {
-			open = append(open, plan.Chain{Series: f.current, Start: head.Start})
-		}
-		return f.IsWhole(f.current, head), nil
-	}
-	err = f.foldBatch(batch.Series)
-	return open, err
 }
 
 func (e *execution) foldInSQL(ctx context.Context, batch *plan.Batch) (open []plan.Chain, err error) {

@@ -19,8 +19,7 @@ type folder struct {
 	partial map[uint32]*eval.Folded
 	spare   []*eval.Folded
 	// own is the memory that it has counted for itself, with that of the largest batch of rows.
-	own         int64
-	mostNumbers int
+	own, largestBatch int64
 }
 
 // eachFolder lends folders to some work, and releases them after it.

@@ -60,7 +60,7 @@ func (e *execution) findEarliest(ctx context.Context, chains []plan.Chain) (map[
 	var resource proto.ColUInt128
 	var first proto.ColInt64
 	earliest := map[schema.SetID]schema.UnixMilli{}
-	return earliest, storage.EachRow(ctx, e.db, e.Earliest(chains), func(i int) error {
+	return earliest, storage.EachRow(ctx, e.describing(), e.Earliest(chains), func(i int) error {
 		earliest[storage.SetID(resource[i])] = schema.UnixMilli(first[i])
 		return nil
 	}, &resource, &first)

@@ -13,6 +13,8 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
+func (e *execution) describing() storage.Runner { return e.source.Archive.Describing(e.Project, e.db) }
+
 func (e *execution) findMetrics(ctx context.Context) error {
 	var (
 		id                         proto.ColUInt64
@@ -21,7 +23,7 @@ func (e *execution) findMetrics(ctx context.Context) error {
 		keys                       = new(proto.ColStr).Array()
 		found                      []plan.Found
 	)
-	err := storage.EachRow(ctx, e.db, e.Metrics(), func(i int) error {
+	err := storage.EachRow(ctx, e.describing(), e.Metrics(), func(i int) error {
 		found = append(found, plan.Found{PrometheusName: prometheusName.Row(i), Metric: plan.Metric{
 			ID: schema.MetricID(id[i]), Type: schema.MetricType(kind[i]), Name: name.Row(i), Unit: unit.Row(i), Keys: keys.Row(i),
 		}})
@@ -38,7 +40,7 @@ func (e *execution) findResources(ctx context.Context, selector *plan.Selector) 
 		labels, passes = new(proto.ColStr).Array(), new(proto.ColUInt8).Array()
 		resources      = plan.Resources{}
 	)
-	return resources, e.db.Run(ctx, selector.Resources(), storage.Results(&id, &earliest, labels, passes), func(rows int) error {
+	return resources, e.describing().Run(ctx, selector.Resources(), storage.Results(&id, &earliest, labels, passes), func(rows int) error {
 		for i := range rows {
 			if r := resources[storage.SetID(id[i])]; r != nil {
 				r.Earliest = min(r.Earliest, schema.UnixMilli(earliest[i]))
@@ -88,21 +90,21 @@ func (e *execution) readSeries(ctx context.Context, statement storage.Statement,
 		seen                     seriesIndex
 		own                      []string
 	)
-	return e.db.Run(ctx, statement, storage.Results(&metric, &resourceID, &attributesID, &traits, labels), func(rows int) error {
+	return e.describing().Run(ctx, statement, storage.Results(&metric, &resourceID, &attributesID, &traits, labels), func(rows int) error {
 		resources, err := awaitResources()
 		if err != nil {
 			return err
 		}
 		for i := range rows {
-			key := seriesKey{schema.MetricID(metric[i]), storage.SetID(resourceID[i]), storage.SetID(attributesID[i])}
+			key := storage.SeriesID(metric[i], resourceID[i], attributesID[i])
 			s := seen.find(key, e.series)
 			if s == nil {
-				resource := resources[key.resource]
+				resource := resources[key.Resource]
 				if resource == nil {
 					continue // It first reported after the query began.
 				}
 				s = &plan.Series{
-					Metric: metricOf[key.metric], Resource: key.resource, Attributes: key.attributes,
+					Metric: metricOf[key.Metric], Resource: key.Resource, Attributes: key.Attributes,
 					Earliest: resource.Earliest,
 				}
 				own = labels.RowAppend(i, own[:0])

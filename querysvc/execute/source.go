@@ -3,10 +3,12 @@ package execute
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 
 	"gitlab.com/gaugehouse/gaugehouse/ingester/hot"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/admission"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/archive"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -23,7 +25,12 @@ type Source struct {
 	ClickHouse storage.Runner
 	Ledger     Ledger
 	// Hot may be nil.
-	Hot *hot.Store
+	Hot     *hot.Store
+	Archive archive.Archive
+	// Horizons are those of the request's start.
+	Horizons func(schema.Project) schema.Horizons
+	// Coarse is set once a read has taken rollups for points that have expired. It may be nil.
+	Coarse *atomic.Bool
 	// Turn counts what is read against the limits. It may be nil.
 	Turn *admission.Turn
 
@@ -44,6 +51,23 @@ func (s *Source) Sync(ctx context.Context, project schema.Project, through schem
 	s.synced[project] = through
 	return nil
 }
+
+// CoarseWarning is what a reply says then.
+const CoarseWarning = "some of the points have expired, and that part of the answer is approximated from hourly rollups: " +
+	"sums, counts, extremes and increases are exact on windows that begin and end on the hour"
+
+// Begin plans a read of some number of series from ClickHouse, which must follow a Sync.
+func (s *Source) Begin(ctx context.Context, read archive.Read, series int) (*archive.Reading, error) {
+	read.Horizons = s.Horizons(read.Project)
+	reading, err := s.Archive.Begin(ctx, read, series)
+	if err == nil && reading.IsCoarse && series > 0 && s.Coarse != nil {
+		s.Coarse.Store(true)
+	}
+	return reading, err
+}
+
+// IsCoarse reports whether the reply needs CoarseWarning.
+func (s *Source) IsCoarse() bool { return s.Coarse != nil && s.Coarse.Load() }
 
 // CheckWhole fails if a read of (from, to] would be short.
 func (s *Source) CheckWhole(project schema.Project, from, to schema.UnixMilli) error {

@@ -18,12 +18,13 @@ const (
 )
 
 // maxLoadedHours does the same for rows that are handed over.
-var maxLoadedHours = map[string]int{schema.PointsTable: 8 << 10, schema.DistributionsTable: 1 << 10}
+var maxLoadedHours = map[string]int{schema.PointsTable: 16 << 10, schema.DistributionsTable: 1 << 10}
 
 // Shape is all that decides the text of a statement over points.
 type Shape struct {
 	eval.Reading
 	Table     string
+	RowCost   int
 	monotonic bool
 	// Exact computes in integers, and not in floats.
 	Exact bool
@@ -41,10 +42,19 @@ type Batch struct {
 	Earlier []Earlier
 }
 
+// Stored returns the batch's series in their places.
+func (b *Batch) Stored() []Stored {
+	all := make([]Stored, len(b.Series))
+	for i, s := range b.Series {
+		all[i] = Stored{s.ID(), s.Metric.Type, i}
+	}
+	return all
+}
+
 // FoldsGroups reports whether a metric's series can be folded together before their windows are.
 func (p *Planner) FoldsGroups(m *Metric) bool {
 	by := p.Query.GroupBy
-	return m.Reading.HasSQL() && (by == nil || m.Reading.Function.Commutes(by.Function))
+	return m.RowCost == 0 && m.Reading.HasSQL() && (by == nil || m.Reading.Function.Commutes(by.Function))
 }
 
 // Batches divides series among statements, of which some may run at once.
@@ -61,7 +71,7 @@ func (p *Planner) Batches(series []*Series, earlier []Earlier, atOnce int) []Bat
 	for _, s := range series {
 		shape := Shape{
 			Reading: s.Metric.Reading, Table: TableOf(s.Metric.Type), monotonic: s.Metric.Type.Monotonic(), ByGroup: p.FoldsGroups(s.Metric),
-			Exact: s.Metric.Exact && s.Traits&schema.HasFloats == 0,
+			RowCost: s.Metric.RowCost, Exact: s.Metric.Exact && s.Traits&schema.HasFloats == 0,
 		}
 		i := slices.Index(shapes, shape)
 		if i < 0 {
@@ -91,8 +101,8 @@ func (p *Planner) batchSize(shape Shape, series, atOnce int) int {
 	first, last := p.hours(shape.Increments)
 	hours := max(int(last-first)+1, 1)
 	most := maxSeriesHours
-	if !shape.HasSQL() {
-		most = maxLoadedHours[shape.Table]
+	if shape.RowCost > 0 {
+		most, hours = maxLoadedHours[shape.Table], shape.RowCost
 	}
 	count := ceilDiv(series, max(min(most/hours, maxCells/p.Query.Grid.Buckets()), 1))
 	if count < atOnce {

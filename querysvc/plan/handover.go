@@ -20,18 +20,17 @@ func placed(series []*Series) (selected *selection, place proto.ColUInt32) {
 	return selected, place
 }
 
-// Rows returns the statement that yields a series' place in a batch, and some columns of its rows.
-func (p *Planner) Rows(batch *Batch, columns string) storage.Statement {
+// EarlierRows returns the statement that yields a series' place in a batch, and some columns of its earlier rows.
+func (p *Planner) EarlierRows(batch *Batch, columns string) storage.Statement {
 	selected, place := placed(batch.Series)
-	inHours, tables := p.inHours(batch, nil)
 	b := newBuilder(p.Project)
-	return selected.read(b, list("place", columns), batch.Table, place, and(b.ofProject, inHours), tables...)
+	return selected.read(b, list("place", columns), batch.Table, place, and(b.ofProject, inEarlier), earlierTable(batch.Earlier))
 }
 
 // Traces returns the statement that yields place, time, form, value and trace_id, for the exemplars of some series that have one.
 func (p *Planner) Traces(series []*Series) storage.Statement {
 	selected, place := placed(series)
-	scan, b := Scan{p.Project, max(p.Query.Grid.From()+1, p.Horizon), p.Query.Grid.To()}, newBuilder(p.Project)
+	scan, b := p.Scan(false), newBuilder(p.Project)
 	return selected.read(b, "place, time, form, value, trace_id", schema.ExemplarsTable, place,
 		and(scan.inHours(b), scan.inTime(), fmt.Sprintf("trace_id != toFixedString('', %d)", len(schema.Exemplar{}.TraceID))))
 }

@@ -23,14 +23,36 @@ const predecessorSlack = 5 * 60 * 1000
 type Planner struct {
 	Project schema.Project
 	Query   *search.Query
-	// Horizon is the first millisecond that retention keeps.
+	// Horizon is the first millisecond that it may read.
 	Horizon schema.UnixMilli
+	// isBeforePoints says that its range begins where only rollups are left.
+	isBeforePoints bool
+}
+
+// New returns a planner. A look-back finds no predecessor among rollups, so there the query reads a day more instead.
+func New(project schema.Project, query *search.Query, horizons schema.Horizons) *Planner {
+	p := &Planner{Project: project, Query: query, Horizon: horizons.Points}
+	if from := query.Grid.From(); from-predecessorSlack < horizons.Points && horizons.Earliest() < horizons.Points {
+		p.Horizon, p.isBeforePoints = max(horizons.Earliest(), (from.Hour()-schema.HoursPerDay).Start()), true
+	}
+	return p
+}
+
+// Scan returns the time that a reading needs.
+func (p *Planner) Scan(increments bool) Scan {
+	from := p.Query.Grid.From() + 1
+	if first, _ := p.hours(increments); increments {
+		from = first.Start()
+	}
+	return Scan{p.Project, max(from, p.Horizon), p.Query.Grid.To()}
 }
 
 // hours returns the first and the last hour that a reading needs.
 func (p *Planner) hours(increments bool) (first, last schema.Hour) {
 	from := p.Query.Grid.From() + 1
-	if increments {
+	if increments && p.isBeforePoints {
+		from = p.Horizon
+	} else if increments {
 		from -= predecessorSlack
 	}
 	return max(from, p.Horizon).Hour(), p.Query.Grid.To().Hour()
@@ -140,6 +162,8 @@ type Metric struct {
 	// Passes has the filters on the name that it passes.
 	Passes  search.LeafSet
 	Reading eval.Reading
+	// RowCost is 0 if ClickHouse computes the reading. Otherwise Go does, and a series costs as much as that many hours of points.
+	RowCost int
 	// Exact is set if a selected series has integers that a float64 cannot hold.
 	Exact bool
 }
@@ -153,4 +177,9 @@ type Series struct {
 	Earliest schema.UnixMilli
 	// Group numbers the result that it belongs to.
 	Group uint32
+}
+
+// ID returns the series'.
+func (s *Series) ID() schema.SeriesID {
+	return schema.SeriesID{Metric: s.Metric.ID, Resource: s.Resource, Attributes: s.Attributes}
 }

@@ -99,13 +99,15 @@ func (s *pointsSQL) mayReadExpired() bool {
 	return s.Horizon > first.Start() || len(s.Earlier) > 0
 }
 
+const inEarlier = "(" + seriesKey + ", hour) IN earlier"
+
 // inHours returns the condition on the rows of a batch, and appends any table that it reads.
 func (p *Planner) inHours(batch *Batch, tables []storage.Block) (string, []storage.Block) {
 	first, last := p.hours(batch.Increments)
 	if len(batch.Earlier) == 0 {
 		return between("hour", first, last), tables
 	}
-	return or(between("hour", first, last), "("+seriesKey+", hour) IN earlier"), append(tables, earlierTable(batch.Earlier))
+	return or(between("hour", first, last), inEarlier), append(tables, earlierTable(batch.Earlier))
 }
 
 func (s *pointsSQL) rows() (string, []storage.Block) {

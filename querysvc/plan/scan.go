@@ -133,8 +133,3 @@ func (s Scan) Exemplars(series []*index.Series) storage.Statement {
 func (s Scan) inTime() string {
 	return fmt.Sprintf("intDiv(time, %d) BETWEEN %s AND %s", schema.NanosPerMilli, integer(s.From), integer(s.To))
 }
-
-// Rows yields place and some columns of a table of points.
-func (s Scan) Rows(table, columns string, series []*index.Series) storage.Statement {
-	return s.ofSeries(list("place", columns), table, series, "")
-}

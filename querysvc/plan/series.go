@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/ClickHouse/ch-go/proto"
@@ -135,10 +136,11 @@ func (s *Selector) Series(resources Resources) storage.Statement {
 	b := newBuilder(s.Project)
 	conditions := []string{s.ofMetrics(b)}
 	var tables []storage.Block
+	inOrder := slices.SortedFunc(maps.Keys(resources), schema.SetID.Compare)
 	among := func(keep func(*Resource) bool) string {
 		var ids proto.ColUInt128
-		for id, resource := range resources {
-			if keep(resource) {
+		for _, id := range inOrder {
+			if keep(resources[id]) {
 				ids.Append(storage.UInt128(id))
 			}
 		}

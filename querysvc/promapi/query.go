@@ -7,6 +7,7 @@ import (
 	"github.com/prometheus/prometheus/promql"
 
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/admission"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/promeval"
 )
 
@@ -69,6 +70,9 @@ func (a *API) evaluate(c *call, start, end time.Time, step time.Duration) (any, 
 	}
 	a.Shares.WithLabelValues(string(result.Share)).Inc()
 	c.warnings, c.infos = result.Annotations.AsStrings(text, maxAnnotations, maxAnnotations)
+	if store.IsCoarse() {
+		c.warnings = append(c.warnings, execute.CoarseWarning)
+	}
 	switch value := result.Value.(type) {
 	case promql.Vector:
 		return cut(c, value, limit), nil

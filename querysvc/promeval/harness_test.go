@@ -74,9 +74,12 @@ type tier func(schema.Project) *promstore.Store
 
 // both reads the hot store, and ClickHouse for what is before its window.
 func (n *node) both(project schema.Project) *promstore.Store {
+	horizon := schema.UnixMilli(time.Now().Add(-retention / 10 * 9).UnixMilli())
 	return &promstore.Store{
-		Source:  execute.Source{ClickHouse: n.db, Ledger: n, Hot: n.Hot()},
-		Project: project, Sets: &n.sets, Horizon: schema.UnixMilli(time.Now().Add(-retention / 10 * 9).UnixMilli()),
+		Source: execute.Source{ClickHouse: n.db, Ledger: n, Hot: n.Hot(), Horizons: func(schema.Project) schema.Horizons {
+			return schema.Horizons{Points: horizon, Rollups: horizon}
+		}},
+		Project: project, Sets: &n.sets,
 	}
 }
 

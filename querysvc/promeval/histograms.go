@@ -44,7 +44,7 @@ func (e *evaluation) rates(ctx context.Context, expression parser.Expr, steps ev
 	}
 	return histogramRates{nameless{selected}, func(ctx context.Context, newVisitor func(worker, index int) rateVisitor, done func(worker, index int)) error {
 		appliers := eval.NewPerWorker(func() *eval.Applier { return eval.NewApplier(function, 0, grid, 0) })
-		err := selected.EachHistogram(ctx, func(worker, index int, h *eval.Histograms) error {
+		err := selected.EachHistogram(ctx, promstore.Purpose{Function: name, Windows: grid}, func(worker, index int, h *eval.Histograms) error {
 			ours := appliers.Of(worker).ApplyToHistograms(h, newVisitor(worker, index))
 			if done(worker, index); !ours {
 				return errDeclined

@@ -84,7 +84,10 @@ func (e *evaluation) selector(node *parser.VectorSelector, interval int64, f ove
 			workers := eval.NewPerWorker(func() *worker {
 				return &worker{cumulative: eval.NewApplier(f.RangeFunction, f.parameter, grid, offset), values: make([]float64, grid.Windows)}
 			})
-			how := promstore.Reading{StaleMarkers: f.isSelector, DeltasApart: f.SumsDeltas}
+			how := promstore.Reading{Purpose: promstore.Purpose{Windows: grid}, StaleMarkers: f.isSelector, DeltasApart: f.SumsDeltas}
+			if !f.isSelector {
+				how.Function = f.call.Func.Name
+			}
 			err := selected.Each(ctx, how, func(number, index int, samples, deltas *eval.Samples) {
 				if len(samples.Times) == 0 && deltas == nil {
 					return

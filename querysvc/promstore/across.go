@@ -12,6 +12,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/internal/index"
 	"gitlab.com/gaugehouse/gaugehouse/internal/series"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/archive"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -19,7 +20,7 @@ import (
 func (s *Store) Across(projects []schema.Project) {
 	s.members = make([]Store, len(projects))
 	for i, project := range projects {
-		s.members[i] = Store{Source: s.Source, Project: project, Sets: s.Sets, Horizon: s.Horizon}
+		s.members[i] = Store{Source: s.Source, Project: project, Sets: s.Sets}
 	}
 }
 
@@ -131,7 +132,7 @@ func (across) IsPresent(s *index.Series) bool {
 }
 
 // byProject visits the tier of each project that has any of some series, with its own in their places and nil for the rest.
-func byProject(all []*index.Series, visit func(of tier, originals []*index.Series) error) error {
+func byProject(all []*index.Series, visit func(of *Range, originals []*index.Series) error) error {
 	var visited []*Range
 	originals := make([]*index.Series, len(all))
 	for first, s := range all {
@@ -145,7 +146,7 @@ func byProject(all []*index.Series, visit func(of tier, originals []*index.Serie
 				originals[place] = other.Stored.(*index.Series)
 			}
 		}
-		if err := visit(r.tier, originals); err != nil {
+		if err := visit(r, originals); err != nil {
 			return err
 		}
 		visited = slices.Insert(visited, 0, r)
@@ -162,7 +163,9 @@ func (across) Shapes(ctx context.Context, all []*index.Series, shapes []series.S
 				project = all[end].Member.Stored
 			}
 		}
-		err := byProject(all[first:end], func(of tier, originals []*index.Series) error { return of.Shapes(ctx, originals, shapes[first:end]) })
+		err := byProject(all[first:end], func(of *Range, originals []*index.Series) error {
+			return of.tier.Shapes(ctx, originals, shapes[first:end])
+		})
 		if err != nil {
 			return err
 		}
@@ -170,16 +173,27 @@ func (across) Shapes(ctx context.Context, all []*index.Series, shapes []series.S
 	return nil
 }
 
-// Batches suits ClickHouse if any project is read from there.
-func (a across) Batches(series int) (size, atOnce int) {
-	if len(a) == 0 {
-		return 1, 1
+// sources has each project's.
+type sources map[*Range]source
+
+// prepare suits ClickHouse if any project is read from there.
+func (a across) prepare(ctx context.Context, purpose archive.Read, series int) (prepared, error) {
+	each := sources{}
+	all, isCold := prepared{each, 1, 1}, false
+	for _, r := range a {
+		one, err := prepare(ctx, r.tier, purpose, series)
+		if err != nil {
+			return prepared{}, err
+		}
+		if each[r] = one.source; !isCold {
+			all.size, all.atOnce, isCold = one.size, one.atOnce, r.inMemory() == nil
+		}
 	}
-	return a[max(slices.IndexFunc(a, func(r *Range) bool { return r.inMemory() == nil }), 0)].tier.Batches(series)
+	return all, nil
 }
 
-func (across) Load(ctx context.Context, all []*index.Series, into *series.Batch) error {
-	return byProject(all, func(of tier, originals []*index.Series) error { return of.Load(ctx, originals, into) })
+func (s sources) Load(ctx context.Context, all []*index.Series, into *series.Batch) error {
+	return byProject(all, func(r *Range, originals []*index.Series) error { return s[r].Load(ctx, originals, into) })
 }
 
 // each visits the projects that matchers accept, with the matchers on other labels.

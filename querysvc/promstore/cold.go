@@ -25,8 +25,9 @@ type cold struct {
 	newer *hot.View
 }
 
+// each runs a statement that reads no points.
 func (c *cold) each(ctx context.Context, s storage.Statement, onRow func(i int) error, columns ...proto.ColResult) error {
-	return storage.EachRow(ctx, c.store.ClickHouse, s, onRow, columns...)
+	return storage.EachRow(ctx, c.store.Archive.Describing(c.Project, c.store.ClickHouse), s, onRow, columns...)
 }
 
 // sync comes before a read's first statement.
@@ -101,20 +102,11 @@ func (*cold) IsPresent(*index.Series) bool { return true }
 
 // key is a series of either tier.
 type key struct {
-	metric               schema.MetricID
-	resource, attributes schema.SetID
-	newer                *index.Series
+	schema.SeriesID
+	newer *index.Series
 }
 
-func (k key) compare(other key) int {
-	if k.metric != other.metric {
-		return cmp.Compare(k.metric, other.metric)
-	}
-	if k.resource != other.resource {
-		return k.resource.Compare(other.resource)
-	}
-	return k.attributes.Compare(other.attributes)
-}
+func (k key) compare(other key) int { return k.Compare(other.SeriesID) }
 
 // Select builds an index of all the metrics' series, and asks that. Labels are
 // matched in Go, since several keys can become one. The series come in the order of the tables.
@@ -134,18 +126,18 @@ func (c *cold) Select(ctx context.Context, sel index.Selector) (index.Selection,
 	x, all := index.New(false), make([]index.Series, len(keys))
 	var member *index.Member
 	for i, k := range keys {
-		if i == 0 || k.metric != keys[i-1].metric || k.resource != keys[i-1].resource {
+		if i == 0 || k.Metric != keys[i-1].Metric || k.Resource != keys[i-1].Resource {
 			// A set is missing if its series is newer than its row.
-			shown := resources[k.resource]
-			if member = nil; shown != nil && k.metric == index.TargetInfo.ID {
+			shown := resources[k.Resource]
+			if member = nil; shown != nil && k.Metric == index.TargetInfo.ID {
 				shown = shown.Info
 			}
 			if shown != nil {
-				member = &index.Member{Metric: metrics[k.metric], Resource: shown}
+				member = &index.Member{Metric: metrics[k.Metric], Resource: shown}
 				x.AddMember(member)
 			}
 		}
-		if all[i] = (index.Series{Member: member, Own: own[k.attributes], Stored: k.newer}); member != nil && all[i].Own != nil {
+		if all[i] = (index.Series{Member: member, Own: own[k.Attributes], Stored: k.newer}); member != nil && all[i].Own != nil {
 			x.Add(&all[i])
 		}
 	}
@@ -165,12 +157,12 @@ func (c *cold) keys(ctx context.Context, sel index.Selector) (keys []key, err er
 	}
 	if slices.Contains(sel.Metrics, index.TargetInfo) {
 		err = c.each(ctx, c.Resources(), func(i int) error {
-			return add(key{metric: index.TargetInfo.ID, resource: storage.SetID(resource[i]), attributes: index.NoAttributes.ID})
+			return add(key{SeriesID: schema.SeriesID{Metric: index.TargetInfo.ID, Resource: storage.SetID(resource[i]), Attributes: index.NoAttributes.ID}})
 		}, &resource)
 	}
 	if err == nil {
 		err = c.each(ctx, c.Series(idsOf(sel.Metrics)), func(i int) error {
-			return add(key{metric: schema.MetricID(metric[i]), resource: storage.SetID(resource[i]), attributes: storage.SetID(attributes[i])})
+			return add(key{SeriesID: storage.SeriesID(metric[i], resource[i], attributes[i])})
 		}, &metric, &resource, &attributes)
 	}
 	if err == nil && c.newer != nil {
@@ -178,7 +170,7 @@ func (c *cold) keys(ctx context.Context, sel index.Selector) (keys []key, err er
 		newer, err = c.newer.Select(ctx, sel)
 		for _, s := range newer.Series {
 			if c.newer.IsPresent(s) {
-				keys = append(keys, key{s.Metric.ID, s.Resource.ID, s.Own.ID, s})
+				keys = append(keys, key{s.ID(), s})
 			}
 		}
 		err = cmp.Or(err, c.newer.Check(), held.add(int64(len(newer.Series))*keyBytes))

@@ -15,6 +15,7 @@ import (
 
 	"gitlab.com/gaugehouse/gaugehouse/ingester/hot"
 	"gitlab.com/gaugehouse/gaugehouse/internal/index"
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage/stored"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
@@ -132,7 +133,7 @@ func (r *Range) eachExemplar(ctx context.Context, all []*index.Series, visit fun
 	}
 	var place proto.ColUInt32
 	rows := stored.NewExemplars()
-	return r.inClickHouse().each(ctx, r.Scan.Exemplars(all), func(i int) error {
+	return storage.EachRow(ctx, r.store.ClickHouse, r.Scan.Exemplars(all), func(i int) error {
 		return visit(int(place[i]), rows.Row(i))
 	}, append([]proto.ColResult{&place}, rows.Results()...)...)
 }

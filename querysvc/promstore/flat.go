@@ -12,6 +12,7 @@ import (
 
 // Reading is what a function needs of a series.
 type Reading struct {
+	Purpose
 	// StaleMarkers keeps those among the samples.
 	StaleMarkers bool
 	// DeltasApart hands deltas over apart from the other samples.
@@ -25,7 +26,7 @@ type Visitor func(worker, index int, samples, deltas *eval.Samples)
 // Each visits every series, on several workers.
 func (s *Selection) Each(ctx context.Context, how Reading, visit Visitor) error {
 	readers := eval.NewPerWorker(func() *reader { return &reader{Reading: how} })
-	return s.eachLoaded(ctx, func(worker, first int, l *loader) error {
+	return s.eachLoaded(ctx, how.Purpose, func(worker, first int, l *loader) error {
 		r := readers.Of(worker)
 		r.loader = l
 		r.plain.Forget()
@@ -90,9 +91,12 @@ func (r *reader) read(one stream, place int) (deltas *eval.Samples, err error) {
 
 func copySamples(into *eval.Flat, all []sample, staleMarkers bool) {
 	into.Clear()
+	hasCounts := slices.ContainsFunc(all, func(s sample) bool { return s.more > 0 })
 	for _, s := range all {
 		if staleMarkers || !eval.IsAbsent(s.value) {
-			into.Times, into.Values = append(into.Times, s.time), append(into.Values, s.value)
+			if into.Times, into.Values = append(into.Times, s.time), append(into.Values, s.value); hasCounts {
+				into.Counts = append(into.Counts, s.more+1)
+			}
 		}
 	}
 }

@@ -30,12 +30,12 @@ func (r *Range) Histograms(ctx context.Context, matchers []*labels.Matcher) (*Se
 
 // EachHistogram visits every series, on several workers, without its stale
 // markers. The histograms are valid only during the call.
-func (s *Selection) EachHistogram(ctx context.Context, visit func(worker, index int, h *eval.Histograms) error) error {
+func (s *Selection) EachHistogram(ctx context.Context, p Purpose, visit func(worker, index int, h *eval.Histograms) error) error {
 	if len(s.merged) > 0 {
 		return ErrIrregular
 	}
 	readers := eval.NewPerWorker(func() *histogramReader { return &histogramReader{} })
-	return s.eachLoaded(ctx, func(worker, first int, l *loader) error {
+	return s.eachLoaded(ctx, p, func(worker, first int, l *loader) error {
 		r := readers.Of(worker)
 		for i, place := range l.places {
 			runs, apart := l.batch.Of(int(place))
@@ -57,6 +57,7 @@ type histogramReader struct {
 
 func (r *histogramReader) read(runs []series.Run, verbatim bool) bool {
 	r.Times, r.Values, r.All, r.counts, r.Version = r.Times[:0], r.Values[:0], r.All[:0], r.counts[:0], r.Version+1
+	r.Counts = r.Counts[:0]
 	for i := range runs {
 		run := &runs[i]
 		if run.Flags&schema.Stale != 0 {
@@ -66,7 +67,7 @@ func (r *histogramReader) read(runs []series.Run, verbatim bool) bool {
 		if run.Flags&schema.GaugeHistogram != 0 || len(r.All) > 0 && areDeltas != r.AreDeltas {
 			return false
 		}
-		r.Times, r.AreDeltas = run.AppendTimes(r.Times), areDeltas
+		r.Times, r.Counts, r.AreDeltas = run.AppendTimes(r.Times), run.AppendCounts(r.Counts), areDeltas
 		for _, p := range run.Points() {
 			isCustom := p.Scale == schema.CustomBuckets
 			if !isCustom && (p.Scale < histogram.ExponentialSchemaMin || !verbatim && isBeyondFloats(p.Distribution)) {

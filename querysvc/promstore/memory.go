@@ -13,7 +13,6 @@ const (
 	// keyBytes is a series of ClickHouse, with its place in an index.
 	keyBytes      = 128
 	standInBytes  = 48
-	numberBytes   = 8
 	sampleBytes   = 32
 	exemplarBytes = 192
 	// seriesBytes is what holds the labels of a series that is shown.
@@ -39,6 +38,9 @@ func (t *tab) add(bytes int64) error {
 	t.taken += more
 	return nil
 }
+
+// reach raises the tab to a total.
+func (t *tab) reach(bytes int64) error { return t.add(max(bytes-t.used, 0)) }
 
 func (t *tab) giveBack() {
 	t.turn.TryMemory(-t.taken)

@@ -43,7 +43,7 @@ func (s *Store) addMetadata(ctx context.Context, name string, byName map[string]
 	if err := s.Sync(ctx, s.Project, schema.QueryLimit); err != nil {
 		return err
 	}
-	statement := plan.Metadata(s.Project, s.Horizon.Hour().Day(), name)
+	statement := plan.Metadata(s.Project, s.horizon().Hour().Day(), name)
 	return storage.EachRow(ctx, s.ClickHouse, statement, func(i int) error {
 		said := metadata.Metadata{
 			Type: cmp.Or(prometheusTypes[schema.MetricType(kind[i])], model.MetricType(word.Row(i))), Unit: unit.Row(i), Help: help.Row(i),

@@ -23,6 +23,8 @@ type sample struct {
 	histogram uint32
 	// delta tells a delta from others of the same time, start and value. It is 0 for any other sample.
 	delta uint32
+	// more is how many other points it stands for, in a rollup.
+	more int64
 }
 
 // samples are those of one series.
@@ -45,6 +47,11 @@ func (s *samples) add(of stream, run *series.Run, mayMeet bool) error {
 	for i := range run.Offsets {
 		if s.all = append(s.all, sample{time: run.Time(i), start: run.Start, value: eval.Absent}); !isStale {
 			s.all[first+i].value = s.floats[i]
+		}
+	}
+	if run.HasCounts() {
+		for i, count := range run.AppendCounts(nil) {
+			s.all[first+i].more = count - 1
 		}
 	}
 	isDelta, isNative := run.Flags&schema.Delta != 0, of.part == wholeHistogram

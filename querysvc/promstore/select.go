@@ -55,7 +55,11 @@ func (r *Range) Select(ctx context.Context, _ bool, hints *promstorage.SelectHin
 		sorted[i], one.index = s.all[one.index], i
 	}
 	s.all = sorted
-	l.ends, _ = s.cuts()
+	var from prepared
+	if l.ends, from, err = s.cuts(ctx, Purpose{}); err != nil {
+		return promstorage.ErrSeriesSet(err)
+	}
+	l.source = from
 	return NewSeriesSet(all)
 }
 

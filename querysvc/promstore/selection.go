@@ -6,9 +6,12 @@ import (
 
 	"github.com/prometheus/prometheus/model/labels"
 
+	"gitlab.com/gaugehouse/gaugehouse/ingester/hot"
 	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
 	"gitlab.com/gaugehouse/gaugehouse/internal/index"
+	"gitlab.com/gaugehouse/gaugehouse/internal/rollup"
 	"gitlab.com/gaugehouse/gaugehouse/internal/series"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/archive"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -97,8 +100,33 @@ func (s *Selection) Rank(i int) uint64 {
 	return uint64(one.Metric.ID) + one.Resource.ID.Low*3 + one.Own.ID.Low + uint64(one.part)<<32 + uint64(one.place)
 }
 
+// Purpose is a range function, or a selector if it has no name, and the windows that it is applied to.
+type Purpose struct {
+	Function string
+	Windows  eval.Grid
+}
+
+// read says how far rollups can serve a purpose on all the series.
+func (s *Selection) read(p Purpose) archive.Read {
+	read := archive.Read{Windows: p.Windows}
+	if _, isHot := s.tier.(*hot.View); isHot || len(s.merged) > 0 || p.Windows.Windows == 0 {
+		return read
+	}
+	for i, one := range s.all {
+		if i > 0 && one.Metric == s.all[i-1].Metric && one.part == s.all[i-1].part {
+			continue
+		}
+		view, onlyEnds := rollup.ForPromQL(p.Function, one.Metric.Type)
+		if i > 0 && view != read.View || view == rollup.Ends && one.part == quantilePart {
+			return archive.Read{}
+		}
+		read.View, read.OnlyEnds = view, onlyEnds
+	}
+	return read
+}
+
 // cuts divides the series into batches, and returns where each begins and the last ends.
-func (s *Selection) cuts() (cuts []int, atOnce int) {
+func (s *Selection) cuts(ctx context.Context, p Purpose) (cuts []int, from prepared, err error) {
 	var firsts []int
 	stored := len(s.all)
 	if s.faces > 1 {
@@ -109,23 +137,28 @@ func (s *Selection) cuts() (cuts []int, atOnce int) {
 		}
 		stored = len(firsts)
 	}
-	size, atOnce := s.tier.Batches(stored)
-	for at := 0; at < stored; at += size {
+	if from, err = prepare(ctx, s.tier, s.read(p), stored); err != nil {
+		return nil, from, err
+	}
+	for at := 0; at < stored; at += from.size {
 		if firsts == nil {
 			cuts = append(cuts, at)
 		} else {
 			cuts = append(cuts, firsts[at])
 		}
 	}
-	return append(cuts, len(s.all)), atOnce
+	return append(cuts, len(s.all)), from, nil
 }
 
 // eachLoaded loads one batch after another on each worker, and visits it with the index of its first series.
-func (s *Selection) eachLoaded(ctx context.Context, visit func(worker, first int, l *loader) error) error {
-	cuts, atOnce := s.cuts()
-	loaders := eval.NewPerWorker(func() *loader { return &loader{Selection: s, batch: series.NewBatch()} })
+func (s *Selection) eachLoaded(ctx context.Context, p Purpose, visit func(worker, first int, l *loader) error) error {
+	cuts, from, err := s.cuts(ctx, p)
+	if err != nil {
+		return err
+	}
+	loaders := eval.NewPerWorker(func() *loader { return &loader{Selection: s, source: from, batch: series.NewBatch()} })
 	defer loaders.Each(func(l *loader) { l.batch.Release() })
-	return eval.Parallel(ctx, len(cuts)-1, atOnce, func(ctx context.Context, worker, task int) error {
+	return eval.Parallel(ctx, len(cuts)-1, from.atOnce, func(ctx context.Context, worker, task int) error {
 		l := loaders.Of(worker)
 		if err := l.load(ctx, s.all[cuts[task]:cuts[task+1]]); err != nil {
 			return err
@@ -137,6 +170,7 @@ func (s *Selection) eachLoaded(ctx context.Context, visit func(worker, first int
 // loader holds the runs of some of a selection's series.
 type loader struct {
 	*Selection
+	source source
 	batch  *series.Batch
 	stored []*index.Series
 	// places has that of each series' first stream in the batch. Its others come next.
@@ -156,7 +190,7 @@ func (l *loader) load(ctx context.Context, all []stream) error {
 		}
 	}
 	l.batch.Reset()
-	err := l.tier.Load(ctx, l.stored, l.batch)
+	err := l.source.Load(ctx, l.stored, l.batch)
 	l.batch.Sort(len(l.stored))
 	if err != nil {
 		return err

@@ -51,15 +51,15 @@ type sets map[schema.SetID]*index.Set
 func (c *cold) setsOf(ctx context.Context, keys []key, metrics []schema.MetricID) (resources, own sets, err error) {
 	resources, own = sets{}, sets{}
 	for i, k := range keys {
-		if i == 0 || k.resource != keys[i-1].resource {
-			resources[k.resource] = nil
+		if i == 0 || k.Resource != keys[i-1].Resource {
+			resources[k.Resource] = nil
 		}
-		own[k.attributes] = nil
+		own[k.Attributes] = nil
 	}
 	own[index.NoAttributes.ID] = index.NoAttributes
 	for _, k := range keys {
 		if k.newer != nil {
-			resources[k.resource], own[k.attributes] = hot.ResourceOf(k.newer), k.newer.Own
+			resources[k.Resource], own[k.Attributes] = hot.ResourceOf(k.newer), k.newer.Own
 		}
 	}
 	if err = c.fill(ctx, resources, true, c.ResourceSets); err == nil {
@@ -88,7 +88,7 @@ func (c *cold) fill(ctx context.Context, wanted sets, isResource bool, ask func(
 	}
 	var column proto.ColUInt128
 	attributes, held := stored.NewAttributes(), tab{turn: c.store.Turn}
-	return c.each(ctx, ask(missing), func(i int) error {
+	return storage.EachRow(ctx, c.store.ClickHouse, ask(missing), func(i int) error {
 		id := storage.SetID(column[i])
 		wanted[id] = newSet(id, attributes.Row(i))
 		c.store.Sets.put(setKey{c.Project, id, isResource}, wanted[id])

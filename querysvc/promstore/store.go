@@ -12,6 +12,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/ingester/hot"
 	"gitlab.com/gaugehouse/gaugehouse/internal/index"
 	"gitlab.com/gaugehouse/gaugehouse/internal/series"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/archive"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/plan"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
@@ -22,8 +23,6 @@ type Store struct {
 	execute.Source
 	Project schema.Project
 	Sets    *SetCache
-	// Horizon is the first millisecond that retention keeps.
-	Horizon schema.UnixMilli
 
 	// members is nil unless the store is across projects, of which there may be none.
 	members []Store
@@ -40,10 +39,31 @@ type tier interface {
 	// IsPresent reports whether a selected series may have points.
 	IsPresent(s *index.Series) bool
 	Shapes(ctx context.Context, all []*index.Series, shapes []series.Shape) error
-	// Batches says how many of some series to load together, and how many such batches at once.
-	Batches(series int) (size, atOnce int)
+}
+
+// source is a tier that is ready to load.
+type source interface {
 	// Load may run on several goroutines. Like Shapes, it passes over nil series.
 	Load(ctx context.Context, all []*index.Series, into *series.Batch) error
+}
+
+// prepared has how many series to load together, and how many such batches at once.
+type prepared struct {
+	source
+	size, atOnce int
+}
+
+// prepare takes what will be computed from some number of series.
+func prepare(ctx context.Context, t tier, purpose archive.Read, series int) (prepared, error) {
+	switch t := t.(type) {
+	case *cold:
+		return t.prepare(ctx, purpose, series)
+	case across:
+		return t.prepare(ctx, purpose, series)
+	}
+	view := t.(*hot.View)
+	size, atOnce := view.Batches(series)
+	return prepared{view, size, atOnce}, nil
 }
 
 // Range is a stretch of a project's time. It implements storage.Querier.
@@ -70,11 +90,20 @@ func (s *Store) Range(from, to int64) (*Range, error) {
 
 func (r *Range) checkWhole() error { return r.store.CheckWhole(r.Project, r.From-1, r.To) }
 
+// horizon is the first millisecond that retention keeps. Across projects, each has its own.
+func (s *Store) horizon() schema.UnixMilli {
+	if s.members != nil {
+		return -schema.QueryLimit
+	}
+	return s.Horizons(s.Project).Earliest()
+}
+
 func (s *Store) between(from, to int64) *Range {
 	clamp := func(t int64, least schema.UnixMilli) schema.UnixMilli {
 		return min(max(schema.UnixMilli(t), least), schema.QueryLimit)
 	}
-	r := &Range{store: s, Scan: plan.Scan{Project: s.Project, From: clamp(from, s.Horizon), To: clamp(to, s.Horizon-1)}}
+	horizon := s.horizon()
+	r := &Range{store: s, Scan: plan.Scan{Project: s.Project, From: clamp(from, horizon), To: clamp(to, horizon-1)}}
 	if s.members != nil {
 		r.tier = s.across(from, to)
 		return r

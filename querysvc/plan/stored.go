@@ -1,0 +1,71 @@
+package plan
+
+import (
+	"strings"
+
+	"github.com/ClickHouse/ch-go/proto"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+// Stored is a series whose rows are handed over, with the place by which its reader knows it.
+type Stored struct {
+	schema.SeriesID
+	Type  schema.MetricType
+	Place int
+}
+
+func selectionOf(series []Stored) (selected *selection, index proto.ColUInt32) {
+	selected = &selection{}
+	for i, s := range series {
+		selected.addKey(s.Metric, s.Resource, s.Attributes)
+		index.Append(uint32(i))
+	}
+	return selected, index
+}
+
+// among writes a long stretch as a range, and lists the hours or days of the others.
+func among[T ~int32](column string, stretches [][2]T) string {
+	const listed = 8
+	var conditions, singles []string
+	for _, s := range stretches {
+		if s[1]-s[0] >= listed || len(stretches) <= 2 {
+			conditions = append(conditions, between(column, s[0], s[1]))
+			continue
+		}
+		for one := s[0]; one <= s[1]; one++ {
+			singles = append(singles, integer(one))
+		}
+	}
+	if singles != nil {
+		conditions = append(conditions, column+" IN ("+strings.Join(singles, ",")+")")
+	}
+	return or(conditions...)
+}
+
+// PointRows yields a series' index, and some columns of its rows in some hours.
+func PointRows(project schema.Project, table, columns string, series []Stored, hours schema.Hours) storage.Statement {
+	var stretches [][2]schema.Hour
+	for _, span := range hours {
+		stretches = append(stretches, [2]schema.Hour{span.First, span.End - 1})
+	}
+	b := newBuilder(project)
+	selected, index := selectionOf(series)
+	return selected.read(b, list("place", columns), table, index, and(b.ofProject, among("hour", stretches)))
+}
+
+// RollupRows yields a series' index, and the day, job and cells of its rollups on the days of some hours.
+func RollupRows(project schema.Project, series []Stored, hours schema.Hours) storage.Statement {
+	var stretches [][2]schema.Day
+	for _, span := range hours {
+		if last := len(stretches) - 1; last >= 0 && span.First.Day() <= stretches[last][1]+1 {
+			stretches[last][1] = (span.End - 1).Day()
+		} else {
+			stretches = append(stretches, [2]schema.Day{span.First.Day(), (span.End - 1).Day()})
+		}
+	}
+	b := newBuilder(project)
+	selected, index := selectionOf(series)
+	return selected.read(b, "place, day, job, cells", schema.RollupsTable, index, and(b.ofProject, among("day", stretches)))
+}
