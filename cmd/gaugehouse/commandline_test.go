@@ -104,7 +104,7 @@ func TestEachSourceSetsEverything(t *testing.T) {
 	var flags []string
 	var hyphens, underscores strings.Builder
 	for name, value := range values {
-		flags = append(flags, "--"+name, value)
+		flags = append(flags, "--"+name+"="+value)
 		hyphens.WriteString(name + ": " + value + "\n")
 		underscores.WriteString(strings.ReplaceAll(name, "-", "_") + ": " + value + "\n")
 	}

@@ -20,14 +20,18 @@ import (
 
 // Archive is shared by all requests. The zero one has no rollups and no cache.
 type Archive struct {
-	book  *coverage.Book
-	cache *cache
-	rows  *prometheus.CounterVec
+	book *coverage.Book
+	// cache has points, and described has answers about metrics, resources and series.
+	cache, described *cache
+	rows             *prometheus.CounterVec
 }
+
+// describedBytes is a budget apart: those answers are an index, which is there also without a cache of points.
+const describedBytes = 64 << 20
 
 // New returns one with a cache of some bytes, which may be 0.
 func New(book *coverage.Book, cacheBytes int64, registerer prometheus.Registerer) Archive {
-	a := Archive{book: book, rows: promauto.With(registerer).NewCounterVec(prometheus.CounterOpts{
+	a := Archive{book: book, described: newCache(describedBytes), rows: promauto.With(registerer).NewCounterVec(prometheus.CounterOpts{
 		Name: "gaugehouse_archive_rows_total", Help: "Rows of series that queries read into memory, from points, rollups or the cache.",
 	}, []string{"from"})}
 	if cacheBytes > 0 {

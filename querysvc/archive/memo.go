@@ -9,6 +9,7 @@ import (
 	"github.com/ClickHouse/ch-go/proto"
 	"github.com/zeebo/xxh3"
 
+	"gitlab.com/gaugehouse/gaugehouse/internal/coverage"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/plan"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
@@ -17,25 +18,26 @@ import (
 // Describing returns a runner for statements that read only a project's metrics, resources and series. It
 // answers from the cache until any of those change. Their columns must be of plain types and arrays of those.
 func (a Archive) Describing(project schema.Project, db storage.Runner) storage.Runner {
-	return a.memoising(project, db, func(stamp int64) bool { return a.book.Described(project) <= stamp })
+	return a.memoising(a.described, project, db, func(stamp int64) bool { return a.book.Described(project) <= stamp })
 }
 
 // Summarising does the same for statements that read the points of some hours.
 func (a Archive) Summarising(scan plan.Scan, db storage.Runner) storage.Runner {
-	return a.memoising(scan.Project, db, func(stamp int64) bool {
+	return a.memoising(a.cache, scan.Project, db, func(stamp int64) bool {
 		return len(a.book.ChangedSince(scan.Project, stamp).Within(schema.HoursBetween(scan.From, scan.To))) == 0
 	})
 }
 
-func (a Archive) memoising(project schema.Project, db storage.Runner, stands func(stamp int64) bool) storage.Runner {
-	if a.cache == nil {
+func (a Archive) memoising(in *cache, project schema.Project, db storage.Runner, stands func(stamp int64) bool) storage.Runner {
+	if in == nil {
 		return db
 	}
-	return memoiser{a, project, db, stands}
+	return memoiser{a.book, in, project, db, stands}
 }
 
 type memoiser struct {
-	Archive
+	book    *coverage.Book
+	cache   *cache
 	project schema.Project
 	db      storage.Runner
 	stands  func(stamp int64) bool
@@ -70,7 +72,7 @@ func (d memoiser) Run(ctx context.Context, s storage.Statement, columns proto.Re
 	if known != nil && d.stands(known.stamp) {
 		return known.replay(columns, onBlock)
 	}
-	fits := func() bool { return fresh.bytes() <= d.cache.budget/16 }
+	fits := func() bool { return fresh.bytes() <= d.cache.budget/8 }
 	err := d.db.Run(ctx, s, columns, func(rows int) error {
 		for i := 0; fits() && i < len(columns); i++ {
 			columns[i].Data.(proto.ColInput).EncodeColumn(&fresh.encoded)

@@ -69,6 +69,8 @@ type execution struct {
 	warnings []string
 	series   []*plan.Series
 	groups   []*group
+	// newer is nil, or else the end of the time, which is then not read from ClickHouse.
+	newer *hot.View
 	// selected has the same series as the hot store knows them.
 	selected []*index.Series
 
@@ -132,14 +134,19 @@ func (r *Runner) runIn(ctx context.Context, planner *plan.Planner) (*execution, 
 	}
 	e, explained, mark := begin(), r.explain(planner), r.Turn.Mark()
 	err := e.fromHot(ctx)
-	if errors.Is(err, errNotHot) || errors.Is(err, hot.ErrMoved) {
-		r.Turn.Rewind(mark)
-		e = begin()
-		e.isCold, r.Stats.Cold = true, true
-		if explained != nil {
-			explained.Reason, e.db = err.Error(), recorder{r.ClickHouse, explained}
+	// The hot store first has the newest time, if it can, and then none.
+	for _, usesHot := range [...]bool{true, false} {
+		if errors.Is(err, errNotHot) || errors.Is(err, hot.ErrMoved) {
+			r.Turn.Rewind(mark)
+			e = begin()
+			if e.isCold, r.Stats.Cold = true, true; usesHot {
+				e.newer = e.newestTime()
+			}
+			if explained != nil {
+				explained.Reason, e.db = err.Error(), recorder{r.ClickHouse, explained}
+			}
+			err = e.fromClickHouse(ctx)
 		}
-		err = e.fromClickHouse(ctx)
 	}
 	if err != nil {
 		return nil, err
@@ -154,17 +161,14 @@ func (r *Runner) runIn(ctx context.Context, planner *plan.Planner) (*execution, 
 }
 
 func (e *execution) fromClickHouse(ctx context.Context) error {
-	through := e.Query.Grid.To()
+	through := e.coldThrough()
 	if e.Query.Exemplars > 0 {
 		through = schema.QueryLimit // The buffer knows an entry only by the times of its points.
 	}
 	if err := e.source.Sync(ctx, e.Project, through); err != nil {
 		return err
 	}
-	err := e.findMetrics(ctx)
-	if err == nil && len(e.metrics) > 0 {
-		err = e.selectSeries(ctx)
-	}
+	err := e.selectCold(ctx)
 	// The patterns were parsed, but ClickHouse allows them less memory than Go does.
 	if ch.IsErr(err, proto.ErrCannotCompileRegexp) {
 		return fmt.Errorf("%w: a filter's regular expression is too big for ClickHouse; use smaller repeat counts", ErrTooLarge)

@@ -49,38 +49,53 @@ func (e *execution) fromHot(ctx context.Context) error {
 
 // selectHot fills in the metrics, the series and their groups.
 func (e *execution) selectHot(ctx context.Context, view *hot.View) error {
-	all, err := view.Metrics(ctx, e.MetricNames())
+	all, err := e.hotMetrics(ctx, view)
 	if err != nil {
 		return err
 	}
-	all = slices.DeleteFunc(all, func(m *index.Metric) bool { return m == index.TargetInfo })
-	found := make([]plan.Found, len(all))
-	for i, m := range all {
-		found[i] = plan.Found{Metric: plan.Metric{ID: m.ID, Type: m.Type, Name: m.Name, Unit: m.Unit}, PrometheusName: m.PrometheusName}
+	e.metrics, e.warnings = e.Choose(appendFound(nil, all))
+	if e.selected, err = e.hotSeries(ctx, view, all); err == nil {
+		err = e.countSelected(len(e.selected))
 	}
-	e.metrics, e.warnings = e.Choose(found)
+	if err != nil {
+		return err
+	}
+	return e.groupHot(e.metricsByID())
+}
+
+func (e *execution) hotMetrics(ctx context.Context, view *hot.View) ([]*index.Metric, error) {
+	all, err := view.Metrics(ctx, e.MetricNames())
+	return slices.DeleteFunc(all, func(m *index.Metric) bool { return m == index.TargetInfo }), err
+}
+
+func appendFound(dst []plan.Found, metrics []*index.Metric) []plan.Found {
+	for _, m := range metrics {
+		dst = append(dst, plan.Found{Metric: plan.Metric{ID: m.ID, Type: m.Type, Name: m.Name, Unit: m.Unit}, PrometheusName: m.PrometheusName})
+	}
+	return dst
+}
+
+// hotSeries returns those that pass the filters, of the chosen ones among some metrics.
+func (e *execution) hotSeries(ctx context.Context, view *hot.View, all []*index.Metric) ([]*index.Series, error) {
 	metricOf := e.metricsByID()
 	conditions, choices := splitFilters(e.Query.Filters)
 	selection, err := view.Select(ctx, index.Selector{
 		Metrics: slices.DeleteFunc(all, func(m *index.Metric) bool { return metricOf[m.ID] == nil }), Conditions: conditions, ByKeys: true,
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var (
 		member *index.Member
 		metric *plan.Metric
 	)
-	e.selected = slices.DeleteFunc(selection.Series, func(s *index.Series) bool {
+	selected := slices.DeleteFunc(selection.Series, func(s *index.Series) bool {
 		if choices != nil && s.Member != member {
 			member, metric = s.Member, metricOf[s.Metric.ID]
 		}
 		return choices != nil && !choices.accept(s, metric) || !view.IsPresent(s)
 	})
-	if err := cmp.Or(view.Check(), e.countSelected(len(e.selected))); err != nil {
-		return err
-	}
-	return e.groupHot(metricOf)
+	return selected, view.Check()
 }
 
 func (e *execution) groupHot(metricOf map[schema.MetricID]*plan.Metric) error {

@@ -2,7 +2,6 @@ package execute
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/ClickHouse/ch-go/proto"
@@ -14,7 +13,13 @@ import (
 
 // lookBack finds the history of the open chains, and folds again the groups whose answer it changes.
 func (e *execution) lookBack(ctx context.Context, open openChains) error {
-	earliest, err := e.findEarliest(ctx, slices.Concat(slices.Collect(maps.Values(open))...))
+	var series []*plan.Series
+	for _, chains := range open {
+		for _, chain := range chains {
+			series = append(series, chain.Series)
+		}
+	}
+	earliest, err := e.findEarliest(ctx, e.Earliest(series, false))
 	if err != nil {
 		return err
 	}
@@ -56,11 +61,11 @@ func (e *execution) lookBack(ctx context.Context, open openChains) error {
 	return err
 }
 
-func (e *execution) findEarliest(ctx context.Context, chains []plan.Chain) (map[schema.SetID]schema.UnixMilli, error) {
+func (e *execution) findEarliest(ctx context.Context, statement storage.Statement) (map[schema.SetID]schema.UnixMilli, error) {
 	var resource proto.ColUInt128
 	var first proto.ColInt64
 	earliest := map[schema.SetID]schema.UnixMilli{}
-	return earliest, storage.EachRow(ctx, e.describing(), e.Earliest(chains), func(i int) error {
+	return earliest, storage.EachRow(ctx, e.describing(), statement, func(i int) error {
 		earliest[storage.SetID(resource[i])] = schema.UnixMilli(first[i])
 		return nil
 	}, &resource, &first)

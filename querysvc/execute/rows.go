@@ -6,6 +6,7 @@ import (
 	"github.com/ClickHouse/ch-go/proto"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
+	"gitlab.com/gaugehouse/gaugehouse/internal/index"
 	"gitlab.com/gaugehouse/gaugehouse/internal/rollup"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage/stored"
@@ -22,19 +23,21 @@ func readingKeyOf(m *plan.Metric) readingKey {
 	return readingKey{rollup.ForReading(m.Reading, m.Type), m.Reading.Increments}
 }
 
-// chooseReadings has a metric's rows handed over if there is no SQL for it, or if rollups or the cache can stand in for them.
+// chooseReadings has a metric's rows handed over if there is no SQL for it, or if rollups, the cache or the hot store can stand in for them.
 func (e *execution) chooseReadings(ctx context.Context) error {
 	e.readings = map[readingKey]*archive.Reading{}
 	for _, m := range e.metrics {
 		key := readingKeyOf(m)
 		if e.readings[key] == nil {
-			reading, err := e.source.Begin(ctx, archive.Read{Scan: e.Scan(key.increments), View: key.view, Windows: e.Query.Grid}, len(e.series))
+			scan := e.Scan(key.increments)
+			scan.To = e.coldThrough()
+			reading, err := e.source.Begin(ctx, archive.Read{Scan: scan, View: key.view, Windows: e.Query.Grid}, len(e.series))
 			if err != nil {
 				return err
 			}
 			e.readings[key] = reading
 		}
-		if r := e.readings[key]; !m.Reading.HasSQL() || r.Rolled > 0 || r.Keeps {
+		if r := e.readings[key]; !m.Reading.HasSQL() || r.Rolled > 0 || r.Keeps || e.newer != nil {
 			m.RowCost = r.Cost()
 		}
 	}
@@ -48,6 +51,9 @@ func (f *folder) foldRows(ctx context.Context, batch *plan.Batch) (open []plan.C
 	if err = f.readings[readingKeyOf(batch.Series[0].Metric)].Load(ctx, f.db, all, f.batch, f.holdBatch); err == nil && len(batch.Earlier) > 0 {
 		err = f.loadEarlier(ctx, batch)
 	}
+	if err == nil && f.newer != nil {
+		err = f.loadNewer(ctx, batch)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -59,6 +65,14 @@ func (f *folder) foldRows(ctx context.Context, batch *plan.Batch) (open []plan.C
 	}
 	err = f.foldBatch(batch.Series)
 	return open, err
+}
+
+func (f *folder) loadNewer(ctx context.Context, batch *plan.Batch) error {
+	newer := make([]*index.Series, len(batch.Series))
+	for place, s := range batch.Series {
+		newer[place] = s.Newer
+	}
+	return f.newer.Load(ctx, newer, f.batch)
 }
 
 func (f *folder) loadEarlier(ctx context.Context, batch *plan.Batch) error {

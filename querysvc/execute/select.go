@@ -15,7 +15,7 @@ import (
 
 func (e *execution) describing() storage.Runner { return e.source.Archive.Describing(e.Project, e.db) }
 
-func (e *execution) findMetrics(ctx context.Context) error {
+func (e *execution) findMetrics(ctx context.Context) ([]plan.Found, error) {
 	var (
 		id                         proto.ColUInt64
 		kind                       proto.ColUInt8
@@ -29,8 +29,7 @@ func (e *execution) findMetrics(ctx context.Context) error {
 		}})
 		return nil
 	}, &id, &kind, &name, &prometheusName, &unit, keys)
-	e.metrics, e.warnings = e.Choose(found)
-	return err
+	return found, err
 }
 
 func (e *execution) findResources(ctx context.Context, selector *plan.Selector) (plan.Resources, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync/atomic"
+	"time"
 
 	"gitlab.com/gaugehouse/gaugehouse/ingester/hot"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
@@ -50,6 +51,20 @@ func (s *Source) Sync(ctx context.Context, project schema.Project, through schem
 	}
 	s.synced[project] = through
 	return nil
+}
+
+// Split returns the time from which a read that begins earlier takes a project from the hot store. That is on the
+// hour, as rollups and the cache go, unless the buffer would then often have to be flushed.
+func (s *Source) Split(project schema.Project) schema.UnixMilli {
+	const buffered = 30 * time.Minute
+	since := s.Hot.Since(project)
+	if since <= -schema.QueryLimit || since >= schema.QueryLimit {
+		return since
+	}
+	if whole := (since + schema.MillisPerHour - 1).Hour().Start(); time.Since(time.UnixMilli(int64(whole))) > buffered {
+		return whole
+	}
+	return since
 }
 
 // CoarseWarning is what a reply says then.

@@ -55,7 +55,7 @@ func (p *Planner) IsOpen(s *Series, head eval.Head) bool {
 // settledFrom returns the least start for which history could change nothing.
 func (p *Planner) settledFrom(s *Series) schema.UnixNano {
 	unread, _ := p.hours(true)
-	if !p.MayHavePredecessor(s) {
+	if s.Earliest >= unread.Start() {
 		unread = unread.Day().FirstHour()
 	}
 	return max(p.WholeFrom(s), unread.Start().Nano())
@@ -64,20 +64,20 @@ func (p *Planner) settledFrom(s *Series) schema.UnixNano {
 // MayHavePredecessor reports whether a series' resource is older than the hours that are read.
 func (p *Planner) MayHavePredecessor(s *Series) bool {
 	first, _ := p.hours(true)
-	return s.Earliest < first.Start()
+	return max(s.Earliest, p.Horizon) < first.Start()
 }
 
-// Earliest returns the statement that yields resource_id and the first point
-// of that resource, for those of the chains that had one on an earlier day.
-func (p *Planner) Earliest(chains []Chain) storage.Statement {
-	var selected selection
-	for _, chain := range chains {
-		selected.add(chain.Series)
-	}
+// Earliest returns the statement that yields resource_id and the first point of that resource, for those of
+// some series that had one on a day before those that are read, or also on those.
+func (p *Planner) Earliest(series []*Series, alsoLater bool) storage.Statement {
+	selected, _ := placed(series)
 	b := newBuilder(p.Project)
-	firstDay, _ := p.days()
+	firstDay, lastDay := p.days()
+	if !alsoLater {
+		lastDay = firstDay - 1
+	}
 	return b.statement("SELECT resource_id, min(earliest) FROM resources PREWHERE "+
-		and(b.ofProject, between("day", p.Horizon.Hour().Day(), firstDay-1), inResources)+" GROUP BY resource_id",
+		and(b.ofProject, between("day", p.Horizon.Hour().Day(), lastDay), inResources)+" GROUP BY resource_id",
 		selected.resourcesTable())
 }
 

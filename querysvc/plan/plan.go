@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
+	"gitlab.com/gaugehouse/gaugehouse/internal/index"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/search"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
@@ -175,6 +176,8 @@ type Series struct {
 	Traits               schema.Traits
 	// Earliest is the first point of its resource, as far as is known.
 	Earliest schema.UnixMilli
+	// Newer is nil unless the newest time of the query is read from the hot store, which has the series.
+	Newer *index.Series
 	// Group numbers the result that it belongs to.
 	Group uint32
 }

@@ -108,16 +108,15 @@ func (s *Store) between(from, to int64) *Range {
 		r.tier = s.across(from, to)
 		return r
 	}
-	switch since := s.Hot.Since(s.Project); {
-	case since <= r.From:
+	if s.Hot.Since(s.Project) <= r.From {
 		r.tier = s.Hot.View(s.Project, r.From, r.To)
-	case since > r.To:
-		r.tier = r.inClickHouse()
-	default:
-		older := r.inClickHouse()
-		older.To, older.newer = since-1, s.Hot.View(s.Project, since, r.To)
-		r.tier = older
+		return r
 	}
+	older := r.inClickHouse()
+	if split := max(s.Split(s.Project), r.From); split <= r.To {
+		older.To, older.newer = split-1, s.Hot.View(s.Project, split, r.To)
+	}
+	r.tier = older
 	return r
 }
 
