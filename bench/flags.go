@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -24,6 +25,7 @@ type flags struct {
 	Queries   string              `placeholder:"REGEXP" help:"Run only the query scenarios, and only the queries with a match in their name. A dot takes all."`
 	Pods      int                 `help:"Use at most this many pods. Queries need a multiple of 50."`
 	Exports   int                 `help:"Send at most this many exports. Queries need 60."`
+	Days      int                 `default:"${days}" help:"Days of history in the month scenario."`
 	Seed      uint64              `default:"1" help:"Seed of the workload."`
 	Repeat    int                 `default:"1" help:"Run each variant this many times, and report medians."`
 	Tries     int                 `default:"11" help:"Time each query at least this many times. Fast ones get more."`
@@ -50,7 +52,7 @@ func choices() kong.Vars {
 		scenarios = append(scenarios, string(s))
 	}
 	return kong.Vars{"variants": strings.Join(variants, ","), "systems": strings.Join(systems, ","),
-		"scenarios": strings.Join(scenarios, ",")}
+		"scenarios": strings.Join(scenarios, ","), "days": strconv.Itoa(scenario.MonthDays)}
 }
 
 // Validate is called by kong.
@@ -62,6 +64,8 @@ func (f *flags) Validate() error {
 		return errors.New("--repeat and --tries must be at least 1")
 	case f.Tries > scenario.MaxTries:
 		return fmt.Errorf("--tries must be at most %d", scenario.MaxTries)
+	case f.Days < 1 || f.Days > scenario.MonthDays:
+		return fmt.Errorf("--days must be from 1 to %d", scenario.MonthDays)
 	case f.Pods < 0 || f.Exports < 0 || f.Exports == 1:
 		return errors.New("--pods must be at least 1, and --exports at least 2")
 	}
@@ -75,7 +79,7 @@ func (f *flags) config() (scenario.Config, error) {
 		return scenario.Config{}, fmt.Errorf("--queries: %w", err)
 	}
 	c := scenario.Config{Binaries: map[*system.Kind]string{}, WorkDir: f.WorkDir, Seed: f.Seed,
-		Scenarios: f.Scenarios, Queries: queries, Pods: f.Pods, Exports: f.Exports, Tries: f.Tries, Keep: f.Keep, Hold: f.Hold,
+		Scenarios: f.Scenarios, Queries: queries, Pods: f.Pods, Exports: f.Exports, Days: f.Days, Tries: f.Tries, Keep: f.Keep, Hold: f.Hold,
 		Log: log.New(os.Stderr, "", log.Ltime)}
 	if f.Queries != "" {
 		c.Scenarios = slices.DeleteFunc(c.Scenarios, func(s scenario.Scenario) bool { return s == scenario.Ingest || s == scenario.Auth })

@@ -75,13 +75,19 @@ func (l *Load) Send(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for range senders {
 		group.Go(func() error {
+			var buffer []byte
 			for {
 				i := int(taken.Add(1) - 1)
 				export, batch := i/batches, i%batches
 				if export >= len(l.requests) {
 					return nil
 				}
-				if err := l.send(ctx, export, batch); err != nil {
+				request := l.requests[export][batch]
+				if request.Write != nil {
+					buffer = request.Write(buffer[:0])
+					request.Body = buffer
+				}
+				if err := l.send(ctx, request, export, batch); err != nil {
 					return fmt.Errorf("export %d of batch %d: %w", export, batch, err)
 				}
 			}
@@ -90,8 +96,7 @@ func (l *Load) Send(ctx context.Context) error {
 	return group.Wait()
 }
 
-func (l *Load) send(ctx context.Context, export, batch int) error {
-	request := l.requests[export][batch]
+func (l *Load) send(ctx context.Context, request workload.Request, export, batch int) error {
 	if export > 0 {
 		if err := await(ctx, l.acked[export-1][batch]); err != nil {
 			return err

@@ -51,6 +51,9 @@ func (j JSON) request(query Query, scope workload.Scope) (call.Request, error) {
 	if q.Limit > 0 {
 		a["limit"] = q.Limit
 	}
+	if query.panel != nil && query.panel.total {
+		a["reduceTo"] = "sum"
+	}
 	return j.post(object{"queries": object{"A": a}, "expression": "A"}, scope)
 }
 
@@ -63,11 +66,7 @@ func (j JSON) post(request object, scope workload.Scope) (call.Request, error) {
 
 // Check wants the generator's values, and no others. The tries must be of one query.
 func (JSON) Check(fleet *workload.Fleet, tries ...Try) error {
-	all := tries[0].scope
-	for _, t := range tries {
-		all.Start, all.End = min(all.Start, t.scope.Start), max(all.End, t.scope.End)
-	}
-	answer, err := fleet.Answer(*tries[0].JSON, all)
+	answer, err := fleet.Answer(*tries[0].JSON, widest(tries))
 	if err != nil {
 		return err
 	}
@@ -77,6 +76,15 @@ func (JSON) Check(fleet *workload.Fleet, tries ...Try) error {
 		}
 	}
 	return nil
+}
+
+// widest returns the scope that holds those of all the tries.
+func widest(tries []Try) workload.Scope {
+	all := tries[0].scope
+	for _, t := range tries {
+		all.Start, all.End = min(all.Start, t.scope.Start), max(all.End, t.scope.End)
+	}
+	return all
 }
 
 // matches compares a try with its part of an answer over a scope that may be wider.

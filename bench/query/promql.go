@@ -32,7 +32,7 @@ func (p PromQL) request(q Query, scope workload.Scope) (call.Request, error) {
 		if q.PromQL != "" {
 			form.Set("match[]", q.PromQL)
 		}
-	case q.Span > 0:
+	case !q.instant():
 		path, form = "query_range", url.Values{"query": {q.PromQL},
 			"start": seconds(scope.Start), "end": seconds(scope.End), "step": seconds(scope.Step)}
 	}
@@ -90,7 +90,7 @@ func (t Try) series() (model.Matrix, error) {
 		return convert(t, found)
 	case t.lookup != "":
 		return convert(t, func(value model.LabelValue) *model.SampleStream { return found(model.Metric{foundLabel: value}) })
-	case t.Span == 0:
+	case t.instant():
 		return convert(t, func(s model.Sample) *model.SampleStream {
 			return &model.SampleStream{Metric: s.Metric, Values: []model.SamplePair{{Timestamp: s.Timestamp, Value: s.Value}}}
 		})

@@ -21,7 +21,7 @@ const (
 )
 
 // Query is one question, in each language that can ask it. Its fleet must have
-// the same number of pods in every service.
+// the same number of pods in every service that has any.
 type Query struct {
 	Name       string
 	PromQL     string          // of a look-up, its match[] if it has one
@@ -29,6 +29,7 @@ type Query struct {
 	Span       time.Duration   // 0 for an instant
 	Histograms bool            // needs a fleet that has them
 
+	panel     *panel    // of one of a Dashboard
 	function  *function // of one of Functions
 	lookup    string    // the path of a look-up, below /api/v1/
 	count     count     // of the series or values that the Prometheus API returns
@@ -47,7 +48,7 @@ func exactly(n int) count { return between(n, n) }
 func perPod(n int) count { return func(pods int) (int, int) { return n * pods, n * pods } }
 
 func perPodOfAService(n int) count {
-	return func(pods int) (int, int) { return perPod(n)(pods / workload.Services) }
+	return func(pods int) (int, int) { return perPod(n)(max(1, pods/workload.Services)) }
 }
 
 // For returns the query with the name of one of the fleet's pods filled in.
@@ -56,6 +57,9 @@ func (q Query) For(fleet *workload.Fleet) Query {
 	q.PromQL = fill(q.PromQL)
 	if q.function != nil {
 		q.Span = fleet.End().Sub(fleet.Start) - functionMargin
+	}
+	if q.panel != nil {
+		q = q.fitted(fleet)
 	}
 	if q.JSON != nil {
 		filled := *q.JSON

@@ -20,6 +20,10 @@ type goal struct {
 	holds func(float64) bool
 	// absolute has it judge Gaugehouse's own value, and not the ratio.
 	absolute bool
+	// ceiling, if set, is what Gaugehouse's own value must also be under.
+	ceiling float64
+	// allowance is taken off Gaugehouse's own value, for noise, before a ratio of ours to theirs is judged.
+	allowance float64
 }
 
 // row sets one of Gaugehouse's figures against the best of some peers', or against another of its own.
@@ -75,8 +79,11 @@ func (w row) ratio(r *scenario.Results) (float64, bool) {
 func (w row) verdict(r *scenario.Results) string {
 	void := func(x reading) bool { return r.Failed(x.subject, x.figure) }
 	value, measured := w.ratio(r)
+	own, hasOwn := w.ours.value(r)
 	if w.absolute {
-		value, measured = w.ours.value(r)
+		value, measured = own, hasOwn
+	} else if w.allowance > 0 && measured {
+		value *= 1 - w.allowance/own
 	}
 	switch {
 	case void(w.ours) || !w.absolute && slices.ContainsFunc(w.peers, void):
@@ -85,7 +92,7 @@ func (w row) verdict(r *scenario.Results) string {
 		return absent
 	case !measured:
 		return notRun
-	case w.holds(value):
+	case w.holds(value) && (w.ceiling == 0 || own < w.ceiling):
 		return met
 	}
 	return missed

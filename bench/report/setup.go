@@ -29,7 +29,7 @@ func Setup(c scenario.Config, repeats int, r *scenario.Results) string {
 	lines = append(lines, "- Points: "+strings.Join(sizes, "; "),
 		fmt.Sprintf("- Seed %d. Medians of %d run(s), each with %d to %d tries of a query at rest",
 			c.Seed, repeats, c.Tries, scenario.MaxTries))
-	if c.Pods > 0 || c.Exports > 0 {
+	if c.Pods > 0 || c.Exports > 0 || c.Days < scenario.MonthDays {
 		lines = append(lines, "- Scaled down: the targets are set for the full size")
 	}
 	return strings.Join(lines, "\n") + "\n"

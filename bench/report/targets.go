@@ -25,11 +25,11 @@ func atLeast(limit float64) goal {
 }
 
 func reaches(limit float64) goal {
-	return goal{"at least " + number(limit), func(value float64) bool { return value >= limit }, true}
+	return goal{text: "at least " + number(limit), holds: func(value float64) bool { return value >= limit }, absolute: true}
 }
 
 func under(limit float64) goal {
-	return goal{"under " + number(limit), func(value float64) bool { return value < limit }, true}
+	return goal{text: "under " + number(limit), holds: func(value float64) bool { return value < limit }, absolute: true}
 }
 
 func figureRow(v *scenario.Variant, figure scenario.Figure, g goal) row {
@@ -105,13 +105,13 @@ func busyRows() (rows []row) {
 	return append(rows, queryRows(scenario.Busy, scenario.Busy, scenario.Busy.Queries(), goal{})...)
 }
 
-// functionRows sets Gaugehouse's JSON, hot or cold, against its twin on VictoriaMetrics.
-func functionRows(s scenario.Scenario) (rows []row) {
+// functionRows sets Gaugehouse's JSON, hot, cold or cached, against its twin on VictoriaMetrics.
+func functionRows(s scenario.Scenario, g goal) (rows []row) {
 	v := scenario.AllKinds
 	for _, q := range query.Functions {
 		w := row{label: q.Name, ours: read(system.Gaugehouse, v, scenario.Took(s, q.Name, scenario.JSON))}
 		if q.PromQL != "" {
-			w.goal = atLeast(1)
+			w.goal = g
 			w = w.against(read(system.VictoriaMetrics, v, scenario.Took(scenario.Hot, q.Name, scenario.PromQL)))
 		}
 		rows = append(rows, w.asSpeedUp())
@@ -135,7 +135,7 @@ func neighbourRows() (rows []row) {
 		rows = append(rows, beforeAndAfter(v, scenario.CalmP99(q.Name, scenario.Idle), scenario.CalmP99(q.Name, scenario.Noisy), atMost("3x", 3))...)
 	}
 	return append(rows,
-		ownRow(v, scenario.CalmRefused, goal{"none", func(value float64) bool { return value == 0 }, true}),
+		ownRow(v, scenario.CalmRefused, goal{text: "none", holds: func(value float64) bool { return value == 0 }, absolute: true}),
 		ownRow(v, scenario.NoisyMemory, under(memoryBudget)),
 		ownRow(v, scenario.NoisyOffered, reaches(heldShare*scenario.NoisyExcess*scenario.NoisyLimit)),
 		ownRow(v, scenario.NoisyAccepted, goal{}),
@@ -174,15 +174,22 @@ func Targets(r *scenario.Results) string {
 	section("Hot queries and look-ups: ms, and times faster", faster, queryRows(hot, hot, query.Heavy, atLeast(5)),
 		queryRows(hot, hot, slices.Concat(query.Light, query.Lookups), atLeast(2)))
 	section("Other shapes: ms, and times faster", faster, queryRows(shapes, shapes, shapes.Queries(), atLeast(1)))
-	section("With --hot-window=0, merged: ms, and times faster", faster, queryRows(cold, hot, cold.Queries(), atLeast(1)))
+	section("With --hot-window=0 and no cache, merged: ms, and times faster", faster, queryRows(cold, hot, cold.Queries(), atLeast(1)))
+	section("With --hot-window=0 and the cache: ms, and times faster", faster, queryRows(scenario.Cached, hot, cold.Queries(), goal{}))
 	section("Refilling the hot store", faster,
 		[]row{figureRow(scenario.Fleet, scenario.RefillTime, goal{}), figureRow(scenario.Histograms, scenario.RefillTime, goal{})})
 	section("Varied alert queries at "+number(scenario.Alerts.Rate())+" points a second", faster, alertRows())
 	section("Queries at "+number(scenario.Busy.Rate())+" points a second: ms, and times faster", faster, busyRows())
-	section("JSON functions, hot: ms, and times faster", "To its twin", functionRows(hot))
-	section("JSON functions with --hot-window=0: ms, and times faster", "To its twin", functionRows(cold))
+	section("JSON functions, hot: ms, and times faster", "To its twin", functionRows(hot, atLeast(1)))
+	section("JSON functions with --hot-window=0 and no cache: ms, and times faster", "To its twin", functionRows(cold, atLeast(1)))
+	section("JSON functions with --hot-window=0 and the cache: ms, and times faster", "To its twin", functionRows(scenario.Cached, goal{}))
 	section("Beside a noisy tenant", "To idle", neighbourRows())
 	section("Authentication", "To without", authRows())
+	section("A month: points", "To the peer", monthPointRows())
+	section("A month: rollups", "To the points", rollupRows())
+	section("A month, with caches off: ms, and times faster", "To the peer", longRangeRows())
+	section("A month: a repeated dashboard, and times faster", "To no cache", dashboardRows())
+	section("Ten times the history", "To a tenth", historyRows())
 	return text + fmt.Sprintf("Targets: %d %s, %d %s, %d %s. Rows %s: %d.\n\n",
 		verdicts[met], met, verdicts[missed], missed, verdicts[notRun], notRun, failed, verdicts[failed])
 }

@@ -15,7 +15,7 @@ const (
 	functionTryFor = 200 * time.Millisecond
 )
 
-// functions times Gaugehouse hot and cold, or else the twins, with which it compares Gaugehouse's answers.
+// functions times Gaugehouse hot, cold and cached, or else the twins, with which it compares Gaugehouse's answers.
 func (t *trial) functions(ctx context.Context, queries []query.Query) {
 	if !t.ours() {
 		t.twins(ctx, queries)
@@ -30,7 +30,8 @@ func (t *trial) functions(ctx context.Context, queries []query.Query) {
 		}
 	}
 	timeAll(Hot, "hot", nil)
-	timeAll(Cold, "clickhouse", t.dropHotStore(ctx))
+	timeAll(Cold, "clickhouse", t.restart(ctx, noRollups, noHotStore, noCache))
+	timeAll(Cached, "clickhouse", t.restart(ctx, noRollups, noHotStore))
 }
 
 func (t *trial) twins(ctx context.Context, queries []query.Query) {

@@ -15,6 +15,14 @@ const (
 	refillDeadline = time.Minute
 )
 
+// Gaugehouse's flags. It first starts with neither rollups nor cache, so that
+// no figure depends on when an hour is rolled up or on what was asked before.
+const (
+	noRollups  = "--no-rollups"
+	noCache    = "--cache-memory=0"
+	noHotStore = "--hot-window=0"
+)
+
 // cold leaves Gaugehouse without its hot store. A peer has one way to answer,
 // so its times from Hot serve here too.
 func (t *trial) cold(ctx context.Context, queries []query.Query) {
@@ -24,16 +32,20 @@ func (t *trial) cold(ctx context.Context, queries []query.Query) {
 		}
 		return
 	}
-	err := t.dropHotStore(ctx)
-	timings := t.timings(Cold, queries)
-	for _, g := range timings {
-		g.err = err
+	timeAll := func(s Scenario, err error) {
+		timings := t.timings(s, queries)
+		for _, g := range timings {
+			g.err = err
+		}
+		t.timeAtRest(ctx, timings, fromClickHouse)
 	}
-	t.timeAtRest(ctx, timings, fromClickHouse)
+	timeAll(Cold, t.restart(ctx, noRollups, noHotStore, noCache))
+	timeAll(Cached, t.restart(ctx, noRollups, noHotStore))
 }
 
-func (t *trial) dropHotStore(ctx context.Context) error {
-	if err := t.system.Restart(ctx, "--hot-window=0"); err != nil {
+// restart returns once the new process is at rest.
+func (t *trial) restart(ctx context.Context, flags ...string) error {
+	if err := t.system.Restart(ctx, flags...); err != nil {
 		return err
 	}
 	return t.system.Rest(ctx)
@@ -66,12 +78,12 @@ func (t *trial) refill(ctx context.Context, probes []query.Query) {
 
 // timeRefill counts from the start of the new process until every probe has had a hot answer.
 func (t *trial) timeRefill(ctx context.Context, probes []query.Query) (time.Duration, error) {
-	if err := t.system.Restart(ctx); err != nil {
+	if err := t.system.Restart(ctx, noRollups, noCache); err != nil {
 		return 0, err
 	}
 	var hot []query.Try
 	for _, q := range probes {
-		try, err := t.awaitHot(ctx, q)
+		try, err := t.awaitHot(ctx, q, t.fleet.End(), probeEvery)
 		if err != nil {
 			return 0, err
 		}
@@ -86,9 +98,9 @@ func (t *trial) timeRefill(ctx context.Context, probes []query.Query) (time.Dura
 	return took, nil
 }
 
-func (t *trial) awaitHot(ctx context.Context, q query.Query) (query.Try, error) {
+func (t *trial) awaitHot(ctx context.Context, q query.Query, end time.Time, every time.Duration) (query.Try, error) {
 	for {
-		try, err := q.Time(ctx, t.json(), t.fleet.End())
+		try, err := q.Time(ctx, t.json(), end)
 		if err != nil {
 			return try, err
 		}
@@ -99,7 +111,7 @@ func (t *trial) awaitHot(ctx context.Context, q query.Query) (query.Try, error) 
 		if time.Since(t.system.Started) > refillDeadline {
 			return try, fmt.Errorf("%s is still answered from %q after %v", q.Name, source, refillDeadline)
 		}
-		if err := call.Sleep(ctx, probeEvery); err != nil {
+		if err := call.Sleep(ctx, every); err != nil {
 			return try, err
 		}
 	}

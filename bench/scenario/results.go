@@ -50,6 +50,17 @@ const (
 	AuthCPU Figure = "CPU with authentication, ns a point"
 )
 
+// The figures of Month, beside CPU, Disk and those of single queries.
+const (
+	RollupCPU  Figure = "CPU for rollups, ns a point"
+	RollupDisk Figure = "Disk for rollups, bytes a point"
+	ReadyTime  Figure = "From a start until ready, ms"
+	FilledTime Figure = "From a start until the hot store is filled, ms"
+)
+
+// OfTenth is a figure of the server that has only the last tenth of the history.
+func OfTenth(f Figure) Figure { return f + ", with a tenth" }
+
 // Language is one of Gaugehouse's query APIs. The peers have only PromQL.
 type Language string
 

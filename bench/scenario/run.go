@@ -24,6 +24,7 @@ type Config struct {
 	WorkDir       string
 	Seed          uint64
 	Pods, Exports int // upper limits; 0 is none
+	Days          int // of Month
 	Scenarios     []Scenario
 	Queries       *regexp.Regexp // of the names of those to ask
 	Tries         int
@@ -54,6 +55,9 @@ func (v *Variant) Run(ctx context.Context, c Config, results *Results) error {
 	}
 	if len(c.Systems) == 0 || len(p) == 0 && (v.Only != nil || !slices.Contains(c.Scenarios, Ingest)) {
 		return nil
+	}
+	if p[Month] != nil {
+		return (&run{Config: c, variant: v, plan: p, results: results}).month(ctx)
 	}
 	spec, loaded := v.spec(c, p, time.Now())
 	whole := workload.New(spec)
@@ -138,6 +142,9 @@ func (r *run) start(ctx context.Context, kind *system.Kind, options ...system.Op
 	dir, err := os.MkdirTemp(r.WorkDir, "bench-"+r.variant.Name+"-"+kind.Name+"-")
 	if err != nil {
 		return nil, err
+	}
+	if kind == system.Gaugehouse {
+		options = append(slices.Clip(options), system.With(noRollups, noCache))
 	}
 	t := &trial{run: r, dir: dir, samples: Samples{}}
 	if err := t.start(ctx, kind, options); err != nil {

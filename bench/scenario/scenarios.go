@@ -10,12 +10,12 @@ import (
 // Scenario is one thing to measure on a variant's data.
 type Scenario string
 
-// The scenarios. All but Ingest and Auth begin with the data loaded and merged.
+// The scenarios. All but Ingest, Auth and Month begin with the data loaded and merged.
 const (
 	Ingest Scenario = "ingest" // what loading costs
 	Hot    Scenario = "hot"    // the benchmark's queries and look-ups, with default settings
 	Shapes Scenario = "shapes" // queries of other shapes, likewise
-	Cold   Scenario = "cold"   // the wide queries, with Gaugehouse restarted without its hot store
+	Cold   Scenario = "cold"   // the wide queries, with Gaugehouse restarted without its hot store, and then with its cache
 	Refill Scenario = "refill" // a restart with it, until it answers
 	Alerts Scenario = "alerts" // many small queries at once, during ingest
 	Busy   Scenario = "busy"   // the benchmark's queries, during heavy ingest
@@ -23,10 +23,14 @@ const (
 	Functions Scenario = "functions" // each part of the JSON language, hot and cold, beside its twin
 	Neighbour Scenario = "neighbour" // one tenant's alerts and writes, while another overloads the server
 	Auth      Scenario = "auth"      // what authentication adds to loading
+	Month     Scenario = "month"     // a month of history: its disk, its rollups, its dashboards, and what it costs the last hour
 )
 
+// Cached names the figures that Cold, Functions and Month take again with the series cache on.
+const Cached Scenario = "cached"
+
 // Scenarios lists them all, in the order in which they run.
-var Scenarios = []Scenario{Ingest, Hot, Shapes, Cold, Refill, Alerts, Busy, Functions, Neighbour, Auth}
+var Scenarios = []Scenario{Ingest, Hot, Shapes, Cold, Refill, Alerts, Busy, Functions, Neighbour, Auth, Month}
 
 // Queries returns all that a scenario asks.
 func (s Scenario) Queries() []query.Query {
@@ -34,6 +38,7 @@ func (s Scenario) Queries() []query.Query {
 		Hot: slices.Concat(query.Core, query.Lookups), Shapes: query.Shapes, Cold: query.Wide,
 		Refill: query.Probes, Alerts: {query.VariedAlerts}, Busy: query.Core,
 		Functions: query.Functions, Neighbour: query.Alerts,
+		Month: slices.Concat(query.LongRanges, query.LastHour),
 	}[s]
 }
 

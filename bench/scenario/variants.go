@@ -22,8 +22,9 @@ type Variant struct {
 }
 
 const (
-	pods    = 500
-	exports = 240
+	pods        = 500
+	exports     = 240
+	exportsADay = 24 * 60
 )
 
 var fleet = workload.Spec{Pods: pods, Exports: exports}
@@ -47,6 +48,9 @@ var (
 	AuthFleet   = &Variant{Name: "auth-fleet", Spec: fleet, Scenarios: []Scenario{Auth}, Only: alone}
 	AuthTenants = &Variant{Name: "auth-tenants", Spec: workload.Spec{Pods: pods, Exports: exports / 2, Tenants: true},
 		Scenarios: []Scenario{Auth}, Only: alone}
+	// History has the exports of one day, and Config.Days of those.
+	History = &Variant{Name: "month", Spec: workload.Spec{Pods: 25, Exports: exportsADay, Every: time.Minute, RestartEvery: 5 * exportsADay},
+		Scenarios: []Scenario{Month}, Only: []*system.Kind{system.Gaugehouse, system.VictoriaMetrics}}
 )
 
 // Variants lists them all, in the order in which they run.
@@ -67,6 +71,7 @@ var Variants = []*Variant{
 	TwoTenants,
 	AuthFleet,
 	AuthTenants,
+	History,
 }
 
 const (

@@ -14,6 +14,8 @@ type Kind struct {
 
 	// configure sets the system's endpoints and returns its arguments.
 	configure func(s *System, free []string) ([]string, error)
+	// retention is the flag that takes a number of days.
+	retention string
 	// flush and compact are paths to POST to, or empty where there is nothing to do.
 	flush, compact string
 	// busy is zero when nothing waits to be written and no merge runs.
@@ -32,7 +34,7 @@ var Gaugehouse = &Kind{
 		return []string{"serve", "--data-dir", s.dataDir(), "--http-listen", s.address,
 			"--otlp-http-listen", free[0], "--otlp-grpc-listen", free[1]}, nil
 	},
-	flush: "/-/flush", compact: "/-/compact",
+	retention: "--retention", flush: "/-/flush", compact: "/-/compact",
 	busy:  []selector{{name: "gaugehouse_buffer_points"}, {name: "gaugehouse_clickhouse_merges"}},
 	parts: []selector{{name: "gaugehouse_clickhouse_parts"}},
 	bytes: []selector{{name: "gaugehouse_clickhouse_bytes"}},
@@ -46,13 +48,13 @@ var VictoriaMetrics = &Kind{
 		return []string{"-storageDataPath=" + s.dataDir(), "-httpListenAddr=" + s.address,
 			"-opentelemetry.usePrometheusNaming", "-search.disableCache", "-search.latencyOffset=0s"}, nil
 	},
-	flush: "/internal/force_flush", compact: "/internal/force_merge",
+	retention: "-retentionPeriod", flush: "/internal/force_flush", compact: "/internal/force_merge",
 	busy: []selector{
 		{name: "vm_pending_rows"}, {name: "vm_active_merges"}, {name: "vm_active_force_merges"},
-		{name: "vm_parts", types: []string{"storage/inmemory", "indexdb/inmemory"}},
+		{name: "vm_parts", label: "type", values: []string{"storage/inmemory", "indexdb/inmemory"}},
 	},
 	parts: []selector{{name: "vm_parts"}},
-	bytes: []selector{{name: "vm_data_size_bytes", types: []string{"storage/small", "storage/big", "indexdb/file"}}},
+	bytes: []selector{{name: "vm_data_size_bytes", label: "type", values: []string{"storage/small", "storage/big", "indexdb/file"}}},
 }
 
 // Prometheus keeps a run in its head block and log, so it has nothing to flush or merge.
@@ -65,8 +67,9 @@ var Prometheus = &Kind{
 		return []string{"--config.file=" + config, "--storage.tsdb.path=" + s.dataDir(),
 			"--web.listen-address=" + s.address, "--web.enable-otlp-receiver", "--web.enable-remote-write-receiver"}, err
 	},
-	busy:  []selector{{name: "prometheus_tsdb_compaction_populating_block"}},
-	parts: []selector{{name: "prometheus_tsdb_blocks_loaded"}},
+	retention: "--storage.tsdb.retention.time",
+	busy:      []selector{{name: "prometheus_tsdb_compaction_populating_block"}},
+	parts:     []selector{{name: "prometheus_tsdb_blocks_loaded"}},
 }
 
 // Kinds lists every system, in the order of the report's columns.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -11,8 +12,24 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/bench/call"
 )
 
-// Option changes how Gaugehouse is started.
+// Option changes how a system is started. All but Retaining are for Gaugehouse.
 type Option func(*System) error
+
+// Retaining keeps points for some days.
+func Retaining(days int) Option {
+	return func(s *System) error {
+		s.args = append(s.args, fmt.Sprintf("%s=%dd", s.retention, days))
+		return nil
+	}
+}
+
+// With gives flags to the first process. Restart replaces them.
+func With(flags ...string) Option {
+	return func(s *System) error {
+		s.firstFlags = flags
+		return nil
+	}
+}
 
 // Configurable gives it a configuration file that sets nothing, for Configure to replace.
 func Configurable(s *System) error {

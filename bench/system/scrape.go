@@ -14,13 +14,14 @@ import (
 
 // selector picks series from a system's /metrics.
 type selector struct {
-	name  string
-	types []string // values of the label "type"; nil takes every series
+	name   string
+	label  string
+	values []string // of the label; nil takes every series
 }
 
 func (s selector) takes(series *dto.Metric) bool {
-	return s.types == nil || slices.ContainsFunc(series.GetLabel(), func(label *dto.LabelPair) bool {
-		return label.GetName() == "type" && slices.Contains(s.types, label.GetValue())
+	return s.values == nil || slices.ContainsFunc(series.GetLabel(), func(label *dto.LabelPair) bool {
+		return label.GetName() == s.label && slices.Contains(s.values, label.GetValue())
 	})
 }
 

@@ -65,3 +65,21 @@ func (s *System) Compact(ctx context.Context) (float64, error) {
 	}
 	return sums[0], nil
 }
+
+// RollUp returns once Gaugehouse has rolled up every hour that is over.
+func (s *System) RollUp(ctx context.Context) error {
+	_, err := s.call(ctx, http.MethodPost, "/-/rollup")
+	return err
+}
+
+// RollupBytes returns the part of Compact's bytes that Gaugehouse's rollups take.
+func (s *System) RollupBytes(ctx context.Context) (float64, error) {
+	sums, err := s.scrape(ctx, []selector{
+		{name: "gaugehouse_clickhouse_bytes", label: "table", values: []string{"rollups"}},
+		{name: "gaugehouse_clickhouse_bytes", label: "table", values: []string{"rollup_days"}},
+	})
+	if err != nil {
+		return 0, err
+	}
+	return sums[0], nil
+}

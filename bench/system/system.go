@@ -21,6 +21,7 @@ const (
 	// Gaugehouse's first start downloads ClickHouse.
 	startDeadline = 10 * time.Minute
 	stopDeadline  = 30 * time.Second
+	askReadyEvery = 10 * time.Millisecond
 	logTailBytes  = 2000
 )
 
@@ -37,6 +38,7 @@ type System struct {
 	address, dir string
 	binary       string
 	args         []string
+	firstFlags   []string
 	process      *os.Process
 	exited       chan struct{}
 }
@@ -59,13 +61,13 @@ func Start(ctx context.Context, kind *Kind, binary, dir string, options ...Optio
 			return nil, err
 		}
 	}
-	if err := s.launch(ctx); err != nil {
+	if err := s.launch(ctx, s.firstFlags...); err != nil {
 		return nil, err
 	}
 	return s, nil
 }
 
-// Restart starts the server again on the same data and ports, with these flags beside its first ones.
+// Restart starts the server again on the same data and ports, with these flags in place of those of With.
 func (s *System) Restart(ctx context.Context, flags ...string) error {
 	if err := s.Stop(); err != nil {
 		return err
@@ -119,7 +121,7 @@ func (s *System) awaitReady(ctx context.Context) error {
 			return errors.New("exited before it was ready")
 		case <-ctx.Done():
 			return fmt.Errorf("not ready: %w", err)
-		case <-time.After(100 * time.Millisecond):
+		case <-time.After(askReadyEvery):
 		}
 	}
 }

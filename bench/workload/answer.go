@@ -2,6 +2,7 @@ package workload
 
 import (
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,7 +13,7 @@ import (
 type Query struct {
 	Metric   string
 	Matching map[string]string // attribute key to anchored regular expression
-	Function string            // over time: rate (a second), increase, count, sum, min or max
+	Function string            // over time: rate (a second), increase, count, sum, avg, min or max
 	Interval time.Duration
 	By       []string
 	Across   string // over the series of a group: sum, avg, min or max
@@ -50,8 +51,17 @@ func (q Query) Group(attributes map[string]string) string {
 
 // Answer computes what the JSON API must return.
 func (f *Fleet) Answer(q Query, scope Scope) (Answer, error) {
+	var ends []int64
+	for t := (scope.Start/scope.Step + 1) * scope.Step; scope.Covers(t, q.Interval); t += scope.Step {
+		ends = append(ends, t)
+	}
+	return f.answer(q, scope.Project, ends, q.overTime())
+}
+
+// answer has the windows with these ends, which must rise. Where overTime gives NaN, a series has no value.
+func (f *Fleet) answer(q Query, project string, ends []int64, overTime func([]float64, window) float64) (Answer, error) {
 	i := slices.IndexFunc(f.Metrics, func(m Metric) bool { return m.Name == q.Metric })
-	overTime, across := q.overTime(), reducers[q.Across]
+	across := reducers[q.Across]
 	if i < 0 || overTime == nil || across == nil {
 		return nil, fmt.Errorf("the generator cannot answer %+v", q)
 	}
@@ -64,11 +74,15 @@ func (f *Fleet) Answer(q Query, scope Scope) (Answer, error) {
 	members := map[Point][]float64{}
 	var values []float64
 	for slot, pods := range f.slots {
-		if f.Project(slot) != scope.Project {
+		if f.Project(slot) != project {
 			continue
 		}
 		for _, p := range pods {
-			windows := p.windows(q.Interval, scope)
+			windows := p.windows(q.Interval, ends)
+			if len(windows) == 0 {
+				continue
+			}
+			values = slices.Grow(values[:0], len(p.rows))[:len(p.rows)]
 			for series, own := range m.Series {
 				attributes := map[string]string{}
 				for _, a := range slices.Concat(p.resource, own) {
@@ -77,14 +91,15 @@ func (f *Fleet) Answer(q Query, scope Scope) (Answer, error) {
 				if !matches(attributes) {
 					continue
 				}
-				values = values[:0]
-				for _, row := range p.rows {
-					values = append(values, m.value(m.cells(row, series)))
+				for row := max(0, windows[0].from-1); row < windows[len(windows)-1].to; row++ {
+					values[row] = m.value(m.cells(p.rows[row], series))
 				}
 				group := q.Group(attributes)
 				for _, w := range windows {
-					point := Point{group, w.time}
-					members[point] = append(members[point], overTime(values, w))
+					if value := overTime(values, w); !math.IsNaN(value) {
+						point := Point{group, w.time}
+						members[point] = append(members[point], value)
+					}
 				}
 			}
 		}
@@ -117,21 +132,22 @@ func (q Query) matcher() (func(map[string]string) bool, error) {
 
 // window is a pod's rows [from, to) that lie in (time - interval, time].
 type window struct {
+	pod      *pod
 	time     int64
 	from, to int
 }
 
-// windows returns those that overlap the scope and hold points. Times are floored to milliseconds.
-func (p *pod) windows(interval time.Duration, scope Scope) []window {
+// windows returns those with these ends that hold points. Times are floored to milliseconds.
+func (p *pod) windows(interval time.Duration, ends []int64) []window {
 	after := func(second int64) int {
 		row, _ := slices.BinarySearch(p.times, second*1e9+1e6)
 		return row
 	}
 	seconds := int64(interval / time.Second)
 	var windows []window
-	for t := (scope.Start/scope.Step + 1) * scope.Step; scope.Covers(t, interval); t += scope.Step {
+	for _, t := range ends {
 		if from, to := after(t-seconds), after(t); from < to {
-			windows = append(windows, window{t, from, to})
+			windows = append(windows, window{p, t, from, to})
 		}
 	}
 	return windows
@@ -151,12 +167,18 @@ func (q Query) overTime() func([]float64, window) float64 {
 	return func(values []float64, w window) float64 { return reduce(values[w.from:w.to]) }
 }
 
-// increase counts a first point whole, as every pod is seen from its start. No counter falls.
+// increase counts a first point whole, as every pod is seen from its start.
 func increase(values []float64, w window) float64 {
-	if w.from == 0 {
-		return values[w.to-1]
+	rise := values[w.to-1]
+	if w.from > 0 {
+		rise -= values[w.from-1]
 	}
-	return values[w.to-1] - values[w.from-1]
+	for _, row := range w.pod.restarts {
+		if w.from <= row && row < w.to {
+			rise += values[row-1]
+		}
+	}
+	return rise
 }
 
 var reducers = map[string]func([]float64) float64{

@@ -3,12 +3,14 @@
 package workload
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 )
 
-// Interval is the time between a pod's exports.
+// Interval is the usual time between a pod's exports.
 const Interval = 15 * time.Second
 
 // DefaultProject holds the data of requests that name no project.
@@ -22,6 +24,7 @@ func ServiceName(number int) string { return fmt.Sprintf("service-%02d", number)
 
 const (
 	maxJitter  = 3 * time.Millisecond
+	bootTime   = 5 * time.Second
 	namespaces = 8
 	nodes      = 40
 )
@@ -36,11 +39,16 @@ type Spec struct {
 	Exponential  bool // each pod also sends 4 exponential histograms, with an exemplar on each point
 	Replacements int  // how often each pod is replaced during the run
 	Tenants      bool // each pod is a tenant of its own
+
+	Every        time.Duration // between a pod's exports; 0 is Interval
+	RestartEvery int           // exports after which a pod keeps its name and counts from zero; 0 is never
 }
+
+func (s Spec) interval() time.Duration { return cmp.Or(s.Every, Interval) }
 
 // ExportStart returns when a round of exports begins. Pods take turns through the interval.
 func (s Spec) ExportStart(export int) time.Time {
-	return s.Start.Add(time.Duration(export) * Interval)
+	return s.Start.Add(time.Duration(export) * s.interval())
 }
 
 // End returns when the last round of exports is over.
@@ -67,6 +75,15 @@ type pod struct {
 	start       int64     // Unix nanoseconds, shortly before its first export
 	times       []int64   // Unix nanoseconds, one for each of its exports
 	rows        [][]int64 // the cells of every series, likewise
+	restarts    []int     // the rows that are the first after a restart
+}
+
+// startOf returns the start time of a row's points.
+func (p *pod) startOf(row int) int64 {
+	if n, _ := slices.BinarySearch(p.restarts, row+1); n > 0 {
+		return p.times[p.restarts[n-1]] - int64(bootTime)
+	}
+	return p.start
 }
 
 // New generates a fleet.
@@ -75,7 +92,7 @@ func New(spec Spec) *Fleet {
 	f := &Fleet{Spec: spec, Metrics: metrics, slots: make([][]*pod, spec.Pods)}
 	for slot := range f.slots {
 		rng := rand.New(rand.NewPCG(spec.Seed, uint64(slot)))
-		phase := (Interval - maxJitter) * time.Duration(slot) / time.Duration(spec.Pods)
+		phase := (spec.interval() - maxJitter) * time.Duration(slot) / time.Duration(spec.Pods)
 		var p *pod
 		for export := range spec.Exports {
 			at := spec.ExportStart(export).Add(phase)
@@ -86,6 +103,10 @@ func New(spec Spec) *Fleet {
 				f.seedGauges(row, rng)
 			} else {
 				copy(row, p.rows[len(p.rows)-1])
+				if spec.restarts(slot, export) {
+					p.restarts = append(p.restarts, len(p.rows))
+					f.zeroTotals(row)
+				}
 			}
 			f.advance(row, rng)
 			p.times = append(p.times, at.UnixNano()+rng.Int64N(int64(maxJitter)))
@@ -118,6 +139,19 @@ func (s Spec) replaces(slot, export int) bool {
 	}
 	life := max(2, s.Exports/s.Replacements)
 	return (export+slot)%life == 0
+}
+
+// restarts staggers the slots likewise.
+func (s Spec) restarts(slot, export int) bool {
+	return s.RestartEvery > 0 && (export+slot*(s.RestartEvery/s.Pods+1))%s.RestartEvery == 0
+}
+
+func (f *Fleet) zeroTotals(row []int64) {
+	for i := range f.Metrics {
+		if m := &f.Metrics[i]; m.Kind != Gauge {
+			clear(row[m.offset:][:len(m.Series)*m.width()])
+		}
+	}
 }
 
 func (f *Fleet) seedGauges(row []int64, rng *rand.Rand) {

@@ -48,9 +48,10 @@ func (e *protobufEncoder) metric(metric *easyproto.MessageMarshaler, m *Metric, 
 	metric.AppendString(2, m.description)
 	metric.AppendString(3, m.unit)
 	data := metric.AppendMessage(dataField[m.Kind])
+	start := p.startOf(row)
 	for series, attributes := range m.Series {
 		point := data.AppendMessage(1)
-		point.AppendFixed64(2, uint64(p.start))
+		point.AppendFixed64(2, uint64(start))
 		point.AppendFixed64(3, uint64(p.times[row]))
 		cells := m.cells(p.rows[row], series)
 		if m.Kind == Histogram {

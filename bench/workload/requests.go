@@ -5,6 +5,7 @@ import (
 	"context"
 	"math/rand/v2"
 	"runtime"
+	"sync"
 	"time"
 
 	"github.com/klauspost/compress/gzip"
@@ -17,6 +18,8 @@ const (
 	podsPerRequest = 25
 	// podsPerRemoteWrite makes 2,000 samples, which is Prometheus's default batch.
 	podsPerRemoteWrite = 10
+	// A streamed request has 60,000 points of the plain fleet.
+	podsPerStreamed, exportsPerStreamed = 5, 60
 )
 
 // encoder adds one export of the slots in [from, to) to dst, as protobuf.
@@ -38,6 +41,8 @@ type Request struct {
 	Body    []byte
 	Project string
 	Due     time.Time // of its newest point
+	// Write, if set, stands in for Body, which it appends to a buffer.
+	Write func(dst []byte) []byte
 }
 
 // Requests encodes the whole run, indexed by export and then by batch of pods.
@@ -74,6 +79,28 @@ func (f *Fleet) Requests(ctx context.Context, encoding Encoding) ([][]Request, e
 		return nil, err
 	}
 	return requests, nil
+}
+
+// Stream returns the exports from first on as large requests of plain protobuf, to be written as they
+// are sent. They are indexed by time and then by batch of pods, which must share a project.
+func (f *Fleet) Stream(first int) (requests [][]Request) {
+	encoders := &sync.Pool{New: func() any { return &protobufEncoder{fleet: f} }}
+	for begin := first; begin < f.Exports; begin += exportsPerStreamed {
+		var batches []Request
+		for from := 0; from < f.Pods; from += podsPerStreamed {
+			batches = append(batches, Request{Project: f.Project(from), Write: func(dst []byte) []byte {
+				encoder := encoders.Get().(*protobufEncoder)
+				defer encoders.Put(encoder)
+				// Protobuf messages that follow each other are one message.
+				for export := begin; export < min(begin+exportsPerStreamed, f.Exports); export++ {
+					dst = encoder.appendRequest(dst, from, min(from+podsPerStreamed, f.Pods), export)
+				}
+				return dst
+			}})
+		}
+		requests = append(requests, batches)
+	}
+	return requests
 }
 
 func (f *Fleet) encoder(encoding Encoding, export int) encoder {
