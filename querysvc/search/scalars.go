@@ -33,9 +33,10 @@ func (n node) text() string {
 }
 
 func (n node) number() float64 {
+	const longest = 400 // A variable may be read many times.
 	written := n.text()
-	number, err := strconv.ParseFloat(written, 64)
-	if err != nil || number-number != 0 {
+	number, err := strconv.ParseFloat(written[:min(len(written), longest)], 64)
+	if err != nil || number-number != 0 || len(written) > longest {
 		n.fail("%.100q is not a finite number", written)
 	}
 	return number
