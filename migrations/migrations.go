@@ -3,6 +3,7 @@
 package migrations
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"embed"
@@ -11,14 +12,20 @@ import (
 	"github.com/pressly/goose/v3"
 )
 
+// VersionsTable lists, as version_id, the migrations that a database has had.
+const VersionsTable = "schema_versions"
+
 //go:embed *.sql
 var files embed.FS
 
 // Apply brings a database up to this release's schema. It refuses one that a
 // later release has changed.
-func Apply(ctx context.Context, db *sql.DB) error {
+func Apply(ctx context.Context, db *sql.DB) error { return ApplyThrough(ctx, db, 0) }
+
+// ApplyThrough stops at a version, such as a backup's, unless that is 0.
+func ApplyThrough(ctx context.Context, db *sql.DB, version int64) error {
 	provider, err := goose.NewProvider(goose.DialectClickHouse, db, files,
-		goose.WithTableName("schema_versions"), goose.WithDisableGlobalRegistry(true))
+		goose.WithTableName(VersionsTable), goose.WithDisableGlobalRegistry(true))
 	if err != nil {
 		return err
 	}
@@ -26,10 +33,10 @@ func Apply(ctx context.Context, db *sql.DB) error {
 	if err != nil {
 		return fmt.Errorf("read the schema version: %w", err)
 	}
-	if stored > known {
+	if stored = max(stored, version); stored > known {
 		return &NewerError{Stored: stored, Known: known}
 	}
-	if _, err := provider.Up(ctx); err != nil {
+	if _, err := provider.UpTo(ctx, cmp.Or(version, known)); err != nil {
 		return fmt.Errorf("migrate the schema: %w", err)
 	}
 	return nil

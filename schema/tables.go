@@ -16,3 +16,6 @@ const (
 
 // Tables lists points before the metadata that must outlive them.
 var Tables = [...]string{PointsTable, DistributionsTable, ExemplarsTable, RollupsTable, SeriesTable, ResourcesTable, MetricsTable, FamiliesTable}
+
+// PointTables are those whose old days move to the object store, and which a backup captures first.
+var PointTables = [...]string{PointsTable, DistributionsTable, ExemplarsTable}
