@@ -182,7 +182,19 @@ func (r *refill) noteOlderExemplars(ctx context.Context) error {
 		project proto.ColStr
 		hour    proto.ColInt32
 	)
-	sql := fmt.Sprintf("SELECT CAST(project AS String), min(hour) FROM %s WHERE hour < %d GROUP BY project", schema.ExemplarsTable, r.firstHour)
+	// Days in the object store are not read, so that its outage does not keep the store empty.
+	var day proto.ColInt32
+	firstLocal := (-schema.QueryLimit).Hour()
+	err := r.each(ctx, fmt.Sprintf(`SELECT DISTINCT toInt32(partition_id) FROM system.parts WHERE database = currentDatabase() AND table = '%s' AND active
+		AND disk_name IN (SELECT name FROM system.disks WHERE is_remote)`, schema.ExemplarsTable), func(i int) error {
+		r.unread.lower(schema.Hour(day[i] * 24).Start())
+		firstLocal = max(firstLocal, schema.Hour((day[i]+1)*24))
+		return nil
+	}, &day)
+	if err != nil {
+		return err
+	}
+	sql := fmt.Sprintf("SELECT CAST(project AS String), min(hour) FROM %s WHERE hour >= %d AND hour < %d GROUP BY project", schema.ExemplarsTable, firstLocal, r.firstHour)
 	return r.each(ctx, sql, func(i int) error {
 		name, err := schema.ParseProject(project.Row(i))
 		if err == nil {

@@ -64,6 +64,8 @@ type Store struct {
 	// began is when the store did. From filled on it has the points of earlier runs.
 	began  schema.UnixMilli
 	filled moment
+	// unread is the time of the first exemplar that the refill left in the object store. It may be any project's.
+	unread moment
 	bytes  atomic.Int64
 	series atomic.Int64
 
@@ -81,6 +83,7 @@ func newStore(cfg Config, now func() time.Time) *Store {
 	s.began = s.ago(0)
 	s.floor.set(s.ago(cfg.Window + slack))
 	s.filled.set(Never)
+	s.unread.set(Never)
 	return s
 }
 
@@ -146,7 +149,7 @@ func (s *Store) held(name schema.Project) schema.UnixMilli {
 	if p := s.find(name); p != nil {
 		since, earliest = max(since, p.floor.get()), p.earliest.get()
 	}
-	if filled == Always && earliest >= since {
+	if filled == Always && min(earliest, s.unread.get()) >= since {
 		return Always
 	}
 	return since
