@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/url"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -35,11 +36,13 @@ type Client struct {
 
 // Open checks a DSN of the form clickhouse://user:password@host:9000/database.
 func Open(dsn string) (*Client, error) {
-	options, err := clickhouse.ParseDSN(dsn)
-	if _, quotesDSN := errors.AsType[*url.Error](err); quotesDSN {
+	// After a slash in a password, what parses as the server is the user and the password's front.
+	if parsed, err := url.Parse(dsn); err != nil || strings.Contains(parsed.EscapedPath()+parsed.RawQuery+parsed.EscapedFragment(), "@") {
 		return nil, errors.New("the ClickHouse DSN is not a URL like clickhouse://user:password@host:9000/database " +
 			"(special characters in the password need percent-encoding)")
-	} else if err != nil {
+	}
+	options, err := clickhouse.ParseDSN(dsn)
+	if err != nil {
 		return nil, fmt.Errorf("the ClickHouse DSN: %w", err)
 	}
 	if options.Protocol != clickhouse.Native || len(options.Addr) != 1 {
@@ -72,6 +75,9 @@ func (c *Client) newPool(size int32) (*chpool.Pool, error) {
 	}
 	return chpool.New(context.Background(), chpool.Options{ClientOptions: options, MaxConns: size})
 }
+
+// Database returns the name of the one that statements run on.
+func (c *Client) Database() string { return c.options.Auth.Database }
 
 // Close waits for running statements.
 func (c *Client) Close() {
@@ -123,7 +129,7 @@ func (c *Client) Run(ctx context.Context, s Statement, columns proto.Results, on
 	}
 	err := c.withConnection(ctx, c.reads, func(connection *chpool.Client) error {
 		err := connection.Do(ctx, query)
-		if err != nil && answered {
+		if err != nil && (answered || s.Once) {
 			return finalError{err}
 		}
 		return err
@@ -144,7 +150,7 @@ type finalError struct{ error }
 func (e finalError) Unwrap() error { return e.error }
 
 // withConnection tries again past connections that broke while idle, as all do
-// when ClickHouse restarts. Every statement of ours is safe to repeat.
+// when ClickHouse restarts. Every statement of ours is safe to repeat, unless it says Once.
 func (c *Client) withConnection(ctx context.Context, pool *chpool.Pool, use func(*chpool.Client) error) error {
 	if !c.migrated.Load() {
 		return fmt.Errorf("%w: it has not been reached since start-up", ErrUnavailable)

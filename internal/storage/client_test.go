@@ -47,6 +47,8 @@ func count(t *testing.T, client *storage.Client, sql string) (n uint64) {
 
 func TestABadDSNIsExplainedWithoutItsPassword(t *testing.T) {
 	for dsn, want := range map[string]string{
+		"clickhouse://hunter2:12/rest@127.0.0.1:9000":      "percent-encoding",
+		"clickhouse://hunter2:12?rest@127.0.0.1:9000":      "percent-encoding",
 		"clickhouse://me:hunter2%@127.0.0.1:9000":          "percent-encoding",
 		"http://me:hunter2@127.0.0.1:8123":                 "native protocol",
 		"clickhouse://me:hunter2@127.0.0.1:1,127.0.0.1:2/": "one server",

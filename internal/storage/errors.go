@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
+	"strings"
 
 	"github.com/ClickHouse/ch-go"
 	"github.com/ClickHouse/ch-go/proto"
@@ -12,6 +14,8 @@ import (
 var (
 	// ErrUnavailable marks a failure that says nothing about the statement.
 	ErrUnavailable = errors.New("ClickHouse is unavailable")
+	// ErrObjectStore marks a statement that needed the bucket in vain. It is also an ErrUnavailable.
+	ErrObjectStore error = objectStoreError{}
 	// ErrBadRows marks an insert that ClickHouse refused for what its rows hold.
 	ErrBadRows = errors.New("ClickHouse refused the rows")
 	// ErrTooLarge marks a statement that needed more memory than ClickHouse allows.
@@ -21,7 +25,18 @@ var (
 const (
 	codeViolatedConstraint proto.Error = 469
 	codeThrowIf            proto.Error = 395
+	codeS3                 proto.Error = 499
 )
+
+type objectStoreError struct{}
+
+func (objectStoreError) Error() string {
+	return "the object store, which holds older data, is unavailable"
+}
+func (objectStoreError) Unwrap() error { return ErrUnavailable }
+
+// gatewayCause finds, among all that ClickHouse says, why the embedded server's gateway gave up.
+var gatewayCause = regexp.MustCompile(`the object store at ([^,(\n]*?)(?:[,(\n]|\.? This error|: [Ww]hile |$)`)
 
 func classify(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
@@ -35,6 +50,11 @@ func classify(ctx context.Context, err error) error {
 	case codeViolatedConstraint, codeThrowIf, proto.ErrIncorrectData, proto.ErrTooLargeStringSize,
 		proto.ErrTooLargeArraySize, proto.ErrSizesOfArraysDoesntMatch:
 		return fmt.Errorf("%w: %w", ErrBadRows, exception)
+	case codeS3:
+		if cause := gatewayCause.FindStringSubmatch(exception.Message); cause != nil {
+			return fmt.Errorf("%w: %s", ErrObjectStore, strings.TrimSpace(cause[1]))
+		}
+		return fmt.Errorf("%w: %w", ErrObjectStore, exception)
 	case proto.ErrMemoryLimitExceeded:
 		return fmt.Errorf("%w: %w", ErrTooLarge, exception)
 	case proto.ErrTooManySimultaneousQueries, proto.ErrQueryWasCancelled, proto.ErrAborted:

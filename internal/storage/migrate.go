@@ -2,6 +2,7 @@ package storage
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"io"
@@ -18,10 +19,26 @@ import (
 // Until it has succeeded, every statement fails with ErrUnavailable. It fails
 // with that error itself if the server cannot be reached.
 func (c *Client) Migrate(ctx context.Context) error {
-	err := c.migrate(ctx)
+	err := c.inDatabase(ctx, func(ctx context.Context, db *sql.DB) error {
+		if half, err := isHalfRestored(ctx, db); err != nil {
+			return err
+		} else if half {
+			return ErrHalfRestored
+		}
+		return migrations.Apply(ctx, db)
+	})
+	if err == nil {
+		c.migrated.Store(true)
+	}
+	return err
+}
+
+// inDatabase creates the database if need be, and calls use.
+func (c *Client) inDatabase(ctx context.Context, use func(context.Context, *sql.DB) error) error {
+	err := c.withSQL(ctx, use)
 	if exception, is := errors.AsType[*clickhouse.Exception](err); is && proto.Error(exception.Code) == proto.ErrUnknownDatabase {
 		if err = c.createDatabase(ctx); err == nil {
-			err = c.migrate(ctx)
+			err = c.withSQL(ctx, use)
 		}
 	}
 	if _, unreachable := errors.AsType[net.Error](err); unreachable || errors.Is(err, io.EOF) {
@@ -29,7 +46,6 @@ func (c *Client) Migrate(ctx context.Context) error {
 	} else if err != nil {
 		return fmt.Errorf("ClickHouse at %s: %w", c.options.Addr[0], err)
 	}
-	c.migrated.Store(true)
 	return nil
 }
 
@@ -47,13 +63,13 @@ func (c *Client) MigrateWhenReachable(ctx context.Context) error {
 	}
 }
 
-func (c *Client) migrate(ctx context.Context) error {
+func (c *Client) withSQL(ctx context.Context, use func(context.Context, *sql.DB) error) error {
 	db := clickhouse.OpenDB(c.options)
 	defer func() { _ = db.Close() }()
 	if err := db.PingContext(ctx); err != nil {
 		return err
 	}
-	return migrations.Apply(clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"async_insert": 0})), db)
+	return use(clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"async_insert": 0})), db)
 }
 
 func (c *Client) createDatabase(ctx context.Context) error {

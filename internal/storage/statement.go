@@ -20,6 +20,8 @@ type Statement struct {
 	Tables []Block
 	// Settings that the server does not know are ignored.
 	Settings map[string]string
+	// Once keeps it from being sent again after its connection broke.
+	Once bool
 }
 
 // ClickHouse reads a parameter twice: as a quoted literal, and then as
@@ -27,7 +29,14 @@ type Statement struct {
 var (
 	escapeText    = strings.NewReplacer(`\`, `\\`, "\t", `\t`, "\n", `\n`, "\r", `\r`, "\x00", `\0`)
 	escapeLiteral = strings.NewReplacer(`\`, `\\`, `'`, `\'`)
+	escapeName    = strings.NewReplacer(`\`, `\\`, "`", "\\`")
 )
+
+// Literal quotes text for the few statements that take no parameters, such as BACKUP.
+func Literal(text string) string { return "'" + escapeLiteral.Replace(text) + "'" }
+
+// Identifier does the same for a name.
+func Identifier(name string) string { return "`" + escapeName.Replace(name) + "`" }
 
 func (s Statement) query() ch.Query {
 	query := ch.Query{Body: s.SQL}

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -27,6 +28,7 @@ var (
 	databases atomic.Int64
 
 	inMain  bool
+	backups string
 	cleanUp = func() error { return nil }
 )
 
@@ -66,6 +68,15 @@ func DSN(t testing.TB) string {
 	return fmt.Sprintf("%s/test_%d", s.DSN(), databases.Add(1))
 }
 
+// BackupDir returns a new folder that the shared server may back up to.
+func BackupDir(t testing.TB) string {
+	t.Helper()
+	if _, err := server(); err != nil {
+		t.Fatal(err)
+	}
+	return filepath.Join(backups, fmt.Sprint(databases.Add(1)))
+}
+
 func startServer() (*embedded.Server, error) {
 	path, err := library()
 	if err != nil {
@@ -75,7 +86,8 @@ func startServer() (*embedded.Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := embedded.Start(context.Background(), embedded.Config{Dir: dir, Library: path})
+	backups = filepath.Join(dir, "backups")
+	s, err := embedded.Start(context.Background(), embedded.Config{Dir: dir, Library: path, BackupDir: backups})
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}

@@ -9,6 +9,8 @@ import (
 	"os"
 	"strings"
 	"text/template"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage/bucket"
 )
 
 //go:embed templates/*.xml
@@ -30,6 +32,10 @@ func (f *folder) writeConfig(e endpoint) error {
 		"Data":           f.path(dataDir),
 		"Users":          f.path(usersFile),
 		"Log":            f.path(logFile),
+		"Policy":         Policy,
+		"Gateway":        f.gateway,
+		"Records":        bucket.RecordsDir(f.path(bucketDir)),
+		"Backups":        f.backups,
 		"Port":           e.port,
 		"User":           user,
 		"PasswordSHA256": fmt.Sprintf("%x", sha256.Sum256([]byte(e.password))),

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/durable"
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage/bucket"
 )
 
 // What a Server keeps in its folder.
@@ -19,6 +20,7 @@ const (
 	configFile     = "config.xml"
 	usersFile      = "users.xml"
 	dataDir        = "store"
+	bucketDir      = "bucket"
 	homeDir        = "home"
 	logFile        = "clickhouse.log"
 	pidFile        = "clickhouse.pid"
@@ -39,6 +41,9 @@ type folder struct {
 	parentLock *os.File
 	// Every child inherits childLock, so it stays held while an orphan lives.
 	childLock *os.File
+	// gateway is nil without a bucket, and backups is empty without a folder for them.
+	gateway *bucket.Gateway
+	backups string
 }
 
 // openFolder creates and locks dir. It refuses one that another Server has,
@@ -88,6 +93,9 @@ func (f *folder) lock(ctx context.Context, name string, wait time.Duration, hold
 }
 
 func (f *folder) close() error {
+	if f.gateway != nil {
+		f.gateway.Close()
+	}
 	f.removePID()
 	return errors.Join(f.childLock.Close(), f.parentLock.Close())
 }

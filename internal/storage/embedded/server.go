@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage/bucket"
 )
 
 const (
@@ -33,6 +35,10 @@ type Config struct {
 	Library string
 	// Logger hears of deaths and restarts. Nil means slog.Default.
 	Logger *slog.Logger
+	// Bucket is the last volume of Policy. It may be nil.
+	Bucket *bucket.Remote
+	// BackupDir is the absolute path of the only folder that BACKUP and RESTORE may use, if any.
+	BackupDir string
 
 	// patience is how long the child may be silent. Tests shorten it.
 	patience time.Duration
@@ -77,10 +83,14 @@ func start(ctx context.Context, cfg Config, nextPort func() int) (*Server, error
 	if err != nil {
 		return nil, err
 	}
+	cfg.Logger, f.backups = cmp.Or(cfg.Logger, slog.Default()), cfg.BackupDir
+	if err := f.openBucket(cfg); err != nil {
+		return nil, errors.Join(err, f.close())
+	}
 	s := &Server{
 		folder:   f,
 		library:  library,
-		logger:   cmp.Or(cfg.Logger, slog.Default()),
+		logger:   cfg.Logger,
 		patience: cmp.Or(cfg.patience, time.Minute),
 		stopped:  make(chan struct{}),
 	}

@@ -18,6 +18,52 @@
     <s3>
         <use_environment_credentials>false</use_environment_credentials>
     </s3>
+    {{- if .Backups}}
+    <backups>
+        <allowed_path>{{xml .Backups}}</allowed_path>
+    </backups>
+    {{- end}}
+
+    <storage_configuration>
+        {{- if .Gateway}}
+        <disks>
+            <bucket>
+                <type>s3</type>
+                <!-- The parent's gateway, which has the real address and credentials. -->
+                <endpoint>{{.Gateway.Endpoint}}</endpoint>
+                <access_key_id>{{.Gateway.AccessKey}}</access_key_id>
+                <secret_access_key>unused</secret_access_key>
+                <use_environment_credentials>false</use_environment_credentials>
+                <region>us-east-1</region>
+                <metadata_path>{{xml .Records}}/</metadata_path>
+                <skip_access_check>true</skip_access_check>
+                <!-- Not every store has these, and GCS is one. -->
+                <support_batch_delete>false</support_batch_delete>
+                <s3_allow_native_copy>false</s3_allow_native_copy>
+                <!-- The defaults would keep a query waiting for most of an hour. -->
+                <retry_attempts>2</retry_attempts>
+                <s3_retry_attempts>2</s3_retry_attempts>
+                <s3_max_single_read_retries>2</s3_max_single_read_retries>
+                <s3_use_adaptive_timeouts>false</s3_use_adaptive_timeouts>
+            </bucket>
+        </disks>
+        {{- end}}
+        <policies>
+            <{{.Policy}}>
+                <volumes>
+                    <default><disk>default</disk></default>
+                    {{- if .Gateway}}
+                    <bucket>
+                        <disk>bucket</disk>
+                        <prefer_not_to_merge>true</prefer_not_to_merge>
+                    </bucket>
+                    {{- end}}
+                </volumes>
+                <!-- Parts move only when the parent says so. -->
+                <move_factor>0</move_factor>
+            </{{.Policy}}>
+        </policies>
+    </storage_configuration>
 
     <!-- A share of RAM, or of the cgroup's limit. The parent needs the rest. -->
     <max_server_memory_usage_to_ram_ratio>0.5</max_server_memory_usage_to_ram_ratio>

@@ -5,6 +5,9 @@
             <log_queries>0</log_queries>
             <!-- Seconds before an idle connection notices a stop, which waits for it. -->
             <poll_interval>1</poll_interval>
+            <s3_retry_attempts>2</s3_retry_attempts>
+            <s3_max_single_read_retries>2</s3_max_single_read_retries>
+            <s3_use_adaptive_timeouts>0</s3_use_adaptive_timeouts>
         </default>
         <console>
             <max_sessions_for_user>1</max_sessions_for_user>
