@@ -40,10 +40,10 @@ test-all: test test-cold test-outside test-fuzz test-race
 test-cold:
 	go test -count=1 -timeout 20m -run '^TestPrometheusScripts$$/cold' ./querysvc/promeval -cold-scripts
 
-test-outside: $(TOOLS)/prometheus-node-exporter $(TOOLS)/alertmanager
+test-outside: $(TOOLS)/prometheus-node-exporter $(TOOLS)/alertmanager $(TOOLS)/weed
 	$(MAKE) -C bench '$(TOOLS)/prometheus'
 	go build -C e2e/stockcollector -tags $(TAGS) -o '$(TOOLS)/stockcollector' .
-	PATH='$(TOOLS)':"$$PATH" go test -count=1 -tags $(TAGS) -run '^TestOutside' ./e2e
+	PATH='$(TOOLS)':"$$PATH" go test -count=1 -timeout 20m -tags $(TAGS) -run '^TestOutside' ./e2e ./internal/server
 
 test-fuzz:
 	grep -rEo --include='*_test.go' --exclude-dir='.?*' '^func Fuzz[A-Za-z0-9_]*' . | while IFS=': ' read -r file _ name; do \
@@ -67,6 +67,13 @@ $(GOLANGCI):
 $(TOOLS)/alertmanager: e2e/alertmanager/go.mod e2e/alertmanager/go.sum
 	go build -C e2e/alertmanager -o '$@' tool
 	touch '$@'
+
+# SeaweedFS, as the S3 server: the one on PATH, or else conda-forge's.
+$(TOOLS)/weed:
+	mkdir -p '$(TOOLS)'
+	if found=$$(command -v weed); then ln -sf "$$found" '$@'; elif command -v micromamba >/dev/null; then \
+		micromamba create -q -y -p '$@.files' --override-channels -c conda-forge seaweedfs && ln -sf '$@.files/bin/weed' '$@'; \
+	else echo "The tests of tiers need SeaweedFS's weed, or micromamba to install it, on PATH." >&2; exit 1; fi
 
 # The one on PATH, or else Debian's. That is only unpacked: installing it starts a service on every interface.
 $(TOOLS)/prometheus-node-exporter:

@@ -34,10 +34,7 @@ func parse(arguments []string) (string, *commandLine, error) {
 	if err != nil {
 		return "", nil, err
 	}
-	command := parsed.Command()
-	if strings.HasPrefix(command, "check ") { // with rule files
-		command = "check"
-	}
+	command, _, _ := strings.Cut(parsed.Command(), " ") // without its arguments
 	if cfg := line.config(command); cfg != nil && cfg.File != "" {
 		line, err = parseWithFile(arguments, command, cfg.File)
 	}
@@ -46,13 +43,13 @@ func parse(arguments []string) (string, *commandLine, error) {
 
 // config returns the server's settings, if a command takes them.
 func (line *commandLine) config(command string) *server.Config {
-	return map[string]*server.Config{"serve": &line.Serve.Config, "check": &line.Check.Config}[command]
+	return map[string]*server.Config{"serve": &line.Serve.Config, "check": &line.Check.Config, "restore": &line.Restore.Config}[command]
 }
 
 // parseWithFile goes on past the faults of the file, so that all are reported at once.
 func parseWithFile(arguments []string, command, path string) (*commandLine, error) {
 	file, faults := configfile.Read(path, server.FileFlags())
-	if file == nil && command == "serve" {
+	if file == nil && command != "check" {
 		return nil, faults
 	}
 	var options []kong.Option
@@ -69,7 +66,7 @@ func parseWithFile(arguments []string, command, path string) (*commandLine, erro
 		cfg.Collector, cfg.Limits, cfg.Lines = file.Collector, file.Limits, lines
 		lines[configfile.CollectorKey] = file.Line(configfile.CollectorKey)
 	}
-	if faults != nil && command == "serve" {
+	if faults != nil && command != "check" {
 		return nil, errors.Join(faults, cfg.Check())
 	}
 	line.Check.file, line.Check.fileFaults, line.Check.flags = file, faults, parsed.Selected().Flags

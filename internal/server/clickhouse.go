@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"path/filepath"
 
@@ -15,6 +16,22 @@ import (
 // connect reaches ClickHouse, having started it if it is the embedded one.
 // An external server may be away: writes are then buffered until it is back.
 func (s *Server) connect(ctx context.Context, progress io.Writer) (err error) {
+	if err := s.cfg.checkRestored(); err != nil {
+		return err
+	}
+	if err := s.openClickHouse(ctx, progress); err != nil {
+		return err
+	}
+	s.registry.MustRegister(s.db)
+	if err = s.db.Migrate(ctx); errors.Is(err, storage.ErrUnavailable) {
+		s.logger.Warn("starting without ClickHouse: writes are buffered and queries fail until it answers", "error", err)
+		s.runJob(s.db.MigrateWhenReachable)
+		return nil
+	}
+	return err
+}
+
+func (s *Server) openClickHouse(ctx context.Context, progress io.Writer) (err error) {
 	dsn := s.cfg.ClickHouse
 	if dsn == "" {
 		if dsn, err = s.startEmbedded(ctx, progress); err != nil {
@@ -28,13 +45,7 @@ func (s *Server) connect(ctx context.Context, progress io.Writer) (err error) {
 		s.db.Close()
 		return nil
 	})
-	s.registry.MustRegister(s.db)
-	if err = s.db.Migrate(ctx); errors.Is(err, storage.ErrUnavailable) {
-		s.logger.Warn("starting without ClickHouse: writes are buffered and queries fail until it answers", "error", err)
-		s.runJob(s.db.MigrateWhenReachable)
-		return nil
-	}
-	return err
+	return nil
 }
 
 func (s *Server) startEmbedded(ctx context.Context, progress io.Writer) (dsn string, err error) {
@@ -42,8 +53,16 @@ func (s *Server) startEmbedded(ctx context.Context, progress io.Writer) (dsn str
 	if err != nil {
 		return "", err
 	}
-	child, err := embedded.Start(ctx, embedded.Config{Dir: filepath.Join(s.cfg.DataDir, "clickhouse"), Library: library, Logger: s.logger})
+	remote, err := s.cfg.bucket()
 	if err != nil {
+		return "", err
+	}
+	child, err := embedded.Start(ctx, embedded.Config{
+		Dir: filepath.Join(s.cfg.DataDir, "clickhouse"), Library: library, Logger: s.logger, Bucket: remote, BackupDir: s.cfg.BackupDir,
+	})
+	if errors.Is(err, embedded.ErrNeedsBucket) {
+		return "", fmt.Errorf("%w: give the --tier-url and credentials that it last ran with", err)
+	} else if err != nil {
 		return "", err
 	}
 	s.onStop(func() error {

@@ -54,6 +54,7 @@ func (s *Server) routes() chi.Router {
 func (s *Server) routeOperations(router chi.Router) {
 	router.Post("/-/flush", operation(s.ingester.Flush))
 	router.Post("/-/rollup", operation(s.rollUp))
+	router.Post("/-/tier", operation(s.moveDays))
 	router.Post("/-/compact", operation(func(ctx context.Context) error { return lifecycle.Compact(ctx, s.db) }))
 	router.Post("/-/reload", func(w http.ResponseWriter, r *http.Request) {
 		err := errors.Join(s.rules.Reload(), s.reloadLimits(), s.gate.Reload(), s.gate.Audit(r.Context(), "server.reload", schema.Project{}, ""))

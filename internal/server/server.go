@@ -25,6 +25,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/limits"
 	"gitlab.com/gaugehouse/gaugehouse/internal/lifecycle"
+	"gitlab.com/gaugehouse/gaugehouse/internal/lifecycle/tier"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/rules"
@@ -48,6 +49,7 @@ type Server struct {
 	book      *coverage.Book
 	upkeep    lifecycle.Upkeep
 	roller    *lifecycle.Roller
+	mover     *tier.Mover
 	gate      *gatekeeper.Gate
 	limits    *limits.Keeper
 	ingester  *ingester.Service

@@ -1,0 +1,211 @@
+// Package tier moves old days to the last volume of a ClickHouse storage policy.
+// It uses no TTL rule, which would move a day before it is merged and outside the turn of other jobs.
+package tier
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/ClickHouse/ch-go/proto"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/lifecycle"
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+const (
+	moveEvery = time.Minute
+	// settleTime lets a backfill end, and be rolled up from the local disk, before its day moves.
+	settleTime = 30 * time.Minute
+	// maxParts is how many late parts a day gathers in the bucket before it is fetched and merged.
+	maxParts = 8
+)
+
+// Mover moves the days of schema.PointTables.
+type Mover struct {
+	db     storage.Runner
+	upkeep lifecycle.Upkeep
+	policy string
+	after  time.Duration
+	// volumes is nil until the tables have the policy.
+	volumes atomic.Pointer[ends]
+
+	moves, failures prometheus.Counter
+	bytes           *prometheus.GaugeVec
+}
+
+// ends are the first and the last volume of a policy.
+type ends struct{ local, bucket string }
+
+// New returns one that moves each day once its end is after ago.
+func New(db storage.Runner, upkeep lifecycle.Upkeep, policy string, after time.Duration, registerer prometheus.Registerer) *Mover {
+	metrics := promauto.With(registerer)
+	return &Mover{
+		db: db, upkeep: upkeep, policy: policy, after: after,
+		moves:    metrics.NewCounter(prometheus.CounterOpts{Name: "gaugehouse_tier_moves_total", Help: "Times that a day of a table moved to the object store."}),
+		failures: metrics.NewCounter(prometheus.CounterOpts{Name: "gaugehouse_tier_failures_total", Help: "Rounds of moves that failed."}),
+		bytes: metrics.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "gaugehouse_tier_bytes", Help: "Bytes of the days that are old enough for the object store, by where they are.",
+		}, []string{"state"}),
+	}
+}
+
+// Prepare checks the policy and gives it to the tables.
+func (m *Mover) Prepare(ctx context.Context) error {
+	if m.volumes.Load() != nil {
+		return nil
+	}
+	var name proto.ColStr
+	var volumes []string
+	err := storage.EachRow(ctx, m.db, storage.Statement{
+		SQL:        "SELECT volume_name FROM system.storage_policies WHERE policy_name = {policy:String} ORDER BY volume_priority",
+		Parameters: map[string]any{"policy": m.policy},
+	}, func(i int) error {
+		volumes = append(volumes, name.Row(i))
+		return nil
+	}, &name)
+	if err != nil {
+		return err
+	}
+	if len(volumes) < 2 {
+		return fmt.Errorf("ClickHouse has no storage policy %q with two volumes or more", m.policy)
+	}
+	for _, table := range schema.PointTables {
+		// Otherwise a start with bad credentials would set the parts in the bucket aside, and answer without them.
+		sql := "ALTER TABLE " + table + " MODIFY SETTING max_suspicious_broken_parts = 0, storage_policy = " + storage.Literal(m.policy)
+		if err := m.db.Run(ctx, storage.Statement{SQL: sql}, nil, nil); err != nil {
+			return fmt.Errorf("give %s the storage policy %q: %w", table, m.policy, err)
+		}
+	}
+	m.volumes.Store(&ends{volumes[0], volumes[len(volumes)-1]})
+	return nil
+}
+
+// Run moves the days that are due until ctx ends.
+func (m *Mover) Run(ctx context.Context, logger *slog.Logger) {
+	for failing := false; ; {
+		err := m.move(ctx, settleTime)
+		if err != nil && !failing && ctx.Err() == nil {
+			logger.Warn("old days stay on the local disk until they can be moved", "error", err)
+		}
+		failing = err != nil
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(moveEvery):
+		}
+	}
+}
+
+// CatchUp moves every day that is old enough, however lately it was written to.
+func (m *Mover) CatchUp(ctx context.Context) error { return m.move(ctx, 0) }
+
+func (m *Mover) move(ctx context.Context, settled time.Duration) (failed error) {
+	defer func() {
+		if failed != nil {
+			m.failures.Inc()
+		}
+	}()
+	if err := m.Prepare(ctx); err != nil {
+		return err
+	}
+	days, err := m.oldDays(ctx)
+	if err != nil {
+		return err
+	}
+	moved := false
+	for _, d := range days {
+		if d.localBytes == 0 || d.unchanged < settled {
+			continue
+		}
+		err := m.upkeep.Do(ctx, func() error { return m.moveDay(ctx, d.table, d.id) })
+		if err != nil {
+			failed = errors.Join(failed, fmt.Errorf("move day %s of %s: %w", d.id, d.table, err))
+		}
+		if moved = true; errors.Is(err, storage.ErrUnavailable) || ctx.Err() != nil {
+			return failed
+		}
+	}
+	if moved {
+		_, err = m.oldDays(ctx) // For the metrics.
+	}
+	return errors.Join(failed, err)
+}
+
+// day is a partition of a table.
+type day struct {
+	table, id              string
+	localBytes, movedParts uint64
+	unchanged              time.Duration
+}
+
+// oldDays returns those that belong in the bucket, the oldest first.
+func (m *Mover) oldDays(ctx context.Context) (days []day, err error) {
+	var (
+		table, id                          proto.ColStr
+		localBytes, movedBytes, movedParts proto.ColUInt64
+		unchanged                          proto.ColInt64
+		waiting, moved                     uint64
+	)
+	firstLocal := schema.UnixMilli(time.Now().Add(-m.after).UnixMilli()).Hour().Day()
+	err = storage.EachRow(ctx, m.db, storage.Statement{
+		SQL: `WITH disk_name IN (SELECT arrayJoin(disks) FROM system.storage_policies WHERE policy_name = {policy:String} AND volume_name = {volume:String}) AS moved
+			SELECT table, partition_id, sumIf(bytes_on_disk, NOT moved), sumIf(bytes_on_disk, moved), countIf(moved),
+				greatest(toInt64(now()) - toInt64(max(modification_time)), toInt64(0))
+			FROM system.parts
+			WHERE database = currentDatabase() AND table IN ({points:String}, {distributions:String}, {exemplars:String})
+				AND active AND rows > 0 AND toInt32OrNull(partition_id) < {day:Int32}
+			GROUP BY table, partition_id ORDER BY toInt32OrNull(partition_id), table`,
+		Parameters: map[string]any{
+			"policy": m.policy, "volume": m.volumes.Load().bucket, "day": firstLocal,
+			"points": schema.PointsTable, "distributions": schema.DistributionsTable, "exemplars": schema.ExemplarsTable,
+		},
+	}, func(i int) error {
+		days = append(days, day{table.Row(i), id.Row(i), localBytes[i], movedParts[i], time.Duration(unchanged[i]) * time.Second})
+		waiting, moved = waiting+localBytes[i], moved+movedBytes[i]
+		return nil
+	}, &table, &id, &localBytes, &movedBytes, &movedParts, &unchanged)
+	if err == nil {
+		m.bytes.WithLabelValues("waiting").Set(float64(waiting))
+		m.bytes.WithLabelValues("moved").Set(float64(moved))
+	}
+	return days, err
+}
+
+// moveDay merges a day on the local disk first, as ClickHouse merges nothing in the bucket.
+func (m *Mover) moveDay(ctx context.Context, table, id string) error {
+	// Another job may have dropped it since it was listed.
+	days, err := m.oldDays(ctx)
+	at := slices.IndexFunc(days, func(d day) bool { return d.table == table && d.id == id && d.localBytes > 0 })
+	if err != nil || at < 0 {
+		return err
+	}
+	const (
+		merge  = "OPTIMIZE TABLE {table:Identifier} PARTITION ID {day:String} FINAL"
+		moveTo = "ALTER TABLE {table:Identifier} MOVE PARTITION ID {day:String} TO VOLUME "
+	)
+	var steps []string
+	volumes := m.volumes.Load()
+	if moved := days[at].movedParts; moved == 0 {
+		steps = []string{merge}
+	} else if moved >= maxParts {
+		steps = []string{moveTo + storage.Literal(volumes.local), merge}
+	}
+	for _, sql := range append(steps, moveTo+storage.Literal(volumes.bucket)) {
+		err := m.db.Run(ctx, storage.Statement{
+			SQL: sql, Parameters: map[string]any{"table": table, "day": id}, Settings: map[string]string{"optimize_skip_merged_partitions": "1"},
+		}, nil, nil)
+		if err != nil {
+			return err
+		}
+	}
+	m.moves.Inc()
+	return nil
+}
