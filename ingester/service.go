@@ -42,6 +42,8 @@ type Config struct {
 	// Book hears of each insert. It may be nil.
 	Book      *coverage.Book
 	Retention time.Duration
+	// Horizons, if set, gives each project its own retention.
+	Horizons func(schema.Project, time.Time) schema.Horizons
 	// BufferBytes is how much each tenant may have waiting for ClickHouse.
 	BufferBytes int64
 	// HotWindow is 0 for no hot store, and HotBytes is its budget.
@@ -56,6 +58,7 @@ type Config struct {
 // Service runs the ingesters of one process.
 type Service struct {
 	retention time.Duration
+	horizons  func(schema.Project, time.Time) schema.Horizons
 	walkers   *decoders[*otlp.Walker]
 	remote    *decoders[*remotewrite.Decoder]
 	limits    *limits.Keeper
@@ -79,6 +82,7 @@ func Open(cfg Config) (*Service, error) {
 	replicas := new(remotewrite.Tracker)
 	s := &Service{
 		retention: cfg.Retention,
+		horizons:  cfg.Horizons,
 		walkers:   newDecoders(otlp.NewWalker),
 		remote:    newDecoders(func() *remotewrite.Decoder { return remotewrite.NewDecoder(replicas) }),
 		limits:    cfg.Limits,

@@ -28,9 +28,13 @@ func (s *Service) Write(ctx context.Context, project schema.Project, request []b
 
 func (s *Service) target(project schema.Project) accept.Target {
 	now := time.Now()
+	earliest := schema.UnixNano(now.Add(-s.retention).UnixNano())
+	if s.horizons != nil {
+		earliest = s.horizons(project, now).Points.Nano()
+	}
 	return accept.Target{
 		Project:  project,
-		Earliest: schema.UnixNano(now.Add(-s.retention).UnixNano()),
+		Earliest: earliest,
 		Latest:   schema.UnixNano(now.Add(MaxAhead).UnixNano()),
 	}
 }

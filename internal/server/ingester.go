@@ -9,8 +9,8 @@ import (
 
 func (s *Server) startIngester() (err error) {
 	s.ingester, err = ingester.Open(ingester.Config{
-		Dir: s.cfg.DataDir, ClickHouse: s.db, Book: s.book, Retention: time.Duration(s.cfg.Retention),
-		HotWindow: time.Duration(min(s.cfg.HotWindow, s.cfg.Retention)), HotBytes: int64(s.cfg.HotMemory),
+		Dir: s.cfg.DataDir, ClickHouse: s.db, Book: s.book, Horizons: s.horizons,
+		HotWindow: time.Duration(s.cfg.HotWindow), HotBytes: int64(s.cfg.HotMemory),
 		BufferBytes: int64(s.cfg.BufferLimit), Limits: s.limits, Logger: s.logger, Registerer: s.registry,
 	})
 	if err != nil {
