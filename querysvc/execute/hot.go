@@ -20,7 +20,7 @@ var errNotHot = errors.New("the answer depends on a time that the hot store does
 
 // fromHot fills the groups from the hot store.
 func (e *execution) fromHot(ctx context.Context) error {
-	grid, since := e.Query.Grid, e.source.Hot.Since(e.Project)
+	grid, since := e.Query.Grid, e.source.HotSince(e.Project)
 	from := max(grid.From()+1, e.Horizon)
 	if since > from {
 		return errNotHot

@@ -57,7 +57,7 @@ func (s *Source) Sync(ctx context.Context, project schema.Project, through schem
 // hour, as rollups and the cache go, unless the buffer would then often have to be flushed.
 func (s *Source) Split(project schema.Project) schema.UnixMilli {
 	const buffered = 30 * time.Minute
-	since := s.Hot.Since(project)
+	since := s.HotSince(project)
 	if since <= -schema.QueryLimit || since >= schema.QueryLimit {
 		return since
 	}
@@ -90,4 +90,12 @@ func (s *Source) CheckWhole(project schema.Project, from, to schema.UnixMilli) e
 		return fmt.Errorf("%w: %w", ErrIncomplete, err)
 	}
 	return nil
+}
+
+// HotSince returns from when the hot store has all of a project. It never has what is left only as rollups.
+func (s *Source) HotSince(project schema.Project) schema.UnixMilli {
+	if horizons := s.Horizons(project); horizons.Earliest() < horizons.Points {
+		return max(s.Hot.Since(project), horizons.Points)
+	}
+	return s.Hot.Since(project)
 }

@@ -108,7 +108,7 @@ func (s *Store) between(from, to int64) *Range {
 		r.tier = s.across(from, to)
 		return r
 	}
-	if s.Hot.Since(s.Project) <= r.From {
+	if s.HotSince(s.Project) <= r.From {
 		r.tier = s.Hot.View(s.Project, r.From, r.To)
 		return r
 	}
