@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"math"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"gitlab.com/gaugehouse/gaugehouse/ingester/batch"
@@ -31,6 +32,8 @@ type flusher struct {
 	clickHouse Inserter
 	logger     *slog.Logger
 	known      *batch.Known
+	// knownIsStale says that ClickHouse has lost metadata which known has.
+	knownIsStale atomic.Bool
 	// maxEntries shrinks to single out an entry that ClickHouse refuses.
 	maxEntries int
 	// tooLargeSince is when the oldest entry first ran ClickHouse out of memory by itself.
@@ -49,6 +52,9 @@ func startFlusher(s *Service, clickHouse Inserter, logger *slog.Logger) *flusher
 	go f.run(ctx)
 	return f
 }
+
+// ForgetMetadata makes later flushes write the metadata of their points again.
+func (s *Service) ForgetMetadata() { s.flusher.knownIsStale.Store(true) }
 
 func (f *flusher) stop() {
 	f.cancel()
@@ -183,6 +189,9 @@ func (f *flusher) insert(ctx context.Context, rows *batch.Batch) error {
 	}
 	defer done()
 	defer func() { f.book.Describe(rows.Described()...) }()
+	if f.knownIsStale.Swap(false) {
+		f.known.Forget()
+	}
 	for block := range rows.Blocks(f.known) {
 		if err := f.clickHouse.Insert(ctx, block); err != nil {
 			f.known.Forget()

@@ -71,6 +71,9 @@ func (b *Book) load(ctx context.Context) error {
 	})
 }
 
+// Save returns once ClickHouse has all that the book has, even what an earlier failure left unsaved.
+func (b *Book) Save(ctx context.Context) error { return b.save(ctx) }
+
 // save returns once ClickHouse has every day as it was at the call.
 func (b *Book) save(ctx context.Context) error {
 	return b.exclusively(ctx, func() error {
