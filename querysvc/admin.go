@@ -58,10 +58,6 @@ func (s *Service) cancelQuery(r *http.Request) (int, any, error) {
 	if !found {
 		return 0, nil, &gatekeeper.Refusal{Status: http.StatusNotFound, Cause: fmt.Errorf("no query %.100q is running or waiting", id)}
 	}
-	var project schema.Project
-	if len(query.Projects) == 1 {
-		project = query.Projects[0]
-	}
 	detail := fmt.Sprintf("%s of %s: %.500q", query.ID, query.Caller, query.Text)
-	return http.StatusOK, map[string]any{"cancelled": query}, s.Gate.Audit(r.Context(), "query.cancel", project, detail)
+	return http.StatusOK, map[string]any{"cancelled": query}, s.Gate.AuditAcross(r.Context(), "query.cancel", query.Projects, detail)
 }

@@ -12,14 +12,25 @@ import (
 // Audit records that the caller of a guarded request has changed something, and returns
 // once that is on disk. The zero project stands for the server. The detail must hold no secret.
 func (g *Gate) Audit(ctx context.Context, action string, project schema.Project, detail string) error {
+	if project == (schema.Project{}) {
+		return g.AuditAcross(ctx, action, nil, detail)
+	}
+	return g.AuditAcross(ctx, action, []schema.Project{project}, detail)
+}
+
+// AuditAcross is Audit for any number of projects. Whoever covers them all sees the event.
+func (g *Gate) AuditAcross(ctx context.Context, action string, projects []schema.Project, detail string) error {
 	if g.cfg.Store == nil {
 		return nil
 	}
-	scope := everything
-	if project != (schema.Project{}) {
-		scope = ScopeOf(project)
+	var scopes []Scope
+	for _, project := range projects {
+		scopes = append(scopes, ScopeOf(project))
 	}
-	g.record(GrantOf(ctx).Caller, action, detail, scope)
+	if len(scopes) == 0 {
+		scopes = []Scope{everything}
+	}
+	g.record(GrantOf(ctx).Caller, action, detail, scopes...)
 	return g.save()
 }
 

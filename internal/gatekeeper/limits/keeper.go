@@ -17,7 +17,9 @@ const idleAfter = 10 * time.Minute
 // Keeper holds the limits in force, and what is left of each rate. A nil one limits nothing.
 type Keeper struct {
 	// Source is where the settings come from, if they can change.
-	Source   interface{ Reload() error }
+	Source interface{ Reload() error }
+	// Exists, if set, must be before the first request. The projects that it denies share their tenant's one account.
+	Exists   func(schema.Project) bool
 	refusals *refusals
 
 	// mutex is held for a few sums in each request.
@@ -82,6 +84,10 @@ func (k *Keeper) lock() time.Time {
 
 func (k *Keeper) accountsOf(now time.Time, project schema.Project) *accounts {
 	both := k.projects[project]
+	if both == nil && k.Exists != nil && !k.Exists(project) && k.settings.Projects[project] == nil {
+		project.Name = ""
+		both = k.projects[project]
+	}
 	if both == nil {
 		both = &accounts{{owner: "project " + project.String()}, k.tenants[project.Tenant]}
 		k.configureProject(now, project, both[0])
@@ -143,7 +149,7 @@ func (k *Keeper) AdmitQuery(projects []schema.Project) error {
 	}
 	if over == nil {
 		for _, project := range projects {
-			k.projects[project][0].take(now, queryRate, 1)
+			k.accountsOf(now, project)[0].take(now, queryRate, 1)
 		}
 		for _, a := range tenants {
 			a.take(now, queryRate, 1)

@@ -130,13 +130,19 @@ func (all *refusals) recent(project schema.Project, now time.Time) []*Refusal {
 	return list
 }
 
+// dropOldest takes from a tenant that has the most lists, so that none can push out those of a smaller one.
 func (all *refusals) dropOldest() {
+	lists, most := map[schema.Tenant]int{}, 0
+	for project := range all.projects {
+		lists[project.Tenant]++
+		most = max(most, lists[project.Tenant])
+	}
 	var (
 		oldest schema.Project
 		last   time.Time
 	)
 	for project, list := range all.projects {
-		if last.IsZero() || list[0].Last.Before(last) {
+		if lists[project.Tenant] == most && (last.IsZero() || list[0].Last.Before(last)) {
 			oldest, last = project, list[0].Last
 		}
 	}
