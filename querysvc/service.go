@@ -45,7 +45,7 @@ type Config struct {
 	Ingester   Ingester
 	Gate       *gatekeeper.Gate
 	Limits     *limits.Keeper
-	Retention  time.Duration
+	Retention  func(schema.Project) time.Duration
 	Horizons   func(schema.Project, time.Time) schema.Horizons
 	Book       *coverage.Book
 	// CacheBytes is the budget of the series cache, and 0 for none.

@@ -106,6 +106,9 @@ func (c *checkCommand) printFile(out io.Writer) {
 	for project, values := range settings.Projects {
 		owned = append(owned, limitLines("project "+project.String(), values)...)
 	}
+	for scope, policy := range c.file.Retentions {
+		owned = append(owned, fmt.Sprintf("retention of %s: %s", scope, policy))
+	}
 	slices.Sort(owned)
 	_, _ = fmt.Fprintln(out, strings.Join(slices.Concat(lines, limitLines("every tenant", settings.Defaults), owned), "\n  "))
 }

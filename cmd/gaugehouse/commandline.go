@@ -64,6 +64,7 @@ func parseWithFile(arguments []string, command, path string) (*commandLine, erro
 	cfg := line.config(command)
 	if file != nil {
 		cfg.Collector, cfg.Limits, cfg.Lines = file.Collector, file.Limits, lines
+		cfg.Retentions = file.Retentions
 		lines[configfile.CollectorKey] = file.Line(configfile.CollectorKey)
 	}
 	if faults != nil && command != "check" {

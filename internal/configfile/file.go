@@ -16,6 +16,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/limits"
+	"gitlab.com/gaugehouse/gaugehouse/internal/retention"
 	"gitlab.com/gaugehouse/gaugehouse/internal/yamlfile"
 )
 
@@ -30,6 +31,8 @@ const maxBytes = 16 << 20
 type File struct {
 	Collector map[string]any
 	Limits    limits.Settings
+	// Retentions is nil if no tenant or project has its own.
+	Retentions retention.Settings
 
 	content []byte
 	// lines has the line of each key, and values the text of each flag that is given one.

@@ -32,6 +32,7 @@ type Reloader struct {
 
 	mutex       sync.Mutex
 	first, good *File
+	isBad       bool
 	seen, tried reading
 }
 
@@ -93,6 +94,13 @@ func (r *Reloader) Reload() error {
 	return r.try(load(r.path))
 }
 
+// Failed reports whether the file was bad when it was last tried.
+func (r *Reloader) Failed() bool {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	return r.isBad
+}
+
 func (r *Reloader) try(content []byte, err error) error {
 	r.tried = readingOf(content, err)
 	var f *File
@@ -102,11 +110,12 @@ func (r *Reloader) try(content []byte, err error) error {
 		}
 	}
 	if err = yamlfile.InFile(r.path, err); err != nil {
+		r.isBad = true
 		r.failed.Set(1)
 		r.logger.Error("the configuration file was not reloaded, and its last good values stay in force", "error", err)
 		return err
 	}
-	r.good = f
+	r.good, r.isBad = f, false
 	r.apply(f)
 	r.failed.Set(0)
 	r.logger.Info("the configuration file was reloaded", "file", r.path)

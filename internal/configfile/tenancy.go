@@ -3,15 +3,19 @@ package configfile
 import (
 	"strings"
 
+	"github.com/prometheus/common/model"
 	"go.yaml.in/yaml/v3"
 
+	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/limits"
+	"gitlab.com/gaugehouse/gaugehouse/internal/retention"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
 // entry is what is set for one tenant or one project.
 type entry struct {
-	limits limits.Values
+	limits    limits.Values
+	retention retention.Policy
 }
 
 // tenancyFields are the sections that are reloaded.
@@ -32,6 +36,7 @@ func (p *parser) readTenants(_, section *yaml.Node) {
 			p.fault(key, "%w", err)
 		} else {
 			p.Limits.Tenants[project.Tenant] = e.limits
+			p.setRetention(gatekeeper.Scope{Group: string(project.Tenant), Project: gatekeeper.All}, e.retention)
 		}
 	})
 }
@@ -45,6 +50,7 @@ func (p *parser) readProjects(_, section *yaml.Node) {
 			p.fault(key, "%q is not a project: write GROUP/PROJECT, or put a whole group under tenants", key.Value)
 		} else {
 			p.Limits.Projects[project] = e.limits
+			p.setRetention(gatekeeper.ScopeOf(project), e.retention)
 		}
 	})
 }
@@ -60,9 +66,38 @@ func (p *parser) readEntries(section *yaml.Node, expected string, add func(key *
 		var e entry
 		p.readFields(value, "a key of a tenant or a project", `a map such as "limits: {…}"`, []field{
 			{"limits", func(_, value *yaml.Node) { e.limits = p.readLimits(value) }},
+			{"retention", func(key, value *yaml.Node) { e.retention.Points = p.readRetention(key, value) }},
+			{"rollup_retention", func(key, value *yaml.Node) { e.retention.Rollups = p.readRetention(key, value) }},
 		}, map[string]int{})
+		if err := e.retention.CheckOrder(); err != nil {
+			p.fault(key, "%w", err)
+		}
 		add(key, e)
 	}
+}
+
+func (p *parser) readRetention(key, value *yaml.Node) model.Duration {
+	var text string
+	if value.Decode(&text) != nil || text == "" {
+		p.fault(key, "%s needs a single value, such as 90d", key.Value)
+	} else if length, err := model.ParseDuration(text); err != nil {
+		p.fault(key, "%s: %w", key.Value, err)
+	} else if err := retention.CheckLength(length); err != nil {
+		p.fault(key, "%s %w", key.Value, err)
+	} else {
+		return length
+	}
+	return 0
+}
+
+func (p *parser) setRetention(scope gatekeeper.Scope, policy retention.Policy) {
+	if policy == (retention.Policy{}) {
+		return
+	}
+	if p.Retentions == nil {
+		p.Retentions = retention.Settings{}
+	}
+	p.Retentions[scope] = policy
 }
 
 func (p *parser) readLimits(section *yaml.Node) limits.Values {

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net/netip"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -78,6 +79,11 @@ func (n *Network) UnmarshalText(text []byte) (err error) {
 	if n.prefix, err = netip.ParsePrefix(trimmed); err != nil {
 		return fmt.Errorf("%q is not an address or a network such as 10.0.0.0/8", text)
 	}
+	// Peers are compared in IPv4's own form.
+	const mappedBits = 96
+	if n.prefix.Addr().Is4In6() && n.prefix.Bits() >= mappedBits {
+		n.prefix = netip.PrefixFrom(n.prefix.Addr().Unmap(), n.prefix.Bits()-mappedBits)
+	}
 	return nil
 }
 
@@ -121,6 +127,7 @@ func (s *Server) startGate(ctx context.Context) (err error) {
 	if s.gate, err = gatekeeper.New(*cfg); err != nil {
 		return err
 	}
+	s.limits.Exists = s.gate.Exists
 	ctx, cancel := context.WithTimeout(ctx, catchUpTimeout)
 	defer cancel()
 	_, _ = cfg.Store.Sync(ctx), s.gate.Seed(ctx, s.db) // The jobs try again, and report.
@@ -138,7 +145,10 @@ func (s *Server) startGate(ctx context.Context) (err error) {
 
 // auditRetention goes on trying if the last retention is only in a ClickHouse that is away.
 func (s *Server) auditRetention() {
-	audit := func() bool { return s.gate.AuditSetting("retention", s.cfg.Retention.String()) }
+	audit := func() bool {
+		return s.gate.AuditSetting("retention", s.cfg.Retention.String()) && s.gate.AuditSetting("rollup_retention", s.cfg.RollupRetention.String()) &&
+			s.gate.AuditSetting("no_rollups", strconv.FormatBool(s.cfg.NoRollups)) && s.retention.keeper.AuditFile()
+	}
 	if audit() {
 		return
 	}

@@ -7,16 +7,12 @@ import (
 	"net"
 	"os"
 	"regexp"
-	"time"
 
 	"gitlab.com/gaugehouse/gaugehouse/collector"
 	"gitlab.com/gaugehouse/gaugehouse/internal/configfile"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/internal/yamlfile"
 )
-
-// maxRetention keeps the oldest accepted time within what nanoseconds can express.
-const maxRetention = 100 * 365 * 24 * time.Hour
 
 var flagName = regexp.MustCompile(`--([a-z][a-z-]*)`)
 
@@ -48,10 +44,7 @@ func (c *Config) atLineOf(name string, fault error) error {
 }
 
 func (c *Config) checkValues() error {
-	var faults []error
-	if retention := time.Duration(c.Retention); retention < time.Hour || retention > maxRetention {
-		faults = append(faults, fmt.Errorf("--retention is %s, and must be from 1h to 100y", c.Retention))
-	}
+	faults := c.checkRetention()
 	if c.HotWindow > 0 && c.HotMemory <= 0 {
 		faults = append(faults, errors.New("--hot-memory must be more than 0; --hot-window=0 turns the hot store off"))
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"gitlab.com/gaugehouse/gaugehouse/internal/lifecycle"
 	"gitlab.com/gaugehouse/gaugehouse/internal/server"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
@@ -137,14 +136,14 @@ func TestRetention(t *testing.T) {
 	}
 	h.operate(t, "flush")
 	horizon := epoch + 1500*second
-	require.NoError(t, lifecycle.Expire(t.Context(), db, schema.UnixNano(horizon).Milli()))
+	h.restart(t, func(cfg *server.Config) { cfg.Retention = model.Duration(time.Now().UnixNano() - horizon) })
+	h.expire(t)
 	for _, table := range schema.Tables {
 		days := selectRows(t, db, "SELECT DISTINCT toInt32(_partition_id) - {day:Int32} FROM "+table, object{"day": epoch / day})
 		assert.Subset(t, []string{"0"}, days, table)
 	}
 	assert.Equal(t, []string{"5"}, h.run(t, db, project, "select plain_points count()"), "the horizon's own day is kept")
 
-	h.restart(t, func(cfg *server.Config) { cfg.Retention = model.Duration(time.Now().UnixNano() - horizon) })
 	for command, want := range map[string]string{
 		"query increase x start:-3600":     "x{k=after} 2400:4; x{k=spans} 2400:0 2460:5",
 		"query increase x start:2400":      "x{k=spans} 2460:5",

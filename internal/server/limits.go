@@ -11,21 +11,27 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/adminapi"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/limits"
+	"gitlab.com/gaugehouse/gaugehouse/internal/retention"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
 func (s *Server) startLimits() error {
 	s.limits = limits.NewKeeper(s.cfg.Limits, s.registry)
+	s.retention.keeper = retention.NewKeeper(s.cfg.retention(), s.cfg.Retentions, s.cfg.NoRollups)
+	s.retention.fileIsBad = func() bool { return false }
 	// A pipe, as of --config <(…), can be read only once.
 	if info, err := os.Stat(s.cfg.File); s.cfg.File == "" || err == nil && !info.Mode().IsRegular() {
 		return nil
 	}
-	apply := func(f *configfile.File) { s.limits.Configure(f.Limits) }
+	apply := func(f *configfile.File) {
+		s.limits.Configure(f.Limits)
+		s.retention.keeper.Configure(f.Retentions)
+	}
 	reloader, err := configfile.NewReloader(s.cfg.File, FileFlags(), apply, s.logger, s.registry)
 	if err != nil {
 		return err
 	}
-	s.limits.Source = reloader
+	s.limits.Source, s.retention.fileIsBad = reloader, reloader.Failed
 	s.runJob(func(ctx context.Context) error {
 		reloader.Run(ctx)
 		return nil

@@ -43,8 +43,8 @@ type Config struct {
 	Limits Limits
 	// Estimate guesses the core time of a query that has not run lately.
 	Estimate func(Query) time.Duration
-	// Retention is the longest range that a query can read, whatever it asks for.
-	Retention time.Duration
+	// Retention is the longest range that a query can read of a project, whatever it asks for.
+	Retention func(schema.Project) time.Duration
 	Cores     int
 	// Memory is what running queries may hold before heavy ones wait, and the limit of one that has no other. It has a default.
 	Memory     int64
@@ -100,7 +100,11 @@ func (c *Controller) Enter(ctx context.Context, q Query) (context.Context, *Turn
 			return ctx, nil, err
 		}
 	}
-	q.Range = min(q.Range, c.Retention)
+	var kept time.Duration
+	for _, project := range q.Projects {
+		kept = max(kept, c.Retention(project))
+	}
+	q.Range = min(q.Range, kept)
 	t := &Turn{query: q, of: c, limits: c.Limits.ForQuery(q.Projects), id: rand.Uint64(), key: c.keyOf(&q)}
 	t.limits.Memory = cmp.Or(t.limits.Memory, limits.Bound{Value: c.Memory, Owner: "the server"})
 	if err := t.check(limits.QueryRange, t.limits.Range, int64(q.Range/time.Second)); err != nil {

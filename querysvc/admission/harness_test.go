@@ -31,7 +31,7 @@ func withRig(t *testing.T, test func(t *testing.T, r *rig)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		r := &rig{t: t, keeper: limits.NewKeeper(limits.Settings{}, nil)}
-		r.Controller = New(Config{Limits: r.keeper, Cores: 2, Memory: 1000, Retention: 30 * 24 * time.Hour, Estimate: func(q Query) time.Duration {
+		r.Controller = New(Config{Limits: r.keeper, Cores: 2, Memory: 1000, Retention: func(schema.Project) time.Duration { return 30 * 24 * time.Hour }, Estimate: func(q Query) time.Duration {
 			cost, _ := time.ParseDuration(q.Text)
 			return cost
 		}})

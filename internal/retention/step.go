@@ -1,0 +1,195 @@
+package retention
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/ClickHouse/ch-go/proto"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/coverage"
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+// inventory returns the projects that have anything of each day before one. It reads only small
+// tables: points have rows in metrics, which are the last to go.
+func inventory(ctx context.Context, db storage.Runner, before schema.Day) (map[schema.Day][]schema.Project, error) {
+	var (
+		names proto.ColStr
+		days  proto.ColInt32
+		held  = map[schema.Day][]schema.Project{}
+	)
+	err := storage.EachRow(ctx, db, storage.Statement{
+		SQL: `SELECT DISTINCT CAST(project AS String), day FROM (
+			SELECT project, day FROM metrics UNION ALL SELECT project, day FROM families UNION ALL SELECT project, day FROM rollup_days
+			UNION ALL SELECT project, toInt32(floor(hour / 24)) AS day FROM exemplars) WHERE day < {before:Int32}`,
+		Parameters: map[string]any{"before": before}, Settings: map[string]string{"max_threads": "1"},
+	}, func(i int) error {
+		project, err := schema.ParseProject(names.Row(i))
+		held[schema.Day(days[i])] = append(held[schema.Day(days[i])], project)
+		return err
+	}, &names, &days)
+	return held, err
+}
+
+// step frees one day, of all projects together.
+type step struct {
+	*Expirer
+	day schema.Day
+	// points are the projects that lose the day's points. Of those, rolled keep its rollups, and whole keep nothing.
+	points, rolled, whole []schema.Project
+	// isClosed says that no project can write to the day, so that a partition which has only expired rows stays so.
+	isClosed bool
+}
+
+func (s *step) run(ctx context.Context) error {
+	if len(s.points) == 0 {
+		return nil
+	}
+	if err := s.Ingester.Flush(ctx); err != nil {
+		return err
+	}
+	if err := s.finishRollups(ctx); err != nil {
+		return err
+	}
+	if err := s.freePoints(ctx); err != nil {
+		return err
+	}
+	return s.freeTheRest(ctx)
+}
+
+// finishRollups returns once the rollups are whole, and nothing could make them again from what is left of the points.
+func (s *step) finishRollups(ctx context.Context) error {
+	if len(s.rolled) == 0 {
+		return nil
+	}
+	for _, project := range s.rolled {
+		if err := s.Roller.Complete(ctx, project, s.day+1); err != nil {
+			return err
+		}
+	}
+	// Only what ClickHouse has of the book would be left after a crash.
+	if err := s.Book.Save(ctx); err != nil {
+		return err
+	}
+	for _, project := range s.rolled {
+		s.Keeper.changeOnDisk(project, func(d *onDisk) { d.Whole = max(d.Whole, s.day+1) })
+	}
+	return errors.Join(s.Keeper.store.Save(), s.Keeper.store.Sync(ctx))
+}
+
+func (s *step) freePoints(ctx context.Context) error {
+	var changes []coverage.Change
+	hours := schema.NewHours(schema.HourSpan{First: s.day.FirstHour(), End: (s.day + 1).FirstHour()})
+	for _, project := range s.points {
+		changes = append(changes, coverage.Change{Project: project, Hours: hours, Removes: true})
+	}
+	done, err := s.Book.Change(ctx, changes)
+	if err != nil {
+		return err
+	}
+	defer done()
+	if err := s.remove(ctx, s.points, schema.PointsTable, schema.DistributionsTable, schema.ExemplarsTable); err != nil {
+		return err
+	}
+	for _, project := range s.rolled {
+		s.Keeper.changeOnDisk(project, func(d *onDisk) { d.Freed = max(d.Freed, s.day+1) })
+	}
+	return nil
+}
+
+func (s *step) freeTheRest(ctx context.Context) error {
+	if len(s.whole) == 0 {
+		return nil
+	}
+	forget := func() error {
+		for _, project := range s.whole {
+			if err := s.Book.Forget(ctx, project, s.day+1); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	defer s.Book.Describe(s.whole...)
+	defer s.Ingester.ForgetMetadata()
+	for _, part := range []func() error{
+		forget,
+		func() error { return s.dropRollups(ctx) },
+		func() error { return s.Roller.Sweep(ctx) },
+		// The book lets go of a day only once it has been swept.
+		forget,
+		func() error {
+			return s.remove(ctx, s.whole, schema.RollupsTable, schema.SeriesTable, schema.ResourcesTable, schema.MetricsTable, schema.FamiliesTable)
+		},
+		func() error {
+			return s.alter(ctx, "DELETE WHERE day = {day:Int32} AND "+inProjects, schema.RollupDaysTable, s.whole)
+		},
+	} {
+		if err := part(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// dropRollups spares the sweep its work if the whole partition can go.
+func (s *step) dropRollups(ctx context.Context) error {
+	expired, others, err := s.look(ctx, schema.RollupsTable, s.whole)
+	if err != nil || !expired || others {
+		return err
+	}
+	return s.drop(ctx, schema.RollupsTable)
+}
+
+const inProjects = "project IN splitByChar(',', {projects:String})"
+
+func (s *step) remove(ctx context.Context, projects []schema.Project, tables ...string) error {
+	for _, table := range tables {
+		expired, others, err := s.look(ctx, table, projects)
+		switch {
+		case err != nil || !expired:
+		case s.isClosed && !others:
+			err = s.drop(ctx, table)
+		default:
+			s.removed.WithLabelValues("delete").Inc()
+			err = s.alter(ctx, "DELETE IN PARTITION ID {day:String} WHERE "+inProjects, table, projects)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *step) drop(ctx context.Context, table string) error {
+	s.removed.WithLabelValues("drop").Inc()
+	return s.alter(ctx, "DROP PARTITION ID {day:String}", table, nil)
+}
+
+// look reports whether the day's partition has rows of some projects, and of others.
+func (s *step) look(ctx context.Context, table string, projects []schema.Project) (expired, others bool, err error) {
+	const from = " FROM {table:Identifier} WHERE _partition_id = {day:String} AND "
+	var isExpired proto.ColUInt8
+	sql := "(SELECT toUInt8(1)" + from + inProjects + " LIMIT 1) UNION ALL (SELECT toUInt8(0)" + from + "NOT (" + inProjects + ") LIMIT 1)"
+	err = storage.EachRow(ctx, s.ClickHouse, s.statement(sql, table, projects), func(i int) error {
+		expired, others = expired || isExpired[i] == 1, others || isExpired[i] == 0
+		return nil
+	}, &isExpired)
+	return expired, others, err
+}
+
+func (s *step) alter(ctx context.Context, how, table string, projects []schema.Project) error {
+	return s.ClickHouse.Run(ctx, s.statement("ALTER TABLE {table:Identifier} "+how, table, projects), nil, nil)
+}
+
+func (s *step) statement(sql, table string, projects []schema.Project) storage.Statement {
+	names := make([]string, len(projects))
+	for i, project := range projects {
+		names[i] = project.String()
+	}
+	return storage.Statement{
+		SQL: sql, Parameters: map[string]any{"table": table, "day": s.day, "projects": strings.Join(names, ",")},
+		Settings: map[string]string{"mutations_sync": "2", "max_partition_size_to_drop": "0"},
+	}
+}
