@@ -12,7 +12,6 @@ import (
 
 	"github.com/prometheus/common/model"
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/server"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
