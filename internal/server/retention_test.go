@@ -143,6 +143,13 @@ func TestRollupsOutlivePoints(t *testing.T) {
 	d := dice{Rand: rand.New(rand.NewPCG(*seed, 7)), dense: true}
 	l := &longTerm{house: h, dice: d}
 	all := slices.Concat(d.history(), d.histogramHistory())
+	// The history's own exponential histograms are so irregular that Prometheus's engine gets them, and it reads points.
+	native := &series{kind: exponential, name: "native"}
+	for n := int64(1); n < 200; n++ {
+		all = append(all, point{series: native, start: epoch, time: epoch + n*7*minute, value: n + n*n, fields: object{
+			"sum": 3 * n * n, "scale": 1, "positive": object{"offset": 2, "bucketCounts": []int64{n, n * n}},
+		}})
+	}
 	isLate := func(p point) bool { return p.time/hour%5 == 0 && p.time/second%3 == 0 }
 	l.add(t, slices.DeleteFunc(slices.Clone(all), isLate))
 	h.operate(t, "rollup")
@@ -151,7 +158,7 @@ func TestRollupsOutlivePoints(t *testing.T) {
 	var queries []query
 	histograms := []filter{{nameKey, "re", "p[he]"}}
 	for i, function := range []string{"increase", "rate", "avg", "sum", "min", "max", "count", "last", "p90", "heatmap"} {
-		q := query{function: function, filters: []filter{everything}, start: []int64{-86400, 86400}[i%2], end: 3 * 86400, step: []int64{3600, 6 * 3600, 86400}[i%3]}
+		q := query{function: function, filters: []filter{{nameKey, "re", "[^n].*"}}, start: []int64{-86400, 86400}[i%2], end: 3 * 86400, step: []int64{3600, 6 * 3600, 86400}[i%3]}
 		if function == "p90" || function == "heatmap" {
 			q.filters = histograms
 		}
@@ -166,9 +173,10 @@ func TestRollupsOutlivePoints(t *testing.T) {
 	before := map[string]map[string]string{}
 	for _, expression := range []string{
 		"g", "u", "ph_bucket", "rate(c_total[1h])", "increase(cmixed_total[6h])", "avg_over_time(g[1h])", "max_over_time(u[1d])", "increase(s_count[2h])",
-		"histogram_quantile(0.9, rate(ph_bucket[2h]))", "increase(h_bucket[1h])", "histogram_quantile(0.9, increase(pe[3h]))",
+		"histogram_quantile(0.9, rate(ph_bucket[2h]))", "increase(h_bucket[1h])", "histogram_quantile(0.9, increase(native[3h]))",
 	} {
 		before[expression] = h.promValues(t, longProject, rangeOf(expression))
+		require.NotEmpty(t, before[expression], expression)
 	}
 
 	h.retain(t, longProject, `"retention":"1d","rollupRetention":"1y"`)
