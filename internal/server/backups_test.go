@@ -2,11 +2,16 @@ package server_test
 
 import (
 	"encoding/json"
+	"fmt"
+	"maps"
 	"math/rand/v2"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -111,6 +116,45 @@ func TestAnswersDoNotMoveAcrossARestore(t *testing.T) {
 	l.house = l.restored(t, name)
 	l.check(t, "restored")
 	assert.Positive(t, l.rowsFrom(t, "rollups"))
+}
+
+func TestABackupWhileLatePointsAreFlushed(t *testing.T) {
+	const project, hours = "backed/up", 72
+	h := start(t, withBackups(t))
+	var points []point
+	for n := range int64(hours) {
+		points = append(points, gaugeAt("x", n*3600+60, 1))
+	}
+	h.write(t, project, points...)
+	h.operate(t, "rollup")
+	// Each is a new series in an hour that has rollups, so it counts only if its metadata and that hour's mark came with it.
+	var acknowledged atomic.Int64
+	var done atomic.Bool
+	var writing sync.WaitGroup
+	writing.Go(func() {
+		for n := int64(0); !done.Load(); n++ {
+			h.write(t, project, gaugeAt("x", n%hours*3600+60, 1, attribute{"n", fmt.Sprint(n)}))
+			acknowledged.Add(1)
+			h.operate(t, "flush")
+		}
+	})
+	stop := func() {
+		done.Store(true)
+		writing.Wait()
+	}
+	defer stop()
+	require.Eventually(t, func() bool { return acknowledged.Load() > 2 }, time.Minute, time.Millisecond)
+	least := hours + acknowledged.Load()
+	name := h.backUp(t).Name
+	stop()
+
+	twin := h.restored(t, name, func(cfg *server.Config) { cfg.NoRollups = true })
+	stored := selectRows(t, twin.connect(t), fmt.Sprintf("SELECT sum(length(times)) AS n FROM points HAVING n >= %d", least), nil)
+	require.Len(t, stored, 1, "it has all that was acknowledged")
+	counted := twin.promValues(t, project, url.Values{
+		"query": {"sum(count_over_time(x[3d]))"}, "start": {fmt.Sprint((epoch + 3*day) / second)}, "end": {fmt.Sprint((epoch + 3*day) / second)}, "step": {"1h"},
+	})
+	assert.Equal(t, stored, slices.Collect(maps.Values(counted)))
 }
 
 func TestARestoreBringsBackControlStateAndUnknownTables(t *testing.T) {

@@ -137,7 +137,8 @@ func (r *Remote) exchange(request *http.Request) (*http.Response, error) {
 	}
 	reply, err := r.transport.RoundTrip(request)
 	if err != nil {
-		if ctx.Err() == nil {
+		// Other failures cost no time, and may be one connection's alone.
+		if timeout, is := errors.AsType[net.Error](err); is && timeout.Timeout() && ctx.Err() == nil {
 			r.outage.Store(&outage{err, time.Now().Add(rest)})
 		}
 		return nil, err
