@@ -53,6 +53,7 @@ func TestOutsideKillsDuringAMove(t *testing.T) {
 	require.Contains(t, refusal(t, s.dataDir), "--tier-url")
 
 	s = serve(t, s.dataDir, append(flags, "--retention", "1d")...)
+	succeed(t, "retention", "expire", "--url", s.http)
 	waitFor(t, "an empty bucket, with nothing left of the moves that were killed", func() bool {
 		kept, _ := os.ReadDir(filepath.Join(s.dataDir, "clickhouse", "bucket", "kept"))
 		return s3.Objects(t, "a") == 0 && len(kept) == 0

@@ -90,7 +90,7 @@ func TestOutsideTheBucketIsDown(t *testing.T) {
 	recent := query{function: "count", filters: []filter{named("x")}, start: now/60*60 - 3*3600, end: now, step: 60}
 	requireOutage := func() {
 		t.Helper()
-		reply := post(t, h.Addresses().HTTP+"/query/"+project+"/metrics", []byte(fine.body()))
+		reply := post(t, h.Addresses().HTTP+"/query/"+project+"/metrics", fine.body())
 		assert.Equal(t, http.StatusServiceUnavailable, reply.status)
 		assert.Contains(t, reply.body, "object store")
 		t.Log(reply.body)
@@ -144,6 +144,7 @@ func TestOutsideTheBucketIsDown(t *testing.T) {
 	}))
 
 	h.restart(t, func(cfg *server.Config) { cfg.Retention = model.Duration(2 * day) })
+	require.Equal(t, http.StatusNoContent, h.administer(t, rootSecret, http.MethodPost, "/retention/expire", "").status)
 	assert.EventuallyWithT(t, func(c *assert.CollectT) { assert.Zero(c, s3.Objects(c, "a")) }, 2*time.Minute, 100*time.Millisecond, "expiry frees the objects")
 	h.restart(t, untiered)
 }

@@ -89,7 +89,7 @@ func TestMigrationsRunTwiceAndRefuseNewerData(t *testing.T) {
 func TestEveryTableSyncsItsInsertsAndMerges(t *testing.T) {
 	require.Zero(t, count(t, migrated(t, chtest.DSN(t)), `SELECT count() FROM system.tables
 		WHERE database = currentDatabase() AND endsWith(engine, 'MergeTree') AND name != 'schema_versions' AND NOT
-			hasAll(splitByString(', ', engine_full), ['fsync_after_insert = 1', 'fsync_part_directory = 1', 'min_rows_to_fsync_after_merge = 1'])`))
+			hasAll(splitByRegexp(', | SETTINGS ', engine_full), ['fsync_after_insert = 1', 'fsync_part_directory = 1', 'min_rows_to_fsync_after_merge = 1'])`))
 }
 
 func TestCancellingStopsTheStatementInClickHouse(t *testing.T) {
