@@ -15,6 +15,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/admission"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/answer"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/insights/usage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/search"
 )
 
@@ -63,7 +64,9 @@ func (s *Service) search(ctx context.Context, request *search.Context, isRule bo
 		return err
 	}
 	defer turn.Leave()
-	a, err := answer.Compute(ctx, &execute.Runner{Source: s.source(turn), Request: request})
+	runner := &execute.Runner{Source: s.source(turn), Request: request}
+	runner.Usage = usage.Reader{Recorder: s.Usage, IsRule: isRule}
+	a, err := answer.Compute(ctx, runner)
 	if err == nil {
 		use(a)
 	}

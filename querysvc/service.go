@@ -23,6 +23,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/admission"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/archive"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/insights/usage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/promapi"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/promstore"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
@@ -48,6 +49,7 @@ type Config struct {
 	Retention  func(schema.Project) time.Duration
 	Horizons   func(schema.Project, time.Time) schema.Horizons
 	Book       *coverage.Book
+	Usage      *usage.Recorder
 	// CacheBytes is the budget of the series cache, and 0 for none.
 	CacheBytes int64
 	Logger     *slog.Logger
@@ -119,6 +121,7 @@ func (s *Service) openStore(ctx context.Context, q admission.Query) (context.Con
 		return ctx, nil, err
 	}
 	store := &promstore.Store{Source: s.source(turn), Sets: &s.sets}
+	store.Usage = usage.Reader{Recorder: s.Usage, IsRule: q.IsRule}
 	if q.Across {
 		store.Across(q.Projects)
 	} else {

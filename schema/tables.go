@@ -10,12 +10,13 @@ const (
 	DistributionsTable = "distributions"
 	ExemplarsTable     = "exemplars"
 	RollupsTable       = "rollups"
+	UsageTable         = "metric_usage"
 	// RollupDaysTable says which rollups count. It is not one of Tables.
 	RollupDaysTable = "rollup_days"
 )
 
 // Tables lists points before the metadata that must outlive them.
-var Tables = [...]string{PointsTable, DistributionsTable, ExemplarsTable, RollupsTable, SeriesTable, ResourcesTable, MetricsTable, FamiliesTable}
+var Tables = [...]string{PointsTable, DistributionsTable, ExemplarsTable, RollupsTable, UsageTable, SeriesTable, ResourcesTable, MetricsTable, FamiliesTable}
 
 // PointTables are those whose old days move to the object store, and which a backup captures first.
 var PointTables = [...]string{PointsTable, DistributionsTable, ExemplarsTable}

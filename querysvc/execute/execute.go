@@ -151,6 +151,7 @@ func (r *Runner) runIn(ctx context.Context, planner *plan.Planner) (*execution, 
 	if err != nil {
 		return nil, err
 	}
+	e.noteUse()
 	for _, warning := range e.warnings {
 		r.Warn("%s", warning)
 	}

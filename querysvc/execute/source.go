@@ -10,6 +10,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/admission"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/archive"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/insights/usage"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -34,6 +35,8 @@ type Source struct {
 	Coarse *atomic.Bool
 	// Turn counts what is read against the limits. It may be nil.
 	Turn *admission.Turn
+	// Usage records the metrics whose points are asked for.
+	Usage usage.Reader
 
 	synced map[schema.Project]schema.UnixMilli
 }

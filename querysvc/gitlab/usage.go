@@ -9,22 +9,12 @@ import (
 
 	"github.com/ClickHouse/ch-go/proto"
 
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/insights"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
 // maxSifted is the most of one day and table among which twins are sought. It bounds the time and ClickHouse's memory.
 const maxSifted = 2_000_000
-
-// costs has about what each thing takes on disk. The sizes of ClickHouse's parts would tell of other projects.
-var costs = []struct {
-	table         string
-	points, bytes int64
-}{
-	{schema.PointsTable, 1, 1},
-	{schema.DistributionsTable, 1, 8},
-	{schema.ExemplarsTable, 0, 32},
-	{schema.SeriesTable, 0, 8},
-}
 
 type usage struct {
 	// Each has one month, by its number.
@@ -57,14 +47,14 @@ func (s *Store) Usage(ctx context.Context, parameters url.Values) (any, error) {
 	}
 	first, last := firstOf(month), firstOf(month+1)-1
 	points, bytes := map[schema.Day]int64{}, map[schema.Day]int64{}
-	for _, cost := range costs {
-		counts, err := s.count(ctx, cost.table, first, last)
+	for _, cost := range insights.Costs {
+		counts, err := s.count(ctx, cost.Table, first, last)
 		if err != nil {
 			return nil, err
 		}
 		for day, count := range counts {
-			points[day] += cost.points * count
-			bytes[day] += cost.bytes * count
+			points[day] += cost.Points * count
+			bytes[day] += cost.Bytes * count
 		}
 	}
 	return usage{map[int]amounts{month: daily(first, last, points, "")}, map[int]amounts{month: daily(first, last, bytes, "bytes")}}, nil

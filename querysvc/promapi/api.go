@@ -68,7 +68,7 @@ func (a *API) Route(router chi.Router) {
 		"/query": a.query, "/query_range": a.queryRange, "/query_exemplars": a.exemplars,
 		"/series": a.series, "/labels": a.labelNames, "/label/{name}/values": a.labelValues, "/metadata": a.metadata,
 		"/status/buildinfo": constant(map[string]string{"version": prometheusVersion, "application": "Gaugehouse"}),
-		"/rules":            a.rules, "/alerts": a.alerts,
+		"/rules":            a.rules, "/alerts": a.alerts, "/status/tsdb": a.tsdbStatus,
 	} {
 		router.Get(path, a.serve(answer))
 		router.Post(path, a.serve(answer))

@@ -64,6 +64,7 @@ func (a *API) evaluate(c *call, start, end time.Time, step time.Duration) (any, 
 	if err != nil {
 		return nil, err
 	}
+	store.Usage.Grouped = prepared.Grouped()
 	result, err := prepared.Run(c.ctx, store)
 	if err != nil {
 		return nil, err

@@ -34,6 +34,7 @@ func (r *Range) selection(ctx context.Context, sel *selector, of named) (*Select
 	if err != nil {
 		return nil, err
 	}
+	r.noteUse(sel, of, found.all)
 	names, _ := of.names()
 	s := &Selection{Range: r, selector: sel, streams: found, MayClash: len(found.mayRepeat) > 0 || names > 1}
 	if len(found.mayRepeat) > 0 {

@@ -1,0 +1,65 @@
+package querysvc
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/go-chi/chi/v5"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
+	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/adminapi"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/admission"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/insights"
+)
+
+// RouteInsights adds the reports. since tells when the recording of usage began.
+func (s *Service) RouteInsights(router chi.Router, since func() time.Time) {
+	router = router.With(s.Gate.Guard(gatekeeper.Rule{Need: gatekeeper.Read, Scopes: projectParameter, Refuse: adminapi.Refuse}))
+	router.Get(adminapi.Prefix+"/insights/metrics", serveInsight(s, since, (*insights.Survey).Metrics))
+	router.Get(adminapi.Prefix+"/insights/labels", serveInsight(s, since, (*insights.Survey).Labels))
+	router.Get(adminapi.Prefix+"/insights/unused", serveInsight(s, since, (*insights.Survey).Unused))
+}
+
+func projectParameter(r *http.Request) ([]gatekeeper.Scope, error) {
+	named := r.URL.Query().Get("project")
+	if named == "" {
+		return nil, nil
+	}
+	var scope gatekeeper.Scope
+	err := scope.UnmarshalText([]byte(named))
+	return []gatekeeper.Scope{scope}, err
+}
+
+func serveInsight[R any](s *Service, since func() time.Time, report func(*insights.Survey, context.Context) (R, error)) http.HandlerFunc {
+	survey := func(ctx context.Context, r *http.Request) (any, error) {
+		request, err := insights.ParseRequest(r.URL.RawQuery, time.Now())
+		if err != nil {
+			return nil, err
+		}
+		query := admission.Query{Grant: gatekeeper.GrantOf(ctx), API: "insights", Text: r.URL.RequestURI()}
+		ctx, turn, err := s.admission.Enter(ctx, query)
+		if err != nil {
+			return nil, err
+		}
+		defer turn.Leave()
+		answer, err := report(&insights.Survey{Source: s.source(turn), Request: request, Project: query.Project(), Uses: s.Usage, RecordingSince: since()}, ctx)
+		return answer, turn.Explain(err)
+	}
+	return func(w http.ResponseWriter, r *http.Request) {
+		adminapi.Serve(func(r *http.Request) (int, any, error) {
+			ctx, cancel := context.WithTimeoutCause(r.Context(), queryTimeout, errTimeout)
+			defer cancel()
+			answer, err := survey(ctx, r)
+			// A client that stops reading must not hold the report for ever.
+			_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(queryTimeout))
+			if _, isRefusal := errors.AsType[*gatekeeper.Refusal](err); err == nil || isRefusal {
+				return http.StatusOK, answer, err
+			}
+			refusal := s.refusal(ctx, gatekeeper.GrantOf(ctx), err)
+			admission.SetRetryAfter(w.Header(), refusal.RetryAfter)
+			return 0, nil, refusal
+		})(w, r)
+	}
+}
