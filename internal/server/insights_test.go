@@ -96,7 +96,7 @@ func TestInsightsCountMetricsAndLabels(t *testing.T) {
 	every("queue", "c", aDay+7200, 15, 20)
 	every("queue", "c", aDay+7200, 15, 20, attribute{"zone", "us"})
 	every("slow", "b", aDay, 3*3600, 3)
-	all = append(all, latencyAt("latency", epoch+day, attribute{"route", "/"}).withTrace(1, oneTrace))
+	all = append(all, latencyAt("latency", epoch+day, attribute{"route", "/"}).withTrace(aDay, oneTrace))
 	h.write(t, project, all...)
 	h.write(t, "shop/other", gaugeAt("queue", aDay, 1, attribute{"secret", "x"}))
 
