@@ -23,7 +23,7 @@ func init() {
 	rows := map[string]probe{}
 	for _, report := range []string{"metrics", "labels", "unused"} {
 		rows["GET "+adminapi.Prefix+"/insights/"+report] = probe{
-			need: gatekeeper.Read, shows: report == "labels", parameters: "project={group}/{project}&" + onDay(0),
+			need: gatekeeper.Read, shows: report == "labels", parameters: onDay(0),
 		}
 	}
 	for _, method := range []string{"GET ", "POST "} {
@@ -233,4 +233,13 @@ func TestTSDBStatus(t *testing.T) {
 			assert.Equal(t, http.StatusBadRequest, h.call(t, project, "status/tsdb", url.Values{"limit": {limit}}).status)
 		}
 	})
+}
+
+func TestInsightsTakeOnlyAProjectOfTheToken(t *testing.T) {
+	h := start(t, withAdminToken(t))
+	reader := h.mint(t, "reader", "read", "shop/web")
+	h.mint(t, "other", "read", "shop/api")
+	for project, want := range map[string]int{"": http.StatusOK, "shop/web": http.StatusOK, "shop/api": http.StatusForbidden} {
+		assert.Equal(t, want, h.administer(t, reader.Secret, http.MethodGet, "/insights/metrics?project="+project, "").status, project)
+	}
 }
