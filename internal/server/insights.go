@@ -14,7 +14,7 @@ import (
 // The control state that says since when every use of a metric has been recorded.
 const (
 	usageKind     control.Kind = "usage"
-	usageSinceKey              = "since"
+	usageSinceKey string       = "since"
 )
 
 // usageGrace is how long a stop waits for ClickHouse to take the last uses.
