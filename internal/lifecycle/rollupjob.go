@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -227,6 +228,12 @@ func (s *scanner) endDays(ctx context.Context) error {
 	return nil
 }
 
+// dayPart is some hours of a stored row.
+type dayPart struct {
+	span  schema.HourSpan
+	cells []byte
+}
+
 // rewrite makes one row for each series from those that count. dropped may be nil.
 func (r *Roller) rewrite(ctx context.Context, w coverage.Work, dropped func(schema.SeriesID) schema.DayMask) error {
 	return r.run(ctx, w, true, func(j *rollupJob) error {
@@ -238,12 +245,23 @@ func (r *Roller) rewrite(ctx context.Context, w coverage.Work, dropped func(sche
 			owners  *coverage.Owners
 			id      schema.SeriesID
 			day     = &rollup.Day{}
+			parts   []dayPart
 		)
-		// Later jobs mostly have later hours.
+		// A late point's job has hours between another's, and cells must be in order of time.
+		finish := func() error {
+			slices.SortStableFunc(parts, func(a, b dayPart) int { return cmp.Compare(a.span.First, b.span.First) })
+			for _, part := range parts {
+				if err := decoder.Copy(day, part.cells, schema.Hours{part.span}.Of(j.Day)); err != nil {
+					return err
+				}
+			}
+			parts = parts[:0]
+			return j.write(ctx, project, id, day)
+		}
 		sql := fmt.Sprintf("SELECT %s, job, cells FROM rollups WHERE project IN projects AND day = %d ORDER BY project, metric_id, resource_id, attributes_id, job", keySQL, j.Day)
 		err := j.each(ctx, sql, func(i int) error {
 			if next, isNewProject := j.key.series(i), string(j.key.project.RowBytes(i)) != project; isNewProject || next != id {
-				if err := j.write(ctx, project, id, day); err != nil {
+				if err := finish(); err != nil {
 					return err
 				}
 				if id, day = next, (&rollup.Day{Day: j.Day, Type: j.types[next.Metric]}); isNewProject {
@@ -259,11 +277,15 @@ func (r *Roller) rewrite(ctx context.Context, w coverage.Work, dropped func(sche
 			if hours == 0 || day.Type == 0 {
 				return nil // Without its metric's row, no read can reach it.
 			}
-			return decoder.Copy(day, cells.RowBytes(i), hours)
+			row := slices.Clone(cells.RowBytes(i))
+			for _, span := range hours.AppendSpans(nil, j.Day) {
+				parts = append(parts, dayPart{span, row})
+			}
+			return nil
 		}, j.key.results(&job, &cells)...)
 		if err != nil {
 			return err
 		}
-		return j.write(ctx, project, id, day)
+		return finish()
 	})
 }
