@@ -142,7 +142,7 @@ func (s *scene) call(t *testing.T, r route, secret, target string) response {
 		"{namespace}/{group}", "n/g", "{namespace}", "n", "{name}", "k", "{id}", s.spare.ID, "/*", "/",
 		"{group}", group, "{ns}", group, "{project}", project, "{p}", project).Replace
 	headers := append([]string{"X-Scope-OrgID", target, "X-GitLab-Namespace-id", group, "X-GitLab-Project-id", project}, r.headers...)
-	return send(t, r.method, r.address+fill(r.pattern)+"?"+r.parameters, []byte(fill(r.body)), bearing(secret, headers...)...)
+	return send(t, r.method, r.address+fill(r.pattern)+"?"+fill(r.parameters), []byte(fill(r.body)), bearing(secret, headers...)...)
 }
 
 // succeeds shows that a probe is real.

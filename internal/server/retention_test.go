@@ -27,7 +27,7 @@ func init() {
 	moreProbes = append(moreProbes, map[string]probe{
 		"GET " + path:              {need: gatekeeper.Read, own: true},
 		"PUT " + path:              {need: gatekeeper.Admin, body: `{"scope":"{group}/{project}","retention":"30d"}`},
-		"DELETE " + path:           {need: gatekeeper.Admin, parameters: "scope=7/42"},
+		"DELETE " + path:           {need: gatekeeper.Admin, parameters: "scope={group}/{project}"},
 		"POST " + path + "/expire": {need: gatekeeper.Admin, server: true},
 	})
 }
