@@ -10,14 +10,14 @@ import (
 
 const day = 24 * time.Hour
 
-func days(points, rollups time.Duration) Policy {
-	return Policy{model.Duration(points * day), model.Duration(rollups * day)}
+func days(points, rollups int) Policy {
+	return Policy{model.Duration(time.Duration(points) * day), model.Duration(time.Duration(rollups) * day)}
 }
 
 func TestAShorteningWaitsForTheGracePeriod(t *testing.T) {
 	state := onDisk{Kept: days(30, 30)}
 	for i, c := range []struct {
-		hours        time.Duration
+		hours        int
 		policy, kept Policy
 	}{
 		{0, days(7, 90), days(30, 90)}, {23, days(7, 90), days(30, 90)},
@@ -25,7 +25,7 @@ func TestAShorteningWaitsForTheGracePeriod(t *testing.T) {
 		{48, days(30, 90), days(30, 90)},
 		{49, days(1, 90), days(30, 90)}, {73, days(1, 90), days(1, 90)},
 	} {
-		state.follow(c.policy, c.hours*time.Hour)
+		state.follow(c.policy, time.Duration(c.hours)*time.Hour)
 		assert.Equal(t, c.kept, state.Kept, i)
 	}
 }
