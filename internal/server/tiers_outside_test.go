@@ -3,6 +3,7 @@
 package server_test
 
 import (
+	"fmt"
 	"io/fs"
 	"math/rand/v2"
 	"net/http"
@@ -157,11 +158,14 @@ func TestOutsideAPolicyOfAnExternalClickHouse(t *testing.T) {
 	require.NoError(t, err)
 	credentials, err := bucket.Credentials(s3.CredentialsFile)
 	require.NoError(t, err)
-	external, err := embedded.Start(t.Context(), embedded.Config{Dir: t.TempDir(), Library: chtest.Library(t), Bucket: bucket.NewRemote(folder, "", credentials)})
+	backups := chtest.BackupDir(t)
+	external, err := embedded.Start(t.Context(), embedded.Config{
+		Dir: t.TempDir(), Library: chtest.Library(t), Bucket: bucket.NewRemote(folder, "", credentials), BackupDir: backups,
+	})
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = external.Close() })
 	h := start(t, func(cfg *server.Config) {
-		cfg.ClickHouse, cfg.TierPolicy, cfg.NoRollups = external.DSN(), embedded.Policy, true
+		cfg.ClickHouse, cfg.TierPolicy, cfg.NoRollups, cfg.BackupDir = external.DSN(), embedded.Policy, true, backups
 	})
 	db := h.connect(t)
 	run := func(sql string) {
@@ -187,7 +191,22 @@ func TestOutsideAPolicyOfAnExternalClickHouse(t *testing.T) {
 	assert.Equal(t, before, selectRows(t, db, checksum, nil))
 
 	run("ALTER TABLE points MODIFY SETTING old_parts_lifetime = 0") // Otherwise 8 minutes.
+	h.backUp(t)
 	run("DELETE FROM points WHERE project = 'big/a' AND metric_id > 10")
+	masked := selectRows(t, db, checksum, nil)
+	require.NotEqual(t, before, masked)
+	twin := h.restored(t, h.backUp(t).Name, untiered).connect(t)
+	assert.Equal(t, masked, selectRows(t, twin, checksum, nil), "rows that are hidden and not yet removed stay hidden")
+	assert.Equal(t, []string{"1"}, selectRows(t, twin, "SELECT sum(has_lightweight_delete) FROM system.parts WHERE database = currentDatabase() AND active", nil))
+	assert.Equal(t, masked, selectRows(t, db, checksum, nil), "dropping a snapshot takes no object that is in use")
+
+	// A delete from a local day renames the parts of all days.
+	h.write(t, project, gaugeAt("x", (time.Now().UnixNano()-epoch)/second, 1))
+	h.operate(t, "flush")
+	s3.Down.Store(true)
+	run(fmt.Sprintf("DELETE FROM points IN PARTITION ID '%d' WHERE 1", time.Now().UnixNano()/day))
+	s3.Down.Store(false)
+
 	run("ALTER TABLE points APPLY DELETED MASK")
 	run("ALTER TABLE points DELETE WHERE 1")
 	assert.EventuallyWithT(t, func(c *assert.CollectT) { assert.Zero(c, s3.Objects(c, "b")) }, 3*time.Minute, 200*time.Millisecond, "deletes free the objects")
