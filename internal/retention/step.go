@@ -13,7 +13,8 @@ import (
 )
 
 // inventory returns the projects that have anything of each day before one. It reads only small
-// tables: points have rows in metrics, which are the last to go.
+// tables: points have rows in metrics, which are the last to go. A day in the object store is
+// searched for projects that have only exemplars once its other projects have gone.
 func inventory(ctx context.Context, db storage.Runner, before schema.Day) (map[schema.Day][]schema.Project, error) {
 	var (
 		names proto.ColStr
@@ -23,7 +24,10 @@ func inventory(ctx context.Context, db storage.Runner, before schema.Day) (map[s
 	err := storage.EachRow(ctx, db, storage.Statement{
 		SQL: `SELECT DISTINCT CAST(project AS String), day FROM (
 			SELECT project, day FROM metrics UNION ALL SELECT project, day FROM families UNION ALL SELECT project, day FROM rollup_days
-			UNION ALL SELECT project, toInt32(floor(hour / 24)) AS day FROM exemplars) WHERE day < {before:Int32}`,
+			UNION ALL SELECT project, toInt32(floor(hour / 24)) AS day FROM exemplars WHERE _partition_id NOT IN (
+				SELECT partition_id FROM system.parts WHERE database = currentDatabase() AND table = 'exemplars' AND active
+				AND disk_name IN (SELECT name FROM system.disks WHERE is_remote) AND toInt32(partition_id) IN (SELECT day FROM metrics))
+			) WHERE day < {before:Int32}`,
 		Parameters: map[string]any{"before": before}, Settings: map[string]string{"max_threads": "1"},
 	}, func(i int) error {
 		project, err := schema.ParseProject(names.Row(i))
