@@ -28,6 +28,9 @@ func (s *Service) RunHot(ctx context.Context, db storage.Runner, logger *slog.Lo
 	for delay := minRetryDelay; ; delay = min(2*delay, maxRetryDelay) {
 		err := s.backlog.await(ctx, s.recovered)
 		if err == nil {
+			err = s.deletes.Load(ctx)
+		}
+		if err == nil {
 			err = s.hot.Refill(ctx, db)
 		}
 		if err == nil {

@@ -44,6 +44,13 @@ func (s *Service) Appendable(project schema.Project) Appendable { return Appenda
 func (a Appendable) AppenderV2(context.Context) promstorage.AppenderV2 {
 	s := a.service
 	return remotewrite.NewAppender(s.target(a.project), func(header entry.Header, encoded []byte, keys []entry.SeriesKey) error {
+		fence := s.fenceOf(a.project)
+		fence.RLock()
+		defer fence.RUnlock()
+		// A delete may have come since the appender began.
+		if generation := s.deletes.Generation(a.project); generation != header.Generation {
+			encoded, header = entry.Restamp(encoded, header, generation)
+		}
 		admitted, err := s.admit(header, encoded, keys)
 		if err != nil {
 			return err

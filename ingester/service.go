@@ -4,6 +4,7 @@
 package ingester
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -40,7 +41,9 @@ type Config struct {
 	Dir        string
 	ClickHouse Inserter
 	// Book hears of each insert. It may be nil.
-	Book      *coverage.Book
+	Book *coverage.Book
+	// Deletes may be nil, for none.
+	Deletes   Deletes
 	Retention time.Duration
 	// Horizons, if set, gives each project its own retention.
 	Horizons func(schema.Project, time.Time) schema.Horizons
@@ -63,6 +66,8 @@ type Service struct {
 	remote    *decoders[*remotewrite.Decoder]
 	limits    *limits.Keeper
 	book      *coverage.Book
+	deletes   Deletes
+	fences    sync.Map // of schema.Project to *sync.RWMutex
 	active    *active.Tracker
 	buffer    *buffer.Buffer
 	backlog   *backlog
@@ -87,6 +92,7 @@ func Open(cfg Config) (*Service, error) {
 		remote:    newDecoders(func() *remotewrite.Decoder { return remotewrite.NewDecoder(replicas) }),
 		limits:    cfg.Limits,
 		book:      cfg.Book,
+		deletes:   cmp.Or[Deletes](cfg.Deletes, noDeletes{}),
 		backlog:   newBacklog(cfg.BufferBytes),
 	}
 	var err error
@@ -150,13 +156,21 @@ func (s *Service) requeue(ticket buffer.Ticket, entry []byte) error {
 // Sync returns once all that was acknowledged to a project, of the time up to
 // through, has left the buffer. Callers share flushes.
 func (s *Service) Sync(ctx context.Context, project schema.Project, through schema.UnixMilli) error {
-	return s.backlog.await(ctx, s.backlog.lastOf(project, through))
+	if err := s.backlog.await(ctx, s.backlog.lastOf(project, through)); err != nil {
+		return err
+	}
+	if through >= schema.QueryLimit { // A read of metadata has no range to check.
+		if err := s.deletes.Check(project, -schema.QueryLimit, through); err != nil {
+			return err
+		}
+	}
+	return s.deletes.Load(ctx)
 }
 
 // CheckWhole fails if some of a project's points of (from, to] left the buffer
-// but could not be inserted.
+// but could not be inserted, or wait for a delete that was cut short.
 func (s *Service) CheckWhole(project schema.Project, from, to schema.UnixMilli) error {
-	return s.aside.check(project, from, to)
+	return cmp.Or(s.aside.check(project, from, to), s.deletes.Check(project, from, to))
 }
 
 // Flush returns once all that was acknowledged has left the buffer.

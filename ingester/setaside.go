@@ -84,6 +84,30 @@ func (s *setAside) add(ticket buffer.Ticket, refused []byte) (string, error) {
 	return path, nil
 }
 
+// rewrite replaces the entry of a file by what is left of it, which may be nothing.
+func (s *setAside) rewrite(path string, drops Drops) error {
+	// The file is removed once its replacement is on disk, and the same content would have the same name.
+	err := requeueFile(path, func(ticket buffer.Ticket, whole []byte) error {
+		rest, header, _, err := entry.Drop(nil, whole, drops)
+		if err != nil || header.Points == 0 {
+			return err
+		}
+		ticket.Header, ticket.Size = header, int64(len(rest))
+		replacement, err := s.add(ticket, rest)
+		if replacement == path {
+			return errUnchanged
+		}
+		return err
+	})
+	// No start can insert a corrupt entry either.
+	if errors.Is(err, errUnchanged) || errors.Is(err, entry.ErrCorrupt) {
+		return nil
+	}
+	return errors.Join(err, durable.SyncDir(s.dir))
+}
+
+var errUnchanged = errors.New("nothing was dropped")
+
 // current forgets the files that an operator has deleted, and returns the others.
 func (s *setAside) current() map[string]entry.Header {
 	s.mutex.Lock()

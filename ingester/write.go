@@ -33,9 +33,10 @@ func (s *Service) target(project schema.Project) accept.Target {
 		earliest = s.horizons(project, now).Points.Nano()
 	}
 	return accept.Target{
-		Project:  project,
-		Earliest: earliest,
-		Latest:   schema.UnixNano(now.Add(MaxAhead).UnixNano()),
+		Project:    project,
+		Generation: s.deletes.Generation(project),
+		Earliest:   earliest,
+		Latest:     schema.UnixNano(now.Add(MaxAhead).UnixNano()),
 	}
 }
 
@@ -45,6 +46,9 @@ var entryBuffers = sync.Pool{New: func() any { return new([]byte) }}
 func write[D any](ctx context.Context, s *Service, pool *decoders[D], project schema.Project, size int,
 	decode func(decoder D, dst []byte) ([]byte, accept.Result, error),
 ) (accept.Result, entry.Dropped, error) {
+	fence := s.fenceOf(project)
+	fence.RLock()
+	defer fence.RUnlock()
 	scratch := entryBuffers.Get().(*[]byte)
 	defer entryBuffers.Put(scratch)
 	var (

@@ -24,6 +24,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/archive"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/insights/usage"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/plan"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/promapi"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/promstore"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
@@ -50,6 +51,7 @@ type Config struct {
 	Horizons   func(schema.Project, time.Time) schema.Horizons
 	Book       *coverage.Book
 	Usage      *usage.Recorder
+	Deleted    plan.Deleted
 	// CacheBytes is the budget of the series cache, and 0 for none.
 	CacheBytes int64
 	Logger     *slog.Logger
@@ -100,7 +102,7 @@ func (s *Service) Route(router chi.Router, rules promapi.Rules) {
 func (s *Service) source(turn *admission.Turn) execute.Source {
 	now := time.Now()
 	return execute.Source{
-		ClickHouse: logged{s.ClickHouse, turn, s.Logger}, Ledger: ledger{s.Ingester, turn}, Hot: s.Ingester.Hot(), Archive: s.archive,
+		ClickHouse: logged{s.ClickHouse, turn, s.Logger}, Ledger: ledger{s.Ingester, turn}, Hot: s.Ingester.Hot(), Archive: s.archive, Deleted: s.Deleted,
 		Horizons: func(project schema.Project) schema.Horizons { return s.Horizons(project, now) }, Coarse: new(atomic.Bool), Turn: turn,
 	}
 }

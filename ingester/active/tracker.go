@@ -4,6 +4,7 @@ package active
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -23,6 +24,8 @@ const (
 type Tracker struct {
 	journal *journal
 	tenants sync.Map // of schema.Tenant to *tenant
+	// saving is held to sync or replace the journal while others may.
+	saving sync.Mutex
 }
 
 type tenant struct {
@@ -153,6 +156,32 @@ func full(limit limits.Bound, series int64) *limits.Exceeded {
 	return &limits.Exceeded{Limit: limits.ActiveSeries, Owner: limit.Owner, Allowed: limit.Value, Asked: series}
 }
 
+// Forget ends some series of a project, or with nil all of them.
+func (t *Tracker) Forget(name schema.Project, keys []entry.SeriesKey) {
+	ended := make(map[entry.SeriesKey]bool, len(keys))
+	for _, key := range keys {
+		ended[entry.SeriesKey{Resource: key.Resource, Series: uint64(slotOf(key.Series))}] = true
+	}
+	owner, p := t.lock(name)
+	before := p.series
+	for id, r := range p.resources {
+		had := len(r.slots)
+		r.slots = slices.DeleteFunc(r.slots, func(s slot) bool {
+			return keys == nil || ended[entry.SeriesKey{Resource: id, Series: uint64(s &^ ageMask)}]
+		})
+		if r.next, r.index, p.series = 0, nil, p.series-int64(had-len(r.slots)); len(r.slots) == 0 {
+			delete(p.resources, id)
+		}
+	}
+	forgotten := before - p.series
+	owner.series -= forgotten
+	if owner.mutex.Unlock(); forgotten > 0 {
+		t.saving.Lock()
+		defer t.saving.Unlock()
+		t.save(false)
+	}
+}
+
 // Count returns the active series of a project and of its tenant.
 func (t *Tracker) Count(name schema.Project) (own, shared int64) {
 	owner, p := t.lock(name)
@@ -174,9 +203,11 @@ func (t *Tracker) Run(ctx context.Context) {
 			return
 		case <-tick:
 		}
+		t.saving.Lock()
 		if t.sweep() > 0 || t.journal.sync() != nil {
 			t.save(false)
 		}
+		t.saving.Unlock()
 	}
 }
 

@@ -41,7 +41,9 @@ type Buffer struct {
 	segments []*segment // oldest first; the last takes the writes
 	last     Sequence
 
-	released Sequence // the reader's own
+	// releasing keeps Seal from dropping a segment under Scan or Release.
+	releasing sync.Mutex
+	released  Sequence // only the reader changes it
 }
 
 // Open calls found for each entry that is not yet released, in order.
@@ -118,6 +120,8 @@ func (b *Buffer) Released() Sequence { return b.released }
 // Scan visits the entries after a sequence, in order, until visit returns
 // false. The bytes are valid only during the call, and are not checked.
 func (b *Buffer) Scan(after Sequence, visit func(Ticket, []byte) bool) error {
+	b.releasing.Lock()
+	defer b.releasing.Unlock()
 	b.mutex.Lock()
 	segments := slices.Clone(b.segments)
 	b.mutex.Unlock()
@@ -139,22 +143,36 @@ func (b *Buffer) Scan(after Sequence, visit func(Ticket, []byte) bool) error {
 // Release forgets the entries up to and including a sequence. They are never
 // scanned again in this run, even if it fails to note that on disk.
 func (b *Buffer) Release(through Sequence) error {
+	b.releasing.Lock()
+	defer b.releasing.Unlock()
 	b.released = through
+	return b.noteReleased(false)
+}
+
+// Seal returns once no restart can bring back what was released. With rotate it also
+// ends the segment, so that all entries so far leave the disk when they are released.
+func (b *Buffer) Seal(rotate bool) error {
+	b.releasing.Lock()
+	defer b.releasing.Unlock()
+	return b.noteReleased(rotate)
+}
+
+func (b *Buffer) noteReleased(mustRotate bool) error {
 	if err := errors.Join(b.dropReleased(), checkSpace(b.dir, releaseReserve)); err != nil {
 		return err
 	}
-	if err := b.rotate(); err != nil {
+	if err := b.rotate(mustRotate); err != nil {
 		return err
 	}
-	err := b.update(func(txn *badger.Txn, _ *segment) error { return txn.Set(releasedKey, sequenceKey(through)) })
+	err := b.update(func(txn *badger.Txn, _ *segment) error { return txn.Set(releasedKey, sequenceKey(b.released)) })
 	return errors.Join(err, b.dropReleased())
 }
 
-// rotate begins a new segment, unless an older one is still draining.
-func (b *Buffer) rotate() error {
+// rotate begins a new segment. Unless it must, it waits while an older one is draining.
+func (b *Buffer) rotate(must bool) error {
 	b.mutex.Lock()
 	active := b.segments[len(b.segments)-1]
-	due := len(b.segments) == 1 && active.bytes >= rotateBytes
+	due := len(b.segments) == 1 && active.bytes >= rotateBytes || must && active.bytes > 0
 	b.mutex.Unlock()
 	if !due {
 		return nil

@@ -83,6 +83,15 @@ func readHeader(c *cursor) (Header, error) {
 	}, nil
 }
 
+// Restamp returns a copy of an entry and of its header, with another generation.
+func Restamp(entry []byte, h Header, generation uint32) ([]byte, Header) {
+	rest := entry[ChecksumLength+len(h.Append(nil)):]
+	h.Generation = generation
+	entry = append(h.Append(make([]byte, ChecksumLength)), rest...)
+	Seal(entry)
+	return entry, h
+}
+
 // Seal fills in the checksum, for which b has room at its front.
 func Seal(b []byte) { binary.LittleEndian.PutUint64(b, xxh3.Hash(b[ChecksumLength:])) }
 

@@ -1,6 +1,10 @@
 package entry
 
-import "gitlab.com/gaugehouse/gaugehouse/schema"
+import (
+	"slices"
+
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
 
 // SeriesKey stands for a series within its project, by hashes.
 type SeriesKey struct{ Resource, Series uint64 }
@@ -8,6 +12,9 @@ type SeriesKey struct{ Resource, Series uint64 }
 func keyOf(resource, attributes schema.SetID, metric schema.MetricID) SeriesKey {
 	return SeriesKey{Resource: resource.Low, Series: uint64(metric) ^ attributes.Low}
 }
+
+// KeyOf returns that of a series.
+func KeyOf(id schema.SeriesID) SeriesKey { return keyOf(id.Resource, id.Attributes, id.Metric) }
 
 // Keys returns the series of each point, in order. They are valid until Reset.
 func (b *Builder) Keys() []SeriesKey { return b.keys }
@@ -24,6 +31,17 @@ type Dropped struct{ Numbers, Distributions, Strays int64 }
 // Filter appends to dst an entry without some series, and without the sets and
 // metrics that only they have. It shows each point that it drops to visit.
 func Filter(dst, entry []byte, unwanted map[SeriesKey]struct{}, visit func(SeriesKey, Series)) ([]byte, Header, Dropped, error) {
+	return Drop(dst, entry, func(key SeriesKey, series Series, _ schema.UnixNano, isPoint bool) bool {
+		_, drop := unwanted[key]
+		if drop && isPoint {
+			visit(key, series)
+		}
+		return drop
+	})
+}
+
+// Drop is Filter for the points and exemplars that a function picks. A point takes its own exemplars with it.
+func Drop(dst, entry []byte, drops func(key SeriesKey, series Series, at schema.UnixNano, isPoint bool) bool) ([]byte, Header, Dropped, error) {
 	var (
 		f       filter
 		dropped Dropped
@@ -32,14 +50,14 @@ func Filter(dst, entry []byte, unwanted map[SeriesKey]struct{}, visit func(Serie
 		return dst, Header{}, dropped, err
 	}
 	for r := &f.from.Record; f.from.Next(); {
-		key := f.key(r.Resource, r.Metric, r.Attributes)
-		if _, drop := unwanted[key]; !drop {
+		key, series := f.key(r.Resource, r.Metric, r.Attributes), f.series(r.Resource, r.Metric, r.Attributes)
+		if !drops(key, series, r.Time, true) {
 			kept := *r
+			kept.Exemplars = slices.DeleteFunc(kept.Exemplars, func(e schema.Exemplar) bool { return drops(key, series, e.Time, false) })
 			kept.Resource, kept.Metric, kept.Attributes = f.set(r.Resource), f.metric(r.Metric), f.set(r.Attributes)
 			f.to.Add(&kept)
 			continue
 		}
-		visit(key, Series{f.from.Metrics[r.Metric], f.from.Sets[r.Resource].Set, f.from.Sets[r.Attributes].Set})
 		if f.from.Metrics[r.Metric].Type().IsDistribution() {
 			dropped.Distributions++
 		} else {
@@ -47,7 +65,7 @@ func Filter(dst, entry []byte, unwanted map[SeriesKey]struct{}, visit func(Serie
 		}
 	}
 	for _, s := range f.from.Strays {
-		if _, drop := unwanted[f.key(s.Resource, s.Metric, s.Attributes)]; drop {
+		if drops(f.key(s.Resource, s.Metric, s.Attributes), f.series(s.Resource, s.Metric, s.Attributes), s.Time, false) {
 			dropped.Strays++
 			continue
 		}
@@ -83,6 +101,10 @@ func (f *filter) open(entry []byte) error {
 
 func (f *filter) key(resource, metric, attributes uint32) SeriesKey {
 	return keyOf(f.from.Sets[resource].ID, f.from.Sets[attributes].ID, f.metricIDs[metric])
+}
+
+func (f *filter) series(resource, metric, attributes uint32) Series {
+	return Series{f.from.Metrics[metric], f.from.Sets[resource].Set, f.from.Sets[attributes].Set}
 }
 
 func (f *filter) set(old uint32) uint32 {

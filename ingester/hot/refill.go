@@ -20,7 +20,13 @@ import (
 // acknowledged before the store began. It goes back an hour at a time, and the
 // store answers for each as soon as it is in. After an error it may run again.
 func (s *Store) Refill(ctx context.Context, db storage.Runner) error {
-	r := &refill{Store: s, db: db, firstHour: s.floor.get().Hour(), catalogs: map[string]*catalog{}}
+	s.refilling.Lock()
+	defer s.refilling.Unlock()
+	return (&refill{Store: s, db: db, filled: &s.filled, ours: "true"}).run(ctx)
+}
+
+func (r *refill) run(ctx context.Context) error {
+	r.firstHour, r.catalogs = r.floor.get().Hour(), map[string]*catalog{}
 	hours, err := r.hours(ctx)
 	if err == nil {
 		err = r.readCatalogs(ctx)
@@ -40,17 +46,21 @@ func (s *Store) Refill(ctx context.Context, db storage.Runner) error {
 		if err := r.readExemplars(ctx, hour); err != nil {
 			return err
 		}
-		s.filled.lower(hour.Start())
+		r.filled.lower(hour.Start())
 	}
-	s.filled.set(Always)
+	r.filled.set(Always)
 	return nil
 }
 
 type refill struct {
 	*Store
-	db        storage.Runner
-	firstHour schema.Hour
-	catalogs  map[string]*catalog
+	db storage.Runner
+	// ours is the condition on the projects to read, and filled is how far back they are in.
+	ours       string
+	parameters map[string]any
+	filled     *moment
+	firstHour  schema.Hour
+	catalogs   map[string]*catalog
 }
 
 // catalog is what ClickHouse says of a project. It is the source of the row that is being read.
@@ -72,7 +82,7 @@ func (c *catalog) resource() *index.Set {
 func (r *refill) each(ctx context.Context, sql string, onRow func(i int) error, columns ...proto.ColResult) error {
 	// One thread leaves the other cores to writes and queries, and small blocks bound the memory.
 	settings := map[string]string{"max_threads": "1", "max_block_size": "2048"}
-	return storage.EachRow(ctx, r.db, storage.Statement{SQL: sql, Settings: settings}, onRow, columns...)
+	return storage.EachRow(ctx, r.db, storage.Statement{SQL: sql, Parameters: r.parameters, Settings: settings}, onRow, columns...)
 }
 
 // hours returns those that have points or exemplars and are not filled yet, the latest first.
@@ -80,7 +90,7 @@ func (r *refill) hours(ctx context.Context) (hours []schema.Hour, err error) {
 	var hour proto.ColInt32
 	var ofTables []string
 	for _, table := range [...]string{schema.PointsTable, schema.DistributionsTable, schema.ExemplarsTable} {
-		ofTables = append(ofTables, fmt.Sprintf("SELECT DISTINCT hour FROM %s WHERE hour >= %d", table, r.firstHour))
+		ofTables = append(ofTables, fmt.Sprintf("SELECT DISTINCT hour FROM %s WHERE %s AND hour >= %d", table, r.ours, r.firstHour))
 	}
 	err = r.each(ctx, strings.Join(ofTables, " UNION DISTINCT "), func(i int) error {
 		if schema.Hour(hour[i]).Start() < r.filled.get() {
@@ -101,7 +111,7 @@ func (r *refill) readCatalogs(ctx context.Context) error {
 		attributes = rows.NewAttributes()
 		metrics    rows.Metrics
 	)
-	err := r.each(ctx, "SELECT CAST(project AS String), min(earliest) FROM resources GROUP BY project", func(i int) error {
+	err := r.each(ctx, "SELECT CAST(project AS String), min(earliest) FROM resources WHERE "+r.ours+" GROUP BY project", func(i int) error {
 		name, err := schema.ParseProject(project.Row(i))
 		if err != nil {
 			return err
@@ -118,8 +128,8 @@ func (r *refill) readCatalogs(ctx context.Context) error {
 		if err != nil {
 			return
 		}
-		err = r.each(ctx, fmt.Sprintf("SELECT CAST(project AS String), %s FROM %s WHERE day >= %d LIMIT 1 BY project, %s",
-			columns, table, r.floor.get().Hour().Day(), key), func(i int) error {
+		err = r.each(ctx, fmt.Sprintf("SELECT CAST(project AS String), %s FROM %s WHERE %s AND day >= %d LIMIT 1 BY project, %s",
+			columns, table, r.ours, r.floor.get().Hour().Day(), key), func(i int) error {
 			if c := r.catalogs[string(project.RowBytes(i))]; c != nil {
 				onRow(c, i)
 			}
@@ -148,7 +158,7 @@ func (r *refill) readPoints(ctx context.Context, table string, hour schema.Hour)
 		batch                = series.NewBatch()
 	)
 	defer batch.Release()
-	sql := fmt.Sprintf("SELECT CAST(project AS String), metric_id, resource_id, attributes_id, %s FROM %s WHERE hour = %d", points.SQL, table, hour)
+	sql := fmt.Sprintf("SELECT CAST(project AS String), metric_id, resource_id, attributes_id, %s FROM %s WHERE %s AND hour = %d", points.SQL, table, r.ours, hour)
 	return r.each(ctx, sql, func(i int) error {
 		c := r.catalogs[string(project.RowBytes(i))]
 		if c == nil {
@@ -194,7 +204,7 @@ func (r *refill) noteOlderExemplars(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	sql := fmt.Sprintf("SELECT CAST(project AS String), min(hour) FROM %s WHERE hour >= %d AND hour < %d GROUP BY project", schema.ExemplarsTable, firstLocal, r.firstHour)
+	sql := fmt.Sprintf("SELECT CAST(project AS String), min(hour) FROM %s WHERE %s AND hour >= %d AND hour < %d GROUP BY project", schema.ExemplarsTable, r.ours, firstLocal, r.firstHour)
 	return r.each(ctx, sql, func(i int) error {
 		name, err := schema.ParseProject(project.Row(i))
 		if err == nil {
@@ -214,7 +224,7 @@ func (r *refill) readExemplars(ctx context.Context, hour schema.Hour) error {
 		lastName string
 		owner    = noProject
 	)
-	sql := fmt.Sprintf("SELECT CAST(project AS String), metric_id, resource_id, attributes_id, %s FROM %s WHERE hour = %d", rows.ExemplarsSQL, schema.ExemplarsTable, hour)
+	sql := fmt.Sprintf("SELECT CAST(project AS String), metric_id, resource_id, attributes_id, %s FROM %s WHERE %s AND hour = %d", rows.ExemplarsSQL, schema.ExemplarsTable, r.ours, hour)
 	return r.each(ctx, sql, func(i int) error {
 		if string(project.RowBytes(i)) != lastName {
 			name, err := schema.ParseProject(project.Row(i))

@@ -73,6 +73,8 @@ type Store struct {
 	projects map[schema.Project]*project
 	// sweeping lets one goroutine at a time drop points.
 	sweeping sync.Mutex
+	// refilling keeps a refill from bringing back what Forget drops. It is taken first.
+	refilling sync.Mutex
 }
 
 // New returns an empty store.
@@ -96,6 +98,8 @@ type project struct {
 	shards []shard
 	// floor is later than the store's where the budget has shortened the window.
 	floor moment
+	// filled is Always, but for the time between Forget and its refill.
+	filled moment
 	// earliest is the first point that the project has anywhere, once the store is filled.
 	earliest, latest moment
 	bytes            atomic.Int64
@@ -131,6 +135,7 @@ func newProject(shards int) *project {
 		sets: map[schema.SetID]*index.Set{}, withDeltas: map[schema.MetricID]bool{},
 	}
 	p.floor.set(Always)
+	p.filled.set(Always)
 	p.earliest.set(Never)
 	p.latest.set(Always)
 	return p
@@ -147,7 +152,8 @@ func (s *Store) held(name schema.Project) schema.UnixMilli {
 	since := max(s.floor.get(), min(filled, max(s.began, s.cfg.Ahead[name])+1))
 	earliest := Never
 	if p := s.find(name); p != nil {
-		since, earliest = max(since, p.floor.get()), p.earliest.get()
+		own := p.filled.get()
+		since, earliest, filled = max(since, p.floor.get(), own), p.earliest.get(), max(filled, own)
 	}
 	if filled == Always && min(earliest, s.unread.get()) >= since {
 		return Always
@@ -179,11 +185,12 @@ type Usage struct {
 // Usage returns what the store holds.
 func (s *Store) Usage() Usage {
 	since := min(s.filled.get(), s.began)
+	filled := s.filled.get()
 	for _, p := range s.all() {
-		since = max(since, p.floor.get())
+		since, filled = max(since, p.floor.get(), p.filled.get()), max(filled, p.filled.get())
 	}
 	window := time.Duration(max(s.ago(0)-max(since, s.ago(s.cfg.Window)), 0)) * time.Millisecond
-	return Usage{Bytes: s.bytes.Load(), Series: s.series.Load(), Window: window, Filled: s.filled.get() == Always}
+	return Usage{Bytes: s.bytes.Load(), Series: s.series.Load(), Window: window, Filled: filled == Always}
 }
 
 func (s *Store) all() (projects []*project) {

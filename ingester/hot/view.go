@@ -36,7 +36,7 @@ func (s *Store) View(name schema.Project, from, to schema.UnixMilli) *View {
 
 // Check follows each read, as a floor rises before anything is dropped.
 func (v *View) Check() error {
-	if v.store.held(v.name) > v.From {
+	if v.store.held(v.name) > v.From || v.project.floor.get() == Never {
 		return ErrMoved
 	}
 	return nil

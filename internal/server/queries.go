@@ -13,7 +13,7 @@ func (s *Server) startQueries() error {
 		Retention: func(project schema.Project) time.Duration {
 			return time.Duration(s.retention.keeper.Of(project).Rollups)
 		},
-		Horizons: s.horizons, Book: s.book, Usage: &s.insights.usage, CacheBytes: int64(s.cfg.CacheMemory), Logger: s.logger, Registerer: s.registry,
+		Horizons: s.horizons, Book: s.book, Deleted: s.deletes.deleter, Usage: &s.insights.usage, CacheBytes: int64(s.cfg.CacheMemory), Logger: s.logger, Registerer: s.registry,
 	})
 	return nil
 }

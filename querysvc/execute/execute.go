@@ -101,7 +101,7 @@ func (r *Runner) Run(ctx context.Context, q *search.Query) ([]Result, error) {
 		if !possible || q.Grid.To() < horizons.Earliest() {
 			continue
 		}
-		e, err := r.runIn(ctx, plan.New(project, own, horizons))
+		e, err := r.runIn(ctx, plan.New(project, own, horizons).After(r.Deleted))
 		if err != nil {
 			return nil, err
 		}

@@ -37,7 +37,7 @@ func (e *execution) chooseReadings(ctx context.Context) error {
 			}
 			e.readings[key] = reading
 		}
-		if r := e.readings[key]; !m.Reading.HasSQL() || r.Rolled > 0 || r.Keeps || e.newer != nil {
+		if r := e.readings[key]; !m.Reading.HasSQL() || r.Rolled > 0 || r.Keeps || e.newer != nil || e.MayHaveLost(m) {
 			m.RowCost = r.Cost()
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/admission"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/archive"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/insights/usage"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/plan"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -29,6 +30,8 @@ type Source struct {
 	// Hot may be nil.
 	Hot     *hot.Store
 	Archive archive.Archive
+	// Deleted may be nil.
+	Deleted plan.Deleted
 	// Horizons are those of the request's start.
 	Horizons func(schema.Project) schema.Horizons
 	// Coarse is set once a read has taken rollups for points that have expired. It may be nil.

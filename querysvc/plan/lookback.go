@@ -39,7 +39,7 @@ func (p *Planner) WholeFrom(s *Series) schema.UnixNano {
 
 // IsWhole reports whether the first point of a chain counts whole, if it has no predecessor.
 func (p *Planner) IsWhole(s *Series, head eval.Head) bool {
-	return !head.IsBaseline && head.Start >= p.WholeFrom(s)
+	return !head.IsBaseline && head.Start >= p.WholeFrom(s) && !p.lostPredecessor(s, head)
 }
 
 // IsOpen is the Go of the condition by which a statement lists a chain for a look-back.

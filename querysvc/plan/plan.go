@@ -28,6 +28,7 @@ type Planner struct {
 	Horizon schema.UnixMilli
 	// isBeforePoints says that its range begins where only rollups are left.
 	isBeforePoints bool
+	deleted        Deleted
 }
 
 // New returns a planner. A look-back finds no predecessor among rollups, so there the query reads a day more instead.

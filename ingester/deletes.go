@@ -1,0 +1,91 @@
+package ingester
+
+import (
+	"context"
+	"sync"
+
+	"gitlab.com/gaugehouse/gaugehouse/ingester/entry"
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+// Deletes is what writes and reads must know of them.
+type Deletes interface {
+	// Generation is what a write to a project is stamped with.
+	Generation(project schema.Project) uint32
+	// Check fails if a read of (from, to] could show what has been deleted.
+	Check(project schema.Project, from, to schema.UnixMilli) error
+	// Load comes before any read of what an earlier run stored.
+	Load(ctx context.Context) error
+}
+
+type noDeletes struct{}
+
+func (noDeletes) Generation(schema.Project) uint32                               { return 0 }
+func (noDeletes) Check(schema.Project, schema.UnixMilli, schema.UnixMilli) error { return nil }
+func (noDeletes) Load(context.Context) error                                     { return nil }
+
+// fenceOf returns the lock that a project's writes share, from before they take their generation until they are hot.
+func (s *Service) fenceOf(project schema.Project) *sync.RWMutex {
+	found, known := s.fences.Load(project)
+	if !known {
+		found, _ = s.fences.LoadOrStore(project, new(sync.RWMutex))
+	}
+	return found.(*sync.RWMutex)
+}
+
+// Settle returns once all of a project's writes of earlier generations have left the buffer for good.
+func (s *Service) Settle(ctx context.Context, project schema.Project) error {
+	fence := s.fenceOf(project)
+	fence.Lock()
+	last := s.backlog.lastOf(project, schema.QueryLimit)
+	fence.Unlock()
+	if err := s.backlog.await(ctx, last); err != nil {
+		return err
+	}
+	return s.buffer.Seal(false)
+}
+
+// Drops picks points and exemplars, as entry.Drop asks.
+type Drops = func(key entry.SeriesKey, series entry.Series, at schema.UnixNano, isPoint bool) bool
+
+// DropSetAside takes points out of a project's set-aside entries from before a generation.
+func (s *Service) DropSetAside(project schema.Project, generation uint32, drops Drops) error {
+	for path, header := range s.aside.current() {
+		if header.Project == project && header.Generation < generation {
+			if err := s.aside.rewrite(path, drops); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// ForgetActive stops counting some series of a project, or with nil all of them.
+func (s *Service) ForgetActive(project schema.Project, keys []entry.SeriesKey) {
+	s.active.Forget(project, keys)
+}
+
+// ForgetHot follows a delete in ClickHouse of some of a project's points up to a time.
+func (s *Service) ForgetHot(project schema.Project, through schema.UnixMilli) {
+	s.hot.Forget(project, through, s.fenceOf(project))
+}
+
+// RefillHot undoes the cost of ForgetHot, and must not run beside it.
+func (s *Service) RefillHot(ctx context.Context, db storage.Runner, project schema.Project) error {
+	if err := s.backlog.await(ctx, s.backlog.lastOf(project, schema.QueryLimit)); err != nil {
+		return err
+	}
+	return s.hot.RefillProject(ctx, db, project)
+}
+
+// Scrub removes from the buffer's files every entry so far.
+func (s *Service) Scrub(ctx context.Context) error {
+	if err := s.buffer.Seal(true); err != nil {
+		return err
+	}
+	if err := s.Flush(ctx); err != nil {
+		return err
+	}
+	return s.buffer.Seal(false)
+}

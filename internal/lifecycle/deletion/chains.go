@@ -1,0 +1,123 @@
+package deletion
+
+import (
+	"context"
+	"fmt"
+	"hash/maphash"
+	"time"
+
+	"github.com/ClickHouse/ch-go/proto"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+// Chains knows which of a project's series and starts have lost cumulative points. It never changes.
+type Chains struct {
+	metrics map[schema.MetricID]bool
+	// first has the earliest point that each lost, by its hash.
+	first map[uint64]schema.UnixMilli
+}
+
+var chainSeed = maphash.MakeSeed()
+
+func chainHash(id schema.SeriesID, start schema.UnixNano) uint64 {
+	type chain struct {
+		schema.SeriesID
+		start schema.UnixNano
+	}
+	return maphash.Comparable(chainSeed, chain{id, start})
+}
+
+// Has reports whether any chain of a metric has lost a point.
+func (d *Deleter) Has(project schema.Project, metric schema.MetricID) bool {
+	return d.chainsOf(project).metrics[metric]
+}
+
+// LostBefore reports whether a chain has lost a point that was earlier than some time.
+func (d *Deleter) LostBefore(project schema.Project, id schema.SeriesID, start schema.UnixNano, at schema.UnixMilli) bool {
+	first, found := d.chainsOf(project).first[chainHash(id, start)]
+	return found && first < at
+}
+
+// chainsOf, before Load, knows only of this run's deletes.
+func (d *Deleter) chainsOf(project schema.Project) *Chains {
+	if found, known := d.chains.Load(project); known {
+		return found.(*Chains)
+	}
+	return noChains
+}
+
+var noChains = new(Chains)
+
+// Load implements ingester.Deletes.
+func (d *Deleter) Load(ctx context.Context) error {
+	if d.hasChains.Load() {
+		return nil
+	}
+	return d.loadChains(ctx, schema.Project{})
+}
+
+// loadChains reads those of one project, or with the zero one of all.
+func (d *Deleter) loadChains(ctx context.Context, only schema.Project) error {
+	if d.loading.Acquire(ctx, 1) != nil {
+		return context.Cause(ctx)
+	}
+	defer d.loading.Release(1)
+	isAll := only == schema.Project{}
+	statement := storage.Statement{SQL: "SELECT " + seriesKey + ", CAST(project AS String), start, toInt64(first) FROM deleted_chains FINAL"}
+	if !isAll {
+		statement.SQL, statement.Parameters = statement.SQL+" WHERE project = {project:String}", map[string]any{"project": only}
+	} else if d.hasChains.Load() {
+		return nil
+	}
+	var (
+		key          keyColumns
+		project      proto.ColStr
+		start, first proto.ColInt64
+		loaded       = map[string]*Chains{}
+	)
+	err := storage.EachRow(ctx, d.ClickHouse, statement, func(i int) error {
+		c := loaded[string(project.RowBytes(i))]
+		if c == nil {
+			c = &Chains{metrics: map[schema.MetricID]bool{}, first: map[uint64]schema.UnixMilli{}}
+			loaded[project.Row(i)] = c
+		}
+		id := key.row(i)
+		c.metrics[id.Metric], c.first[chainHash(id, schema.UnixNano(start[i]))] = true, schema.UnixMilli(first[i])
+		return nil
+	}, key.results(&project, &start, &first)...)
+	if err != nil {
+		return err
+	}
+	for name, c := range loaded {
+		project, err := schema.ParseProject(name)
+		if err != nil {
+			return err
+		}
+		d.chains.Store(project, c)
+	}
+	if isAll {
+		d.hasChains.Store(true)
+	}
+	return nil
+}
+
+// noteChains comes before their points go. A start from before retention never counts whole, and needs no note.
+func (d *Deleter) noteChains(ctx context.Context, s *scope) error {
+	for _, table := range pointTables {
+		err := s.run(ctx, `INSERT INTO deleted_chains (project, $key, start, first)
+			WITH arrayFilter(t -> t + $hourStart $inRange, times) AS lost
+			SELECT project, $key, start, min($hourStart + arrayMin(lost)) FROM %s
+			WHERE $ofSeries AND $inHours AND $older AND start >= %d AND bitAnd(flags, %d) = 0 AND notEmpty(lost) GROUP BY project, $key, start`,
+			table, max(d.oldestStart(s.Project), 1), schema.Stale|schema.OwnIncrement)
+		if err != nil {
+			return fmt.Errorf("note the starts of %s: %w", table, err)
+		}
+	}
+	return d.loadChains(ctx, s.Project)
+}
+
+func (d *Deleter) oldestStart(project schema.Project) schema.UnixNano {
+	return max(d.Horizons(project, time.Now()).Earliest(), 0).Nano()
+}
