@@ -13,6 +13,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/adminapi"
 	"gitlab.com/gaugehouse/gaugehouse/internal/server"
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 )
 
 func init() {
@@ -92,4 +93,22 @@ func TestDeletesInTheLongTerm(t *testing.T) {
 	l.operate(t, "rollup")
 	l.restart(t)
 	l.check(t, "removed")
+}
+
+func TestADeleteThatIsCutShortIsFinishedAfterARestart(t *testing.T) {
+	h := start(t, hotSince(epoch-hour))
+	const project = "delete/short"
+	a, all := attribute{"u", "a"}, firstHour("max", named("x"))
+	h.write(t, project, gaugeAt("x", 60, 1, a), gaugeAt("x", 60, 2, attribute{"u", "b"}))
+	alter := func(change string) {
+		require.NoError(t, h.connect(t).Run(t.Context(), storage.Statement{SQL: "ALTER TABLE metrics " + change}, nil, nil))
+	}
+	alter("ADD CONSTRAINT refuse CHECK generation = 0")
+	h.tsdb(t, project, "delete_series", http.StatusServiceUnavailable, url.Values{"match[]": {`{u="a"}`}})
+	h.restart(t)
+	require.Equal(t, http.StatusServiceUnavailable, h.ask(t, project, all.body()).status)
+	alter("DROP CONSTRAINT refuse")
+	h.write(t, project, gaugeAt("x", 120, 3, a))
+	h.tsdb(t, project, "clean_tombstones", http.StatusNoContent, nil)
+	require.Regexp(t, `\} 120:3 .* 60:2\]`, fmt.Sprint(h.lines(t, project, all)))
 }

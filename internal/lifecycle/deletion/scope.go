@@ -78,7 +78,7 @@ func (s *scope) days(ctx context.Context, sql string) (days []schema.Day, err er
 
 // drop hides the rows of earlier generations that meet a condition. It touches only the partitions that have some.
 func (s *scope) drop(ctx context.Context, table, condition string) error {
-	days, err := s.days(ctx, fmt.Sprintf("SELECT DISTINCT toInt32(_partition_id) FROM %s WHERE $older AND %s", table, condition))
+	days, err := s.days(ctx, fmt.Sprintf("SELECT DISTINCT toInt32(CAST(_partition_id AS String)) FROM %s WHERE $older AND %s", table, condition))
 	for i := 0; err == nil && i < len(days); i++ {
 		err = s.run(ctx, "DELETE FROM %s IN PARTITION ID '%d' WHERE $older AND %s", table, days[i], condition)
 	}
