@@ -30,8 +30,8 @@ func (t *trial) functions(ctx context.Context, queries []query.Query) {
 		}
 	}
 	timeAll(Hot, "hot", nil)
-	timeAll(Cold, "clickhouse", t.restart(ctx, noRollups, noHotStore, noCache))
-	timeAll(Cached, "clickhouse", t.restart(ctx, noRollups, noHotStore))
+	timeAll(Cold, "clickhouse", t.restart(ctx, noHotStore, noCache))
+	timeAll(Cached, "clickhouse", t.restart(ctx, noHotStore))
 }
 
 func (t *trial) twins(ctx context.Context, queries []query.Query) {

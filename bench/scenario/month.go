@@ -39,7 +39,11 @@ func (r *run) month(ctx context.Context) error {
 }
 
 func (r *run) monthOn(ctx context.Context, kind *system.Kind) (err error) {
-	t, err := r.start(ctx, kind, system.Retaining(r.Days+spareDays))
+	options := []system.Option{system.Retaining(r.Days + spareDays)}
+	if kind == system.Gaugehouse {
+		options = append(options, system.With(noRollups)) // They are made later, and timed apart.
+	}
+	t, err := r.start(ctx, kind, options...)
 	if err != nil {
 		return err
 	}

@@ -15,8 +15,7 @@ const (
 	refillDeadline = time.Minute
 )
 
-// Gaugehouse's flags. It first starts with neither rollups nor cache, so that
-// no figure depends on when an hour is rolled up or on what was asked before.
+// Gaugehouse's flags, for what it is measured without.
 const (
 	noRollups  = "--no-rollups"
 	noCache    = "--cache-memory=0"
@@ -39,8 +38,8 @@ func (t *trial) cold(ctx context.Context, queries []query.Query) {
 		}
 		t.timeAtRest(ctx, timings, fromClickHouse)
 	}
-	timeAll(Cold, t.restart(ctx, noRollups, noHotStore, noCache))
-	timeAll(Cached, t.restart(ctx, noRollups, noHotStore))
+	timeAll(Cold, t.restart(ctx, noHotStore, noCache))
+	timeAll(Cached, t.restart(ctx, noHotStore))
 }
 
 // restart returns once the new process is at rest.
@@ -78,7 +77,7 @@ func (t *trial) refill(ctx context.Context, probes []query.Query) {
 
 // timeRefill counts from the start of the new process until every probe has had a hot answer.
 func (t *trial) timeRefill(ctx context.Context, probes []query.Query) (time.Duration, error) {
-	if err := t.system.Restart(ctx, noRollups, noCache); err != nil {
+	if err := t.system.Restart(ctx); err != nil {
 		return 0, err
 	}
 	var hot []query.Try

@@ -143,9 +143,6 @@ func (r *run) start(ctx context.Context, kind *system.Kind, options ...system.Op
 	if err != nil {
 		return nil, err
 	}
-	if kind == system.Gaugehouse {
-		options = append(slices.Clip(options), system.With(noRollups, noCache))
-	}
 	t := &trial{run: r, dir: dir, samples: Samples{}}
 	if err := t.start(ctx, kind, options); err != nil {
 		return nil, errors.Join(err, t.stop())
