@@ -202,6 +202,376 @@ paths:
             application/json:
               schema: {type: object, additionalProperties: false, required: [cancelled], properties: {cancelled: {$ref: "#/components/schemas/Report"}}}
         default: {$ref: "#/components/responses/Failure"}
+  /api/admin/v1/retention:
+    get:
+      summary: List the retention of the server, the tenants and the projects that the caller covers
+      operationId: listRetention
+      responses:
+        "200":
+          description: In order of scope.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [scopes]
+                properties:
+                  scopes:
+                    type: array
+                    items: &retentionStanding
+                      type: object
+                      additionalProperties: false
+                      required: [scope, retention, rollupRetention, allowed]
+                      properties:
+                        scope: {type: string}
+                        retention: {type: string}
+                        rollupRetention: {type: string}
+                        allowed: &retentionPolicy
+                          type: object
+                          additionalProperties: false
+                          properties:
+                            retention: {type: string}
+                            rollupRetention: {type: string}
+                        file: *retentionPolicy
+                        granted: *retentionPolicy
+                        chosen: *retentionPolicy
+                        pointsFrom: {type: string, format: date-time}
+        default: &retentionFailure
+          description: A refusal or a failure.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [error]
+                properties:
+                  error: {type: string}
+    put:
+      summary: Set the retention of a scope
+      operationId: setRetention
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [scope]
+              properties:
+                scope: {type: string, description: "group/project, group/* or *"}
+                retention: {type: string, description: "Of points, such as 90d. If left out, it stays as it is."}
+                rollupRetention: {type: string}
+      responses:
+        "200": &retentionChanged
+          description: How the scope now stands.
+          content:
+            application/json:
+              schema: *retentionStanding
+        default: *retentionFailure
+    delete:
+      summary: Take back what was set on a scope through the API
+      operationId: resetRetention
+      parameters:
+        - {name: scope, in: query, required: true, schema: {type: string}}
+      responses:
+        "200": *retentionChanged
+        default: *retentionFailure
+  /api/admin/v1/retention/expire:
+    post:
+      summary: Free the disk of all expired days now, with no grace period
+      operationId: expireNow
+      responses:
+        "204": {description: They are freed.}
+        default: *retentionFailure
+  /api/admin/v1/deletes:
+    get:
+      operationId: listDeletes
+      summary: List the deletes that the caller covers, newest first
+      responses:
+        "200": &deletes
+          description: The deletes or, after a dry run, the counts.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                properties:
+                  counts: {type: array, items: {type: object, additionalProperties: false, required: [project, series, points], properties: {project: {type: string}, series: {type: integer}, points: {type: integer}}}}
+                  deletes:
+                    type: array
+                    items:
+                      type: object
+                      additionalProperties: false
+                      required: [id, project, caller, created, state]
+                      properties:
+                        id: {type: string}
+                        project: {type: string}
+                        match: {type: array, items: {type: string}}
+                        metrics: {type: array, items: {type: string}}
+                        start: {type: string, format: date-time}
+                        end: {type: string, format: date-time}
+                        caller: {type: string}
+                        created: {type: string, format: date-time}
+                        state: {type: string, enum: [hiding, hidden, removing, done]}
+                        error: {type: string}
+        default: {$ref: "#/components/responses/Failure"}
+    post:
+      operationId: createDelete
+      summary: Delete data, or count what would be deleted
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [scope]
+              properties:
+                scope: {type: string, description: "group/project, or group/* for a tenant."}
+                match: {type: array, items: {type: string}}
+                metrics: {type: array, items: {type: string}}
+                all: {type: boolean}
+                start: {type: string, format: date-time}
+                end: {type: string, format: date-time}
+                dryRun: {type: boolean}
+      responses:
+        "200": *deletes
+        default: {$ref: "#/components/responses/Failure"}
+  /api/admin/v1/backups:
+    get:
+      operationId: listBackups
+      summary: List the backups, oldest first
+      responses:
+        "200":
+          description: Those in the folder, and those that are running or have failed since the start.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [backups]
+                properties:
+                  backups:
+                    type: array
+                    items: &backup
+                      type: object
+                      additionalProperties: false
+                      required: [name, state, bytes, addedBytes]
+                      properties:
+                        name: {type: string, description: When it began., example: 20270102T171757.139Z}
+                        state: {type: string, enum: [running, failed, whole, damaged]}
+                        source: {type: string, description: Tells one server's backups from another's.}
+                        bytes: {type: integer, description: All that it needs.}
+                        addedBytes: {type: integer, description: What it did not share with the one before.}
+                        error: {type: string}
+        default: {$ref: "#/components/responses/Failure"}
+    post:
+      operationId: createBackup
+      summary: Begin a backup into the server's --backup-dir
+      responses:
+        "202": {description: It is running., content: {application/json: {schema: *backup}}}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /api/admin/v1/backups/{name}:
+    get:
+      operationId: getBackup
+      summary: Watch a backup
+      parameters: [{name: name, in: path, required: true, schema: {type: string}}]
+      responses:
+        "200": {description: The backup., content: {application/json: {schema: *backup}}}
+        default: {$ref: "#/components/responses/Failure"}
+    delete:
+      operationId: deleteBackup
+      summary: Remove a backup
+      parameters: [{name: name, in: path, required: true, schema: {type: string}}]
+      responses:
+        "204": {description: It is gone. The others stay whole.}
+        default: {$ref: "#/components/responses/Failure"}
+  /api/admin/v1/insights/metrics:
+    get:
+      operationId: listMetricInsights
+      summary: List a project's metrics by what they cost
+      parameters:
+        - {name: project, in: query, description: As group/project. Without it X-Scope-OrgID names the project., schema: {type: string}}
+        - {name: day, in: query, description: In UTC. Today by default., schema: {type: string, format: date}}
+        - {name: earlier, in: query, description: The day before by default., schema: {type: string, format: date}}
+        - {name: metric, in: query, schema: {type: string}}
+        - {name: sort, in: query, schema: {type: string, enum: [series, growth, churn, points, bytes, interval, used, name], default: series}}
+        - {name: reverse, in: query, schema: {type: boolean, default: false}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 100000, default: 100}}
+      responses:
+        "200":
+          description: The report.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [project, day, earlierDay, usageSince, total, truncated, warnings, sum, metrics]
+                properties:
+                  project: {type: string}
+                  day: {type: string, format: date}
+                  earlierDay: {type: string, format: date}
+                  usageSince: {type: string, format: date-time, description: Every use from then on is known.}
+                  total: {type: integer, description: The rows before the limit.}
+                  truncated: {type: boolean}
+                  warnings: {type: array, items: {type: string}}
+                  sum:
+                    type: object
+                    additionalProperties: false
+                    required: [series, earlierSeries, growth, came, went, points, bytes]
+                    properties:
+                      series: {type: integer}
+                      earlierSeries: {type: integer}
+                      growth: {type: integer}
+                      came: {type: integer}
+                      went: {type: integer}
+                      points: {type: integer}
+                      bytes: {type: integer}
+                  metrics:
+                    type: array
+                    items:
+                      type: object
+                      additionalProperties: false
+                      required: [name, prometheusName, type, unit, series, earlierSeries, growth, came, went, points, bytes]
+                      properties:
+                        name: {type: string}
+                        prometheusName: {type: string}
+                        type: {type: string}
+                        unit: {type: string}
+                        series: {type: integer}
+                        earlierSeries: {type: integer}
+                        growth: {type: integer}
+                        came: {type: integer}
+                        went: {type: integer}
+                        points: {type: integer}
+                        bytes: {type: integer}
+                        interval: {type: number, description: In seconds.}
+                        lastQueried: {type: string, format: date-time}
+                        lastUsedByRule: {type: string, format: date-time}
+        default: {$ref: "#/components/responses/Failure"}
+  /api/admin/v1/insights/labels:
+    get:
+      operationId: listLabelInsights
+      summary: List a project's labels by their values and series
+      parameters:
+        - {name: project, in: query, description: As group/project. Without it X-Scope-OrgID names the project., schema: {type: string}}
+        - {name: day, in: query, description: In UTC. Today by default., schema: {type: string, format: date}}
+        - {name: earlier, in: query, description: The day before by default., schema: {type: string, format: date}}
+        - {name: metric, in: query, schema: {type: string}}
+        - {name: sort, in: query, schema: {type: string, enum: [values, series, growth, used, name], default: values}}
+        - {name: reverse, in: query, schema: {type: boolean, default: false}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 100000, default: 100}}
+        - {name: within, in: query, description: How far back a use counts., schema: {type: string, default: 14d}}
+        - {name: values, in: query, schema: {type: integer, minimum: 0, maximum: 1000, default: 5}}
+      responses:
+        "200":
+          description: The report.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [project, day, earlierDay, usageSince, total, truncated, warnings, labels]
+                properties:
+                  project: {type: string}
+                  day: {type: string, format: date}
+                  earlierDay: {type: string, format: date}
+                  usageSince: {type: string, format: date-time, description: Every use from then on is known.}
+                  total: {type: integer, description: The rows before the limit.}
+                  truncated: {type: boolean}
+                  warnings: {type: array, items: {type: string}}
+                  labels:
+                    type: array
+                    items:
+                      type: object
+                      additionalProperties: false
+                      required: [name, values, earlierValues, valueGrowth, series, earlierSeries, seriesGrowth, topValues]
+                      properties:
+                        name: {type: string}
+                        values: {type: integer}
+                        earlierValues: {type: integer}
+                        valueGrowth: {type: integer}
+                        series: {type: integer}
+                        earlierSeries: {type: integer}
+                        seriesGrowth: {type: integer}
+                        lastUsed: {type: string, format: date-time}
+                        topValues:
+                          type: array
+                          items:
+                            type: object
+                            additionalProperties: false
+                            required: [value, series]
+                            properties:
+                              value: {type: string}
+                              series: {type: integer}
+        default: {$ref: "#/components/responses/Failure"}
+  /api/admin/v1/insights/unused:
+    get:
+      operationId: listUnusedMetrics
+      summary: List the metrics that no query or rule has used
+      parameters:
+        - {name: project, in: query, description: As group/project. Without it X-Scope-OrgID names the project., schema: {type: string}}
+        - {name: day, in: query, description: In UTC. Today by default., schema: {type: string, format: date}}
+        - {name: earlier, in: query, description: The day before by default., schema: {type: string, format: date}}
+        - {name: metric, in: query, schema: {type: string}}
+        - {name: sort, in: query, schema: {type: string, enum: [series, growth, churn, points, bytes, interval, used, name], default: bytes}}
+        - {name: reverse, in: query, schema: {type: boolean, default: false}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 100000, default: 100}}
+        - {name: within, in: query, description: How far back a use counts., schema: {type: string, default: 14d}}
+      responses:
+        "200":
+          description: The report.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [project, day, earlierDay, usageSince, total, truncated, warnings, sum, metrics]
+                properties:
+                  project: {type: string}
+                  day: {type: string, format: date}
+                  earlierDay: {type: string, format: date}
+                  usageSince: {type: string, format: date-time, description: Every use from then on is known.}
+                  total: {type: integer, description: The rows before the limit.}
+                  truncated: {type: boolean}
+                  warnings: {type: array, items: {type: string}}
+                  sum:
+                    type: object
+                    additionalProperties: false
+                    required: [series, earlierSeries, growth, came, went, points, bytes]
+                    properties:
+                      series: {type: integer}
+                      earlierSeries: {type: integer}
+                      growth: {type: integer}
+                      came: {type: integer}
+                      went: {type: integer}
+                      points: {type: integer}
+                      bytes: {type: integer}
+                  metrics:
+                    type: array
+                    items:
+                      type: object
+                      additionalProperties: false
+                      required: [name, prometheusName, type, unit, series, earlierSeries, growth, came, went, points, bytes, unusedSince, conclusive]
+                      properties:
+                        name: {type: string}
+                        prometheusName: {type: string}
+                        type: {type: string}
+                        unit: {type: string}
+                        series: {type: integer}
+                        earlierSeries: {type: integer}
+                        growth: {type: integer}
+                        came: {type: integer}
+                        went: {type: integer}
+                        points: {type: integer}
+                        bytes: {type: integer}
+                        interval: {type: number, description: In seconds.}
+                        lastQueried: {type: string, format: date-time}
+                        lastUsedByRule: {type: string, format: date-time}
+                        unusedSince: {type: string, format: date-time}
+                        conclusive: {type: boolean, description: It existed and was watched for all of the time asked.}
+        default: {$ref: "#/components/responses/Failure"}
 
 components:
   securitySchemes:

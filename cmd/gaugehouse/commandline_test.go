@@ -50,6 +50,7 @@ func TestDefaults(t *testing.T) {
 		DataDir: dataDir, HTTPListen: "127.0.0.1:9480", OTLPHTTPListen: "127.0.0.1:4318", OTLPGRPCListen: "127.0.0.1:4317",
 		Retention: 30 * day, HotWindow: model.Duration(2 * time.Hour), HotMemory: 2 << 30, CacheMemory: 512 << 20, BufferLimit: 4 << 30, DrainTimeout: model.Duration(20 * time.Second),
 		LogLevel: slog.LevelInfo, LogFormat: "text",
+		TierConfig: server.TierConfig{TierAfter: 7 * day}, BackupConfig: server.BackupConfig{BackupKeep: 7},
 	}, settings(t))
 }
 
@@ -75,6 +76,9 @@ func TestEachSourceSetsEverything(t *testing.T) {
 		"rules-dir": "/srv/rules", "alertmanager-url": "http://a:9093,http://b:9093", "external-url": "https://metrics.example",
 		"admin-token-file": "/srv/token", "trusted-proxy": "10.0.0.0/8,::1", "gitlab-url": "https://gitlab.example",
 		"gitlab-issuer": "https://a.example,https://b.example", "tls-cert-file": "/srv/tls.crt", "tls-key-file": "/srv/tls.key",
+		"tier-url": "https://s3.example/bucket/folder", "tier-region": "eu-west-1", "tier-credentials-file": "/srv/bucket",
+		"tier-policy": "tiered", "tier-after": "2d",
+		"rollup-retention": "1y", "backup-dir": "/srv/backups", "backup-every": "1d", "backup-keep": "3",
 	}
 	for _, flag := range server.FileFlags() {
 		require.Contains(t, values, flag.Name)
@@ -97,6 +101,12 @@ func TestEachSourceSetsEverything(t *testing.T) {
 			AdminTokenFile: "/srv/token", TrustedProxies: proxies, GitLabURL: webURLs("https://gitlab.example")[0],
 			GitLabIssuers: webURLs("https://a.example", "https://b.example"), TLSCertFile: "/srv/tls.crt", TLSKeyFile: "/srv/tls.key",
 		},
+		RetentionConfig: server.RetentionConfig{RollupRetention: 365 * day},
+		TierConfig: server.TierConfig{
+			TierURL: webURLs("https://s3.example/bucket/folder")[0], TierRegion: "eu-west-1", TierCredentialsFile: "/srv/bucket",
+			TierPolicy: "tiered", TierAfter: 2 * day,
+		},
+		BackupConfig: server.BackupConfig{BackupDir: "/srv/backups", BackupEvery: day, BackupKeep: 3},
 		RulesConfig: server.RulesConfig{
 			RulesDir: "/srv/rules", AlertmanagerURLs: webURLs("http://a:9093", "http://b:9093"), ExternalURL: webURLs("https://metrics.example")[0],
 		},

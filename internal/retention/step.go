@@ -124,7 +124,7 @@ func (s *step) freeTheRest(ctx context.Context) error {
 		// The book lets go of a day only once it has been swept.
 		forget,
 		func() error {
-			return s.remove(ctx, s.whole, schema.RollupsTable, schema.SeriesTable, schema.ResourcesTable, schema.MetricsTable, schema.FamiliesTable)
+			return s.remove(ctx, s.whole, schema.RollupsTable, schema.SeriesTable, schema.ResourcesTable, schema.MetricsTable, schema.FamiliesTable, schema.UsageTable)
 		},
 		func() error {
 			return s.alter(ctx, "DELETE WHERE day = {day:Int32} AND "+inProjects, schema.RollupDaysTable, s.whole)
