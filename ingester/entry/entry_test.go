@@ -90,6 +90,9 @@ func TestRoundTrip(t *testing.T) {
 		for i := range records {
 			records[i] = randomRecord(random)
 			want.Earliest, want.Latest = min(want.Earliest, records[i].Time), max(want.Latest, records[i].Time)
+			for _, exemplar := range records[i].Exemplars {
+				want.Latest = max(want.Latest, exemplar.Time)
+			}
 		}
 		out, header := build(&b, []byte("kept"), records)
 		require.Equal(t, want, header)
