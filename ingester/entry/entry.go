@@ -54,7 +54,8 @@ type Header struct {
 	// Generation is the project's delete generation when the request came.
 	Generation uint32
 	// An entry of only families and strays counts as one point, so that it is flushed as any other.
-	Points           int64
+	Points int64
+	// Latest covers exemplars too.
 	Earliest, Latest schema.UnixNano
 }
 

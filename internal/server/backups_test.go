@@ -111,6 +111,7 @@ func TestAnswersDoNotMoveAcrossARestore(t *testing.T) {
 	l.backUp(t)
 	// These are still in the buffer, and their hours have rollups.
 	l.add(t, slices.DeleteFunc(all, func(p point) bool { return !isLate(p) }))
+	l.deleteSome(t)
 	name := l.backUp(t).Name
 	l.write(t, longProject, gaugeAt("g", 60, 1e6))
 	l.house = l.restored(t, name)

@@ -72,6 +72,26 @@ func TestAPointAfterADeletedOneIsABaseline(t *testing.T) {
 	})
 }
 
+// deleteLater deletes a range with no end, so no chain loses its first point and keeps a later one.
+func (l *longTerm) deleteLater(t *testing.T, selects func(point) bool, selectors ...string) {
+	t.Helper()
+	const from = epoch + 25*hour + 40*minute
+	l.tsdb(t, longProject, "delete_series", http.StatusNoContent, url.Values{"match[]": selectors, "start": {fmt.Sprint(from / second)}})
+	before := len(l.points)
+	l.points = slices.DeleteFunc(l.points, func(p point) bool { return p.time >= from && selects(p) })
+	require.Less(t, len(l.points), before)
+}
+
+func (l *longTerm) deleteSome(t *testing.T) {
+	t.Helper()
+	l.deleteLater(t, func(p point) bool { return p.labels()["own"] == "na" && p.labels()["pod"] != "p4" }, `{own="na",pod!="p4"}`)
+}
+
+func (l *longTerm) deleteHistograms(t *testing.T) {
+	t.Helper()
+	l.deleteLater(t, func(p point) bool { return p.name == "ph" || p.name == "pe" }, "ph", "pe")
+}
+
 func TestDeletesInTheLongTerm(t *testing.T) {
 	d := dice{Rand: rand.New(rand.NewPCG(*seed, 7)), dense: true}
 	plain := start(t, func(cfg *server.Config) { cfg.NoRollups = true })
@@ -80,15 +100,9 @@ func TestDeletesInTheLongTerm(t *testing.T) {
 	l.operate(t, "rollup")
 	l.check(t, "before")
 	l.tsdb(t, longProject, "delete_series", http.StatusBadRequest, url.Values{"match[]": {"h_count"}})
-	// The range has no end, so no chain loses its first point and keeps a later one.
-	const from = 25*hour + 40*minute
-	l.tsdb(t, longProject, "delete_series", http.StatusNoContent, url.Values{"match[]": {`{own="na",pod!="p4"}`}, "start": {fmt.Sprint((epoch + from) / second)}})
-	l.points = slices.DeleteFunc(l.points, func(p point) bool {
-		return p.time >= epoch+from && p.labels()["own"] == "na" && p.labels()["pod"] != "p4"
-	})
+	l.deleteSome(t)
 	l.check(t, "hidden")
-	l.tsdb(t, longProject, "delete_series", http.StatusNoContent, url.Values{"match[]": {"ph", "pe"}, "start": {fmt.Sprint((epoch + from) / second)}})
-	l.points = slices.DeleteFunc(l.points, func(p point) bool { return p.time >= epoch+from && (p.name == "ph" || p.name == "pe") })
+	l.deleteHistograms(t)
 	l.tsdb(t, longProject, "clean_tombstones", http.StatusNoContent, nil)
 	l.operate(t, "rollup")
 	l.restart(t)

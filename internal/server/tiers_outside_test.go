@@ -61,11 +61,16 @@ func TestOutsideAnswersDoNotMoveAcrossTiers(t *testing.T) {
 	require.Zero(t, l.tierBytes(t, "waiting"))
 	l.add(t, slices.DeleteFunc(all, func(p point) bool { return !isLate(p) }))
 	l.check(t, "moved, with late points on the local disk")
+	l.deleteSome(t)
+	l.check(t, "deleted from the bucket")
+	l.tsdb(t, longProject, "clean_tombstones", http.StatusNoContent, nil)
 
 	l.operate(t, "tier")
 	require.Zero(t, l.tierBytes(t, "waiting"))
-	name := l.backUp(t).Name
+	l.backUp(t)
 	assert.Less(t, l.backUp(t).AddedBytes, int64(100<<10))
+	l.deleteHistograms(t)
+	name := l.backUp(t).Name
 	l.operate(t, "compact")
 	first := l.house
 	l.house = first.restored(t, name, tiering(t, s3, "second"))

@@ -125,7 +125,7 @@ func TestRefusalsAreBounded(t *testing.T) {
 			k.Note(schema.Project{Name: fmt.Sprint(i)}, Refusal{Limit: BufferFull})
 		}
 		require.Len(t, k.refusals.projects, maxRefusedProjects)
-		require.Empty(t, k.Refusals(web))
+		require.Equal(t, list, k.Refusals(web), "another tenant's projects push out only their own")
 		k.Note(web, Refusal{Limit: BufferFull})
 		time.Sleep(keepRefusals + time.Second)
 		require.Empty(t, k.Refusals(web))
