@@ -21,6 +21,8 @@ type Folder struct {
 	// placed is the version of the samples whose buckets are in places.
 	placed uint64
 	values []float64
+	// earlier has the values of a series' chains before the current one.
+	earlier []float64
 
 	chains           chainReader
 	places           []int32
@@ -57,8 +59,8 @@ func (f *Folder) Fold(into *Folded, runs []series.Run, apart, monotonic bool) er
 	case reading.Function.IsTally():
 		f.foldTally(into, runs, apart, areIntegers)
 		return nil
-	case apart && isPlain(runs, reading, areIntegers) && f.flat.Join(runs, reading.lane, false):
-		if done, err := f.foldPlain(runs, reading, monotonic); done || err != nil {
+	case apart && isPlain(runs, reading, areIntegers):
+		if done, err := f.foldPlainChains(runs, reading, monotonic); done || err != nil {
 			into.addValues(f.values)
 			return err
 		}
@@ -101,16 +103,20 @@ func (f *Folder) needed(runs []series.Run, reading Reading) []series.Run {
 	return runs[:kept]
 }
 
-// isPlain reports whether runs are one chain of one field, on which floats lose nothing that counts.
+// isPlain reports whether runs are of one field, one chain after another, and floats lose nothing that counts.
 func isPlain(runs []series.Run, reading Reading, areIntegers bool) bool {
 	if reading.Increments && reading.Field != Value {
 		return false
 	}
-	var size float64
+	var earlier, size float64
 	for i := range runs {
 		r := &runs[i]
-		if reading.Increments && compareChains(*r, runs[0]) != 0 {
-			return false
+		if reading.Increments && i > 0 {
+			if order := compareChains(runs[i-1], *r); order > 0 {
+				return false
+			} else if order < 0 {
+				earlier, size = earlier+size, 0
+			}
 		}
 		if reading.Function == Sum || r.Flags&schema.OwnIncrement != 0 {
 			size += r.Value.Bound() * float64(len(r.Offsets))
@@ -118,7 +124,7 @@ func isPlain(runs []series.Run, reading Reading, areIntegers bool) bool {
 			size = max(size, 2*r.Value.Bound())
 		}
 	}
-	return !areIntegers || reading.Field != Value || size < schema.MaxExactInteger
+	return !areIntegers || reading.Field != Value || earlier+size < schema.MaxExactInteger
 }
 
 var overTime = map[Function]string{
@@ -170,6 +176,32 @@ func (f *Folder) foldTally(into *Folded, runs []series.Run, apart, areIntegers b
 	tallies, distinct := into.talliesOf(f.Grid.Buckets()), into.Function == CountDistinct
 	for i, v := range flat.Values {
 		tallies[f.places[i]].add(v, distinct)
+	}
+}
+
+// foldPlainChains fills the values with the sum of each chain's, unless it reports false.
+func (f *Folder) foldPlainChains(runs []series.Run, reading Reading, monotonic bool) (done bool, err error) {
+	for f.earlier = f.earlier[:0]; ; f.earlier = append(f.earlier[:0], f.values...) {
+		end := len(runs)
+		if reading.Increments && compareChains(runs[0], runs[end-1]) != 0 {
+			end = slices.IndexFunc(runs, func(r series.Run) bool { return compareChains(runs[0], r) != 0 })
+		}
+		if !f.flat.Join(runs[:end], reading.lane, false) {
+			return false, nil
+		}
+		if done, err = f.foldPlain(runs[:end], reading, monotonic); !done || err != nil {
+			return done, err
+		}
+		for i, before := range f.earlier {
+			if IsAbsent(f.values[i]) {
+				f.values[i] = before
+			} else if !IsAbsent(before) {
+				f.values[i] += before
+			}
+		}
+		if runs = runs[end:]; len(runs) == 0 {
+			return true, nil
+		}
 	}
 }
 

@@ -120,7 +120,7 @@ func (r *Reading) rolled(s *coverage.Snapshot) schema.Hours {
 }
 
 // Cost is about how many hours of points take as much to read as a series does.
-func (r *Reading) Cost() int { return r.Raw + r.Rolled/16 + 1 }
+func (r *Reading) Cost() int { return r.Raw + r.Rolled/48 + 1 }
 
 // Load adds some series to a batch. It tells hold how much memory it has come to need in all, and fails if that does.
 func (r *Reading) Load(ctx context.Context, db storage.Runner, all []plan.Stored, into *series.Batch, hold func(bytes int64) error) error {

@@ -169,6 +169,10 @@ func (s *Selector) Series(resources Resources) storage.Statement {
 	for _, filter := range s.seriesFilters {
 		conditions = append(conditions, write(filter, passing))
 	}
-	return b.statement(fmt.Sprintf("SELECT metric_id, resource_id, attributes_id, traits, %s FROM series PREWHERE %s",
-		s.labels(b, s.onPoints), and(conditions...)), tables...)
+	sql := fmt.Sprintf("SELECT %s, traits, %s FROM series PREWHERE %s", seriesKey, s.labels(b, s.onPoints), and(conditions...))
+	// A series has a row each day, and past a few it is quicker not to send them all.
+	if first, last := s.days(); last-first > 2 {
+		sql += " LIMIT 1 BY " + seriesKey + ", traits"
+	}
+	return b.statement(sql, tables...)
 }
