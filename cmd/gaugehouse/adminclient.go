@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"os"
 	"strings"
-	"time"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/adminapi"
@@ -53,7 +52,8 @@ func (c *adminClient) connect() (*http.Client, string, error) {
 	}
 	// A redirect would turn a change into a GET, which then seems to succeed.
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &http.Client{Transport: transport, Timeout: time.Minute, CheckRedirect: stay}, base + adminapi.Prefix, nil
+	// It has no time limit, as a delete takes as long as its data needs.
+	return &http.Client{Transport: transport, CheckRedirect: stay}, base + adminapi.Prefix, nil
 }
 
 // call sends body and fills answer, each unless it is nil.

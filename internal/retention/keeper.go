@@ -171,6 +171,12 @@ func (k *Keeper) Horizons(project schema.Project, now time.Time) schema.Horizons
 	return schema.Horizons{Points: max(ago(now, policy.Points), k.FirstWholeDay(project).FirstHour().Start()), Rollups: ago(now, policy.Rollups)}
 }
 
+// Earliest returns the first time that can be read, or that lengthening the retention could bring back.
+func (k *Keeper) Earliest(project schema.Project, now time.Time) schema.UnixMilli {
+	kept := k.onDisk(project).Kept
+	return min(k.Horizons(project, now).Earliest(), ago(now, max(kept.Points, kept.Rollups)))
+}
+
 func ago(now time.Time, length model.Duration) schema.UnixMilli {
 	return schema.UnixMilli(now.UnixMilli() - time.Duration(length).Milliseconds())
 }

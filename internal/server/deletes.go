@@ -24,7 +24,7 @@ type deleteState struct{ deleter *deletion.Deleter }
 func (s *Server) openDeletes() error {
 	s.deletes.deleter = deletion.New(deletion.Config{
 		ClickHouse: s.db, Control: s.control, Book: s.book, Roller: s.roller, Upkeep: s.upkeep,
-		Select: promstore.SelectWhole, Horizons: s.horizons, Logger: s.logger,
+		Select: promstore.SelectWhole, Horizons: s.horizons, OnDisk: s.earliestOnDisk, Logger: s.logger,
 	})
 	return nil
 }

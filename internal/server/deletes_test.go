@@ -72,10 +72,31 @@ func TestAPointAfterADeletedOneIsABaseline(t *testing.T) {
 	})
 }
 
+func TestABaselineAfterADeleteOutlastsChangesOfRetention(t *testing.T) {
+	h := start(t)
+	x := &series{kind: counter, name: "x"}
+	hourly := query{function: "increase", filters: []filter{named("x")}, end: 3 * 3600, step: 3600}
+	for project, retention := range map[string]string{"delete/rolled": `"retention":"1d","rollupRetention":"1y"`, "delete/hidden": `"retention":"1d"`} {
+		for at := range int64(3) {
+			h.write(t, project, point{series: x, start: epoch, time: epoch + at*hour + minute, value: 1000 + at})
+		}
+		h.retain(t, project, retention)
+		if project == "delete/rolled" {
+			h.operate(t, "rollup")
+			h.expire(t)
+			require.Empty(t, h.storedDays(t, "points", project))
+		}
+		h.tsdb(t, project, "delete_series", http.StatusNoContent, url.Values{"match[]": {"x"}, "end": {unixSeconds(t, "1800")}})
+		h.tsdb(t, project, "clean_tombstones", http.StatusNoContent, nil)
+		h.retain(t, project, `"retention":"1y"`)
+		require.Regexp(t, `\} 7200:0 10800:1\]`, fmt.Sprint(h.lines(t, project, hourly)), project)
+	}
+}
+
 // deleteLater deletes a range with no end, so no chain loses its first point and keeps a later one.
 func (l *longTerm) deleteLater(t *testing.T, selects func(point) bool, selectors ...string) {
 	t.Helper()
-	const from = epoch + 25*hour + 40*minute
+	from := epoch + 25*hour + 40*minute
 	l.tsdb(t, longProject, "delete_series", http.StatusNoContent, url.Values{"match[]": selectors, "start": {fmt.Sprint(from / second)}})
 	before := len(l.points)
 	l.points = slices.DeleteFunc(l.points, func(p point) bool { return p.time >= from && selects(p) })

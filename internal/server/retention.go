@@ -57,6 +57,10 @@ func (s *Server) horizons(project schema.Project, now time.Time) schema.Horizons
 	return s.retention.keeper.Horizons(project, now)
 }
 
+func (s *Server) earliestOnDisk(project schema.Project, now time.Time) schema.UnixMilli {
+	return s.retention.keeper.Earliest(project, now)
+}
+
 // firstWholeDay returns the first from which none of a project's points have been dropped while its rollups were kept.
 func (s *Server) firstWholeDay(project schema.Project) schema.Day {
 	// With a new data folder, a flush could come before the control state, and give up rollups that are final.

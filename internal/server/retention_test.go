@@ -196,6 +196,8 @@ func TestRollupsOutlivePoints(t *testing.T) {
 			}
 			assert.Contains(t, h.ask(t, longProject, firstHour("max", everything).body()).body, execute.CoarseWarning)
 			assert.Contains(t, h.call(t, longProject, "query_range", rangeOf("rate(c_total[5m])")).body, execute.CoarseWarning)
+			assert.NotEmpty(t, h.promValues(t, longProject, rangeOf("target_info")))
+			assert.Contains(t, h.call(t, longProject, "query_range", rangeOf("target_info")).body, execute.CoarseWarning)
 		})
 	}
 	check("the points are gone")
@@ -211,7 +213,9 @@ func TestRollupsOutlivePoints(t *testing.T) {
 	assert.Empty(t, h.query(t, longProject, queries[0]))
 	h.expire(t)
 	for _, table := range append(schema.Tables[:], schema.RollupDaysTable) {
-		assert.Empty(t, h.storedDays(t, table, longProject), table)
+		if table != schema.UsageTable { // Its days are those of the queries.
+			assert.Empty(t, h.storedDays(t, table, longProject), table)
+		}
 	}
 }
 

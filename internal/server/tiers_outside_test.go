@@ -111,6 +111,8 @@ func TestOutsideTheBucketIsDown(t *testing.T) {
 	}
 	assert.Equal(t, before, s3.Requests.Load(), "starts, writes, backfill and recent queries leave the bucket alone")
 	requireOutage()
+	h.tsdb(t, project, "delete_series", http.StatusServiceUnavailable, url.Values{"match[]": {"x"}})
+	assert.Len(t, h.lines(t, project, recent), 1, "a delete that cannot reach the bucket neither deletes nor stops reads")
 	reply := send(t, http.MethodGet, h.Addresses().HTTP+"/api/v1/query?query=changes(x[10d])", nil, "X-Scope-OrgID", project)
 	assert.Equal(t, http.StatusServiceUnavailable, reply.status)
 	assert.Contains(t, reply.body, "object store")

@@ -81,10 +81,17 @@ const CoarseWarning = "some of the points have expired, and that part of the ans
 func (s *Source) Begin(ctx context.Context, read archive.Read, series int) (*archive.Reading, error) {
 	read.Horizons = s.Horizons(read.Project)
 	reading, err := s.Archive.Begin(ctx, read, series)
-	if err == nil && reading.IsCoarse && series > 0 && s.Coarse != nil {
-		s.Coarse.Store(true)
+	if err == nil && reading.IsCoarse && series > 0 {
+		s.NoteCoarse()
 	}
 	return reading, err
+}
+
+// NoteCoarse makes the reply need CoarseWarning.
+func (s *Source) NoteCoarse() {
+	if s.Coarse != nil {
+		s.Coarse.Store(true)
+	}
 }
 
 // IsCoarse reports whether the reply needs CoarseWarning.

@@ -106,6 +106,13 @@ func (s Scan) Presence(resources []schema.SetID) storage.Statement {
 		schema.MillisPerHour, rowsOf(schema.PointsTable), rowsOf(schema.DistributionsTable)), idTable(resources))
 }
 
+// PresentDays yields resource_id, day and the earliest millisecond, for each day on which some resources reported.
+func (s Scan) PresentDays(resources []schema.SetID) storage.Statement {
+	b := newBuilder(s.Project)
+	return b.statement(fmt.Sprintf("SELECT resource_id, day, toInt64(min(earliest)) FROM resources PREWHERE %s AND resource_id IN ids GROUP BY resource_id, day",
+		s.inDays(b)), idTable(resources))
+}
+
 // ofSeries reads rows of some series, each with the column place, which is its series' index. It passes over nil ones.
 func (s Scan) ofSeries(columns, table string, series []*index.Series, rest string) storage.Statement {
 	var selected selection

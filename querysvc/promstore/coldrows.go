@@ -147,9 +147,30 @@ func (c *cold) loadTargets(ctx context.Context, all []*index.Series, into *serie
 	}
 	var id proto.ColUInt128
 	var first, last proto.ColInt64
-	return storage.EachRow(ctx, c.store.Archive.Summarising(c.Scan, c.store.ClickHouse), c.Presence(resources), func(i int) error {
-		run := series.Presence(schema.UnixMilli(first[i]), schema.UnixMilli(last[i]))
+	add := func(i int, first, last schema.UnixMilli) {
+		run := series.Presence(first, last)
 		into.Add(places[storage.SetID(id[i])], &run, c.From, c.To)
+	}
+	// Where only rollups are left, a resource is known to have reported on a day, but not until when.
+	kept, horizons := c.Scan, c.store.Horizons(c.Project)
+	if kept.From = max(c.From, horizons.Points.Hour().Start()); kept.From > c.From && horizons.Rollups < horizons.Points {
+		var day proto.ColInt32
+		expired := plan.Scan{Project: c.Project, From: c.From, To: min(c.To, kept.From-1)}
+		err := c.each(ctx, expired.PresentDays(resources), func(i int) error {
+			c.store.NoteCoarse()
+			for hour := schema.Day(day[i]).FirstHour(); hour.Day() == schema.Day(day[i]) && hour.Start() <= expired.To; hour++ {
+				if earliest, end := schema.UnixMilli(first[i]), (hour + 1).Start(); earliest < end {
+					add(i, max(earliest, hour.Start()), end-1)
+				}
+			}
+			return nil
+		}, &id, &day, &first)
+		if err != nil || kept.From > kept.To {
+			return err
+		}
+	}
+	return storage.EachRow(ctx, c.store.Archive.Summarising(kept, c.store.ClickHouse), kept.Presence(resources), func(i int) error {
+		add(i, schema.UnixMilli(first[i]), schema.UnixMilli(last[i]))
 		return nil
 	}, &id, &first, &last)
 }

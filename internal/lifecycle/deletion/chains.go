@@ -8,6 +8,8 @@ import (
 
 	"github.com/ClickHouse/ch-go/proto"
 
+	"gitlab.com/gaugehouse/gaugehouse/internal/rollup"
+	"gitlab.com/gaugehouse/gaugehouse/internal/series"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
@@ -115,9 +117,45 @@ func (d *Deleter) noteChains(ctx context.Context, s *scope) error {
 			return fmt.Errorf("note the starts of %s: %w", table, err)
 		}
 	}
+	if err := d.noteRolledChains(ctx, s); err != nil {
+		return fmt.Errorf("note the starts of rollups: %w", err)
+	}
 	return d.loadChains(ctx, s.Project)
 }
 
+// noteRolledChains does the same for the days that may have only rollups, whose hours go whole.
+func (d *Deleter) noteRolledChains(ctx context.Context, s *scope) error {
+	var (
+		key, lost     keyColumns
+		day           proto.ColInt32
+		kind          proto.ColUInt8
+		cells         proto.ColStr
+		starts, first proto.ColInt64
+		decoder       rollup.Decoder
+	)
+	from, end := s.from.Hour().Start(), (s.to.Hour() + 1).Start()
+	sql := fmt.Sprintf(`SELECT $key, day, type, cells FROM (SELECT * FROM rollups WHERE $ofSeries AND $inDays AND day <= %d) AS r
+		JOIN (SELECT DISTINCT metric_id, type FROM metrics WHERE $ofMetrics AND $inDays) AS m USING metric_id`,
+		d.Horizons(s.Project, time.Now()).Points.Hour().Day())
+	err := s.each(ctx, sql, func(i int) error {
+		return decoder.Rows(cells.RowBytes(i), schema.Day(day[i]), schema.MetricType(kind[i]), rollup.Ends, func(r *series.Row) {
+			for j := 0; r.Start > 0 && r.Flags&(schema.Stale|schema.OwnIncrement) == 0 && j < len(r.Times); j++ {
+				if at := r.Hour.Start() + schema.UnixMilli(r.Times[j]); at >= from && at < end {
+					lost.append(key.row(i))
+					starts, first = append(starts, int64(r.Start)), append(first, int64(at))
+					return
+				}
+			}
+		})
+	}, key.results(&day, &kind, &cells)...)
+	if err != nil || len(first) == 0 {
+		return err
+	}
+	block := lost.block("lost")
+	block.Columns = append(block.Columns, proto.InputColumn{Name: "start", Data: &starts}, proto.InputColumn{Name: "first", Data: &first})
+	return d.scopeOf(s.tombstone, block).run(ctx, "INSERT INTO deleted_chains (project, $key, start, first) SELECT {project:String}, $key, start, first FROM lost")
+}
+
 func (d *Deleter) oldestStart(project schema.Project) schema.UnixNano {
-	return max(d.Horizons(project, time.Now()).Earliest(), 0).Nano()
+	return max(d.OnDisk(project, time.Now()), 0).Nano()
 }

@@ -44,7 +44,9 @@ type Config struct {
 	Upkeep     lifecycle.Upkeep
 	Select     Selector
 	Horizons   func(schema.Project, time.Time) schema.Horizons
-	Logger     *slog.Logger
+	// OnDisk returns the earliest time that a longer retention could bring back.
+	OnDisk func(schema.Project, time.Time) schema.UnixMilli
+	Logger *slog.Logger
 }
 
 // Deleter is safe for any number of goroutines.
@@ -53,6 +55,7 @@ type Deleter struct {
 	// Ingester must be set before a delete, a count or Run.
 	Ingester *ingester.Service
 
+	started     time.Time
 	generations sync.Map // of schema.Project to uint32
 	chains      sync.Map // of schema.Project to *Chains
 	hasChains   atomic.Bool
@@ -72,7 +75,7 @@ type Deleter struct {
 
 // New returns a deleter that knows the saved tombstones.
 func New(cfg Config) *Deleter {
-	d := &Deleter{Config: cfg, loading: semaphore.NewWeighted(1), wake: make(chan struct{}, 1), tombstones: map[ID]tombstone{}}
+	d := &Deleter{Config: cfg, started: time.Now(), loading: semaphore.NewWeighted(1), wake: make(chan struct{}, 1), tombstones: map[ID]tombstone{}}
 	d.stopped, d.stop = context.WithCancel(context.Background())
 	d.blocking.Store(new([]Status))
 	cfg.Control.Watch(generationKind, func(key, value string) {
@@ -152,6 +155,10 @@ func (d *Deleter) List() []Status {
 func (d *Deleter) Generation(project schema.Project) uint32 {
 	found, _ := d.generations.Load(project)
 	generation, _ := found.(uint32)
+	if !d.Control.Informed() {
+		// There may be tombstones that it has not seen, and they are older than this process.
+		return max(generation, uint32(d.started.Unix()-1))
+	}
 	return generation
 }
 
@@ -177,15 +184,23 @@ func (d *Deleter) Delete(ctx context.Context, caller string, targets []Target, a
 			return nil, err
 		}
 	}
+	if len(targets) > 1 {
+		ctx = d.stopped // A caller that leaves must not leave a tenant half deleted.
+	}
+	var failed error
 	all := []Status{}
 	for _, target := range targets {
 		t := &tombstone{Status: Status{ID: ID(rand.Uint64() | 1), Target: target, Caller: caller, State: Hiding}}
 		if err := d.Upkeep.Do(ctx, func() error { return d.begin(ctx, t, accepted) }); err != nil {
-			return all, err
+			failed = errors.Join(failed, err)
+		} else {
+			all = append(all, t.Status)
 		}
-		all = append(all, t.Status)
 	}
-	return all, nil
+	if failed != nil && len(all) > 0 {
+		failed = fmt.Errorf("%d of %d projects were deleted from, but: %w", len(all), len(targets), failed)
+	}
+	return all, failed
 }
 
 // begin has the upkeep's turn throughout, so no rollup can hold a point that it must spare.
@@ -198,6 +213,9 @@ func (d *Deleter) begin(ctx context.Context, t *tombstone, accepted func(Status)
 		t.Generation = max(d.Generation(t.Project)+1, uint32(t.Created.Unix()))
 		d.Control.Set(generationKind, t.Project.String(), fmt.Sprint(t.Generation))
 		chosen, err = d.choose(ctx, t, true)
+	}
+	if err == nil {
+		err = d.scopeOf(t).reach(ctx)
 	}
 	if err == nil {
 		err = accepted(t.Status)

@@ -85,6 +85,14 @@ func (d *Deleter) hideStored(ctx context.Context, s *scope, chosen map[schema.Se
 	return d.hideMetadata(ctx, s)
 }
 
+// reach fails if some of the range lies in a bucket that is away. A tombstone would then stop the project's reads until it is back.
+func (s *scope) reach(ctx context.Context) (err error) {
+	for i := 0; err == nil && i < len(schema.PointTables); i++ {
+		_, err = s.days(ctx, fmt.Sprintf("SELECT toInt32(sum(generation) %% 2) FROM %s WHERE $ours AND $inHours", schema.PointTables[i]))
+	}
+	return err
+}
+
 // The columns of points that have one element for each, or are empty.
 var (
 	pointLanes        = []string{"times", "values", "nanos", "spans"}
