@@ -94,13 +94,15 @@ func (m DayMask) Has(hour int) bool { return m>>hour&1 != 0 }
 
 // AppendSpans appends the hours of the mask on a day.
 func (m DayMask) AppendSpans(dst []HourSpan, day Day) []HourSpan {
-	for first, end := 0, 0; m>>first != 0; first = end + 1 {
-		for end = first; m.Has(end); {
+	for first := 0; m>>first != 0; {
+		end := first
+		for m.Has(end) {
 			end++
 		}
 		if end > first {
 			dst = append(dst, HourSpan{day.FirstHour() + Hour(first), day.FirstHour() + Hour(end)})
 		}
+		first = end + 1
 	}
 	return dst
 }

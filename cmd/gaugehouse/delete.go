@@ -66,7 +66,7 @@ func printDeletes(out io.Writer, client *adminClient, method string, body any) e
 	err := client.call(method, "/deletes", body, &reply)
 	for i := 0; err == nil && i < len(reply.Deletes); i++ {
 		d := reply.Deletes[i]
-		_, err = fmt.Fprintf(out, "%s  %s  %-8s  %s  %q\n", d.ID, d.Created.Format(time.RFC3339), d.State, d.Project, d.Target.String())
+		_, err = fmt.Fprintf(out, "%s  %s  %-8s  %s  %q\n", d.ID, d.Created.Format(time.RFC3339), d.State, d.Project, d.Target)
 		if err == nil && d.Error != "" {
 			_, err = fmt.Fprintf(out, "  the last try failed: %q\n", d.Error)
 		}

@@ -12,10 +12,9 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
-const (
-	day    schema.Day = 20_000
-	minute            = 60_000
-)
+const day schema.Day = 20_000
+
+const minute = 60_000
 
 // hourOf has a point each minute, from a first one.
 func hourOf(kind schema.MetricType, hour schema.Hour, first int32, values ...int64) *series.Row {

@@ -138,7 +138,7 @@ func (s *Server) delete(ctx context.Context, asked deletion.Request, projects []
 		}
 	} else {
 		reply.Deletes, err = s.deletes.deleter.Delete(ctx, gatekeeper.GrantOf(ctx).Caller, targets, func(d deletion.Status) error {
-			return s.gate.Audit(ctx, "data.delete", d.Project, fmt.Sprintf("%s: %.2000s", d.ID, d.Target.String()))
+			return s.gate.Audit(ctx, "data.delete", d.Project, fmt.Sprintf("%s: %.2000s", d.ID, d.Target))
 		})
 	}
 	if errors.Is(err, deletion.ErrRefused) {

@@ -89,7 +89,7 @@ func TestABaselineAfterADeleteOutlastsChangesOfRetention(t *testing.T) {
 		h.tsdb(t, project, "delete_series", http.StatusNoContent, url.Values{"match[]": {"x"}, "end": {unixSeconds(t, "1800")}})
 		h.tsdb(t, project, "clean_tombstones", http.StatusNoContent, nil)
 		h.retain(t, project, `"retention":"1y"`)
-		require.Regexp(t, `\} 7200:0 10800:1\]`, fmt.Sprint(h.lines(t, project, hourly)), project)
+		require.Regexp(t, `x 7200:0 10800:1\]`, fmt.Sprint(h.lines(t, project, hourly)), project)
 	}
 }
 

@@ -112,7 +112,8 @@ func (p *Planner) Choose(found []Found) (metrics []*Metric, warnings []string) {
 		if !accepted {
 			continue
 		}
-		m, applies := new(f.Metric), false
+		var applies bool
+		m := new(f.Metric)
 		function := cmp.Or(p.Query.Function, eval.DefaultFunction(m.Type))
 		if m.Name += suffix; suffix != "" {
 			m.Reading, applies = eval.ReadField(fieldSuffixes[suffix], function, p.Query.Across())
