@@ -150,7 +150,7 @@ func TestRollupsOutlivePoints(t *testing.T) {
 			"sum": 3 * n * n, "scale": 1, "positive": object{"offset": 2, "bucketCounts": []int64{n, n * n}},
 		}})
 	}
-	all = append(all, point{series: &series{kind: gauge, name: "named", resource: []attribute{{"service.name", "web"}, {"pod", "p"}}}, time: epoch + minute})
+	all = append(all, point{series: &series{kind: gauge, name: "named", resource: []attribute{{"service.name", "web"}, {"pod", "p"}}}, time: epoch + minute, value: 1.0})
 	isLate := func(p point) bool { return p.time/hour%5 == 0 && p.time/second%3 == 0 }
 	l.add(t, slices.DeleteFunc(slices.Clone(all), isLate))
 	h.operate(t, "rollup")
