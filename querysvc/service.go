@@ -75,7 +75,7 @@ func New(cfg Config) *Service {
 	}, []string{"code"})}
 	s.archive = archive.New(s.Book, s.CacheBytes, s.Registerer)
 	s.admission = admission.New(admission.Config{
-		Limits: s.Limits, Estimate: s.estimate, Retention: s.Retention, Cores: eval.Workers, Registerer: s.Registerer,
+		Limits: s.Limits, Estimate: s.estimate, Retention: s.Retention, Cores: eval.Workers, Crowded: admission.RaiseProcs, Registerer: s.Registerer,
 	})
 	s.api = promapi.New(promapi.Config{
 		Open: s.openStore, Gate: s.Gate, Timeout: queryTimeout, Logger: s.Logger,

@@ -46,6 +46,8 @@ type Config struct {
 	// Retention is the longest range that a query can read of a project, whatever it asks for.
 	Retention func(schema.Project) time.Duration
 	Cores     int
+	// Crowded, unless it is nil, is called whenever work is held back for another tenant.
+	Crowded func()
 	// Memory is what running queries may hold before heavy ones wait, and the limit of one that has no other. It has a default.
 	Memory     int64
 	Registerer prometheus.Registerer

@@ -98,6 +98,9 @@ type pacer Turn
 
 func (p *pacer) Workers() int {
 	if (*Turn)(p).isPaced() {
+		if p.of.Crowded != nil {
+			p.of.Crowded()
+		}
 		return p.of.spare()
 	}
 	return p.of.Cores
