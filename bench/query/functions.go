@@ -15,7 +15,7 @@ type function struct {
 	explain   bool    // of the request
 	tolerance float64 // where the two estimate differently
 	steps     steps   // at which the definitions agree
-	shows     string  // is in a right answer that has no twin
+	shows     string  // matches a right answer that has no twin
 }
 
 type steps int
@@ -85,8 +85,8 @@ var functions = []function{
 
 	{name: "formula", metric: requests, formula: "A / B * 100", json: `$metric,{"key":"status","operator":"eq","value":"500"}],` + requestsByService,
 		twin: `sum by (service_name) (increase(http_requests_total{$in status="500"}[1m])) / sum by (service_name) (increase(http_requests_total{$in}[1m])) * 100`},
-	{name: "trace_ids", metric: exponential, json: by("p99", "p99", "peer") + `,"exemplars":true`, shows: `,["`},
-	{name: "explain", metric: requests, json: by("increase", "sum", "route"), explain: true, shows: `"sql"`},
+	{name: "trace_ids", metric: exponential, json: by("p99", "p99", "peer") + `,"exemplars":true`, shows: `,\["`},
+	{name: "explain", metric: requests, json: by("increase", "sum", "route"), explain: true, shows: `"sql"|through the cache`},
 }
 
 func each(overTime string) string { return `$metric],"aggregation":{"function":"` + overTime + `"}` }

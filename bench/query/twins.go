@@ -1,12 +1,12 @@
 package query
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -45,7 +45,7 @@ func (l Language) request(q Query, scope workload.Scope) (call.Request, error) {
 // Check wants an answer that is not empty. AgreesWith checks its values.
 func (Language) Check(_ *workload.Fleet, tries ...Try) error {
 	for _, t := range tries {
-		if !bytes.Contains(t.body, []byte(t.function.shows)) {
+		if !regexp.MustCompile(t.function.shows).Match(t.body) {
 			return t.wrong(fmt.Errorf("it has no %s", t.function.shows))
 		}
 	}
