@@ -29,8 +29,13 @@ type ahead struct {
 func openAhead(path string) (*ahead, error) {
 	a := &ahead{path: path, latest: map[schema.Project]schema.UnixMilli{}}
 	content, err := os.ReadFile(path)
+	var byKey map[string]schema.UnixMilli
 	if err == nil {
-		err = json.Unmarshal(content, &a.latest)
+		err = json.Unmarshal(content, &byKey)
+	}
+	for key, latest := range byKey {
+		project, badKey := schema.ParseStored(key)
+		a.latest[project], err = latest, errors.Join(err, badKey)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s, which may be deleted while ClickHouse is up: %w", path, err)

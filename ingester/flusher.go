@@ -192,7 +192,9 @@ func (f *flusher) insert(ctx context.Context, rows *batch.Batch) error {
 	if f.knownIsStale.Swap(false) {
 		f.known.Forget()
 	}
-	for block := range rows.Blocks(f.known) {
+	f.round.Lock()
+	defer f.round.Unlock()
+	for block := range rows.Blocks(f.known, f.round.open) {
 		if err := f.clickHouse.Insert(ctx, block); err != nil {
 			f.known.Forget()
 			return err

@@ -49,7 +49,7 @@ func (a Appendable) AppenderV2(context.Context) promstorage.AppenderV2 {
 		defer fence.RUnlock()
 		// A delete may have come since the appender began.
 		if generation := s.deletes.Generation(a.project); generation != header.Generation {
-			encoded, header = entry.Restamp(encoded, header, generation)
+			encoded, header = entry.Restamp(encoded, header, entry.Owner{Project: a.project, Generation: generation})
 		}
 		admitted, err := s.admit(header, encoded, keys)
 		if err != nil {

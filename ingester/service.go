@@ -76,6 +76,7 @@ type Service struct {
 	meter     *meter
 	hot       *hot.Store
 	ahead     *ahead
+	round     round
 	// recovered is the last entry of earlier runs.
 	recovered buffer.Sequence
 	// stopJobs ends the work in the background, once.
@@ -95,6 +96,7 @@ func Open(cfg Config) (*Service, error) {
 		deletes:   cmp.Or[Deletes](cfg.Deletes, noDeletes{}),
 		backlog:   newBacklog(cfg.BufferBytes),
 	}
+	s.round.open = time.Now().UnixMicro()
 	var err error
 	if s.ahead, err = openAhead(filepath.Join(cfg.Dir, "ahead.json")); err != nil {
 		return nil, err

@@ -22,6 +22,10 @@ const (
 	GaugeHistogram
 )
 
+// Revisable is the pair of flags that marks a point of an aggregate. Its start is its revision: of a series'
+// points of one time only that with the latest start counts, and it counts as none if it is Stale.
+const Revisable = Delta | Baseline
+
 // OwnIncrement is the flags of which either makes a point count as it is, and not by its rise.
 const OwnIncrement = Delta | GaugeHistogram
 

@@ -11,6 +11,9 @@ const (
 	ExemplarsTable     = "exemplars"
 	RollupsTable       = "rollups"
 	UsageTable         = "metric_usage"
+	// The staging tables have the points of staged sides, by round. They are not among Tables.
+	StagedPointsTable        = "staged_points"
+	StagedDistributionsTable = "staged_distributions"
 	// RollupDaysTable says which rollups count. It is not one of Tables.
 	RollupDaysTable = "rollup_days"
 )
@@ -20,3 +23,6 @@ var Tables = [...]string{PointsTable, DistributionsTable, ExemplarsTable, Rollup
 
 // PointTables are those whose old days move to the object store, and which a backup captures first.
 var PointTables = [...]string{PointsTable, DistributionsTable, ExemplarsTable}
+
+// StagingTableOf returns the table that stages the rows of a table of points.
+func StagingTableOf(table string) string { return "staged_" + table }

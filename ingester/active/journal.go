@@ -134,7 +134,7 @@ func readRecords(content []byte, restore func(schema.Project, uint64, []slot)) e
 			return err
 		}
 		nameEnd := 2 + int(order.Uint16(rest))
-		name, err := schema.ParseProject(string(rest[2:nameEnd]))
+		name, err := schema.ParseStored(string(rest[2:nameEnd]))
 		if err != nil {
 			return err
 		}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/ClickHouse/ch-go/proto"
+
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
@@ -19,7 +21,8 @@ const (
 
 // Blocks yields the batch's rows, each block valid until the next. It notes
 // their metadata in known, so a caller that fails to insert one must call Forget.
-func (b *Batch) Blocks(known *Known) iter.Seq[storage.Block] {
+// Staged points go into a round.
+func (b *Batch) Blocks(known *Known, round int64) iter.Seq[storage.Block] {
 	return func(yield func(storage.Block) bool) {
 		emit := func(blocks ...storage.Block) bool {
 			for _, block := range blocks {
@@ -38,16 +41,29 @@ func (b *Batch) Blocks(known *Known) iter.Seq[storage.Block] {
 			r := &b.rows[ranked.row]
 			b.appendRow(metadata, r, b.times[at:r.next], b.values[at:r.next])
 			at = int(r.next)
-			full := i+1 == len(b.ranked) || (i+1)%maxBlockRows == 0
+			isStaged := b.isStaged(r.metric)
+			full := i+1 == len(b.ranked) || (i+1)%maxBlockRows == 0 || b.isStaged(b.rows[b.ranked[i+1].row].metric) != isStaged
 			if (full || b.series.attributes.bytes() > maxBlockText) && !emit(metadata.blocks()...) {
 				return
 			}
-			if full && !emit(b.numbers.block(), b.distributions.block()) {
+			if !full {
+				continue
+			}
+			numbers, distributions := b.numbers.block(), b.distributions.block()
+			if isStaged {
+				numbers, distributions = staged(numbers, round), staged(distributions, round)
+			}
+			if !emit(numbers, distributions) {
 				return
 			}
 		}
 		emit(b.exemplars.block(), b.families.block(metadata))
 	}
+}
+
+func staged(block storage.Block, round int64) storage.Block {
+	rounds := proto.ColInt64(slices.Repeat([]int64{round}, block.Columns[0].Data.Rows()))
+	return storage.Block{Table: schema.StagingTableOf(block.Table), Columns: append(block.Columns, proto.InputColumn{Name: "round", Data: &rounds})}
 }
 
 // appendRow turns a row's values into what is stored, in place.

@@ -5,7 +5,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
-// Changes returns the hours to which the batch adds points, for each project and generation.
+// Changes returns the hours to which the batch adds points, for each project and generation. Staged points have no rollups and are not cached.
 func (b *Batch) Changes() []coverage.Change {
 	type ownHour struct {
 		owner uint32
@@ -20,9 +20,11 @@ func (b *Batch) Changes() []coverage.Change {
 			}
 		}
 	}
-	changes := make([]coverage.Change, len(spans))
+	var changes []coverage.Change
 	for i, own := range spans {
-		changes[i] = coverage.Change{Project: b.projects[i].name, Hours: schema.NewHours(own...)}
+		if !b.projects[i].isStaged {
+			changes = append(changes, coverage.Change{Project: b.projects[i].name, Hours: schema.NewHours(own...)})
+		}
 	}
 	return changes
 }

@@ -16,6 +16,7 @@ type owner struct {
 
 type project struct {
 	name        schema.Project
+	isStaged    bool
 	isDescribed bool
 }
 
@@ -69,9 +70,13 @@ func (d *dictionary) owner(header entry.Header) uint32 {
 		index = uint32(len(d.owners))
 		d.ownerOf[key] = index
 		d.owners, d.lastSets = append(d.owners, key), append(d.lastSets, nil)
-		d.projects = append(d.projects, project{name: header.Project})
+		d.projects = append(d.projects, project{name: header.Project, isStaged: header.Project.Side().IsStaged()})
 	}
 	return index
+}
+
+func (d *dictionary) isStaged(metric uint32) bool {
+	return d.projects[d.metrics[metric].owner].isStaged
 }
 
 // setsOf numbers an entry's sets, and is valid until the owner's next. It first

@@ -18,6 +18,9 @@ func (b *Batch) sortRows() {
 	setRank := ranks(len(b.sets), func(i, j uint32) int { return b.sets[i].ID.Compare(b.sets[j].ID) })
 	metricRank := ranks(len(b.metrics), func(i, j uint32) int {
 		m, n := &b.metrics[i], &b.metrics[j]
+		if isStaged := b.isStaged(i); isStaged != b.isStaged(j) {
+			return map[bool]int{false: -1, true: 1}[isStaged]
+		}
 		if isDistribution := m.kind.IsDistribution(); isDistribution != n.kind.IsDistribution() {
 			return cmp.Compare(m.kind, n.kind)
 		}

@@ -84,10 +84,10 @@ func readHeader(c *cursor) (Header, error) {
 	}, nil
 }
 
-// Restamp returns a copy of an entry and of its header, with another generation.
-func Restamp(entry []byte, h Header, generation uint32) ([]byte, Header) {
+// Restamp returns a copy of an entry and of its header, with another owner.
+func Restamp(entry []byte, h Header, owner Owner) ([]byte, Header) {
 	rest := entry[ChecksumLength+len(h.Append(nil)):]
-	h.Generation = generation
+	h.Project, h.Generation = owner.Project, owner.Generation
 	entry = append(h.Append(make([]byte, ChecksumLength)), rest...)
 	Seal(entry)
 	return entry, h

@@ -112,7 +112,7 @@ func (r *refill) readCatalogs(ctx context.Context) error {
 		metrics    rows.Metrics
 	)
 	err := r.each(ctx, "SELECT CAST(project AS String), min(earliest) FROM resources WHERE "+r.ours+" GROUP BY project", func(i int) error {
-		name, err := schema.ParseProject(project.Row(i))
+		name, err := schema.ParseStored(project.Row(i))
 		if err != nil {
 			return err
 		}
@@ -206,7 +206,7 @@ func (r *refill) noteOlderExemplars(ctx context.Context) error {
 	}
 	sql := fmt.Sprintf("SELECT CAST(project AS String), min(hour) FROM %s WHERE %s AND hour >= %d AND hour < %d GROUP BY project", schema.ExemplarsTable, r.ours, firstLocal, r.firstHour)
 	return r.each(ctx, sql, func(i int) error {
-		name, err := schema.ParseProject(project.Row(i))
+		name, err := schema.ParseStored(project.Row(i))
 		if err == nil {
 			r.findOrAdd(name).earliest.lower(schema.Hour(hour[i]).Start())
 		}
@@ -227,7 +227,7 @@ func (r *refill) readExemplars(ctx context.Context, hour schema.Hour) error {
 	sql := fmt.Sprintf("SELECT CAST(project AS String), metric_id, resource_id, attributes_id, %s FROM %s WHERE %s AND hour = %d", rows.ExemplarsSQL, schema.ExemplarsTable, r.ours, hour)
 	return r.each(ctx, sql, func(i int) error {
 		if string(project.RowBytes(i)) != lastName {
-			name, err := schema.ParseProject(project.Row(i))
+			name, err := schema.ParseStored(project.Row(i))
 			if err != nil {
 				return err
 			}

@@ -15,9 +15,11 @@ import (
 	"github.com/alecthomas/kong"
 	"go.yaml.in/yaml/v3"
 
+	"gitlab.com/gaugehouse/gaugehouse/internal/aggregation"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/limits"
 	"gitlab.com/gaugehouse/gaugehouse/internal/retention"
 	"gitlab.com/gaugehouse/gaugehouse/internal/yamlfile"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
 // CollectorKey names the Collector's section.
@@ -32,7 +34,8 @@ type File struct {
 	Collector map[string]any
 	Limits    limits.Settings
 	// Retentions is nil if no tenant or project has its own.
-	Retentions retention.Settings
+	Retentions   retention.Settings
+	Aggregations map[schema.Project]aggregation.Settings
 
 	content []byte
 	// lines has the line of each key, and values the text of each flag that is given one.

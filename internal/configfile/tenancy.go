@@ -6,6 +6,7 @@ import (
 	"github.com/prometheus/common/model"
 	"go.yaml.in/yaml/v3"
 
+	"gitlab.com/gaugehouse/gaugehouse/internal/aggregation"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/limits"
 	"gitlab.com/gaugehouse/gaugehouse/internal/retention"
@@ -16,6 +17,8 @@ import (
 type entry struct {
 	limits    limits.Values
 	retention retention.Policy
+	// These are only for a project.
+	aggregation aggregation.Settings
 }
 
 // tenancyFields are the sections that are reloaded.
@@ -29,7 +32,7 @@ func (p *parser) tenancyFields() []field {
 
 func (p *parser) readTenants(_, section *yaml.Node) {
 	p.Limits.Tenants = map[schema.Tenant]limits.Values{}
-	p.readEntries(section, "tenants such as \"shop: {limits: {…}}\"", func(key *yaml.Node, e entry) {
+	p.readEntries(section, "tenants such as \"shop: {limits: {…}}\"", nil, func(key *yaml.Node, e entry) {
 		if project, err := schema.ParseProject(key.Value); strings.Contains(key.Value, "/") {
 			p.fault(key, "%.200q is not a tenant, which is a top-level group: a project belongs under projects", key.Value)
 		} else if err != nil {
@@ -42,20 +45,28 @@ func (p *parser) readTenants(_, section *yaml.Node) {
 }
 
 func (p *parser) readProjects(_, section *yaml.Node) {
-	p.Limits.Projects = map[schema.Project]limits.Values{}
-	p.readEntries(section, "projects such as \"shop/web: {limits: {…}}\"", func(key *yaml.Node, e entry) {
+	p.Limits.Projects, p.Aggregations = map[schema.Project]limits.Values{}, map[schema.Project]aggregation.Settings{}
+	p.readEntries(section, "projects such as \"shop/web: {limits: {…}}\"", p.projectFields, func(key *yaml.Node, e entry) {
 		if project, err := schema.ParseProject(key.Value); err != nil {
 			p.fault(key, "%w", err)
 		} else if !strings.Contains(key.Value, "/") {
 			p.fault(key, "%q is not a project: write GROUP/PROJECT, or put a whole group under tenants", key.Value)
 		} else {
-			p.Limits.Projects[project] = e.limits
+			p.Limits.Projects[project], p.Aggregations[project] = e.limits, e.aggregation
 			p.setRetention(gatekeeper.ScopeOf(project), e.retention)
 		}
 	})
 }
 
-func (p *parser) readEntries(section *yaml.Node, expected string, add func(key *yaml.Node, e entry)) {
+// projectFields are those that a tenant lacks.
+func (p *parser) projectFields(e *entry) []field {
+	return []field{
+		{"aggregations", func(_, value *yaml.Node) { e.aggregation.Rules = p.readAggregations(value) }},
+		{"lake", func(key, value *yaml.Node) { e.aggregation.CopyAll = p.readLake(key, value) }},
+	}
+}
+
+func (p *parser) readEntries(section *yaml.Node, expected string, more func(*entry) []field, add func(key *yaml.Node, e entry)) {
 	lines := map[string]int{}
 	for key, value := range p.pairs(section, expected) {
 		if earlier := lines[key.Value]; earlier > 0 {
@@ -64,11 +75,15 @@ func (p *parser) readEntries(section *yaml.Node, expected string, add func(key *
 		}
 		lines[key.Value] = key.Line
 		var e entry
-		p.readFields(value, "a key of a tenant or a project", `a map such as "limits: {…}"`, []field{
+		known := []field{
 			{"limits", func(_, value *yaml.Node) { e.limits = p.readLimits(value) }},
 			{"retention", func(key, value *yaml.Node) { e.retention.Points = p.readRetention(key, value) }},
 			{"rollup_retention", func(key, value *yaml.Node) { e.retention.Rollups = p.readRetention(key, value) }},
-		}, map[string]int{})
+		}
+		if more != nil {
+			known = append(known, more(&e)...)
+		}
+		p.readFields(value, "a key of a tenant or a project", `a map such as "limits: {…}"`, known, map[string]int{})
 		if err := e.retention.CheckOrder(); err != nil {
 			p.fault(key, "%w", err)
 		}

@@ -42,7 +42,7 @@ func (b *Book) load(ctx context.Context) error {
 		)
 		err := storage.EachRow(ctx, b.db, storage.Statement{SQL: `SELECT project, day, owners, jobs, version FROM rollup_days FINAL
 			UNION ALL SELECT DISTINCT CAST(project AS String), day, emptyArrayInt64(), emptyArrayInt64(), toInt64(0) FROM metrics`}, func(i int) error {
-			project, err := schema.ParseProject(name.Row(i))
+			project, err := schema.ParseStored(name.Row(i))
 			if err != nil || version[i] != 0 && jobs.RowLen(i) == 0 {
 				return err
 			}

@@ -124,8 +124,8 @@ func (g *Gate) Register(p schema.Project) {
 func (g *Gate) Seed(ctx context.Context, db storage.Runner) error {
 	var names proto.ColStr
 	return storage.EachRow(ctx, db, storage.Statement{SQL: "SELECT DISTINCT CAST(project AS String) FROM metrics"}, func(i int) error {
-		if project, err := schema.ParseProject(names.Row(i)); err == nil {
-			g.Register(project)
+		if project, err := schema.ParseStored(names.Row(i)); err == nil {
+			g.Register(project.Owner())
 		}
 		return nil
 	}, &names)

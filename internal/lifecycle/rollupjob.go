@@ -266,7 +266,7 @@ func (r *Roller) rewrite(ctx context.Context, w coverage.Work, dropped func(sche
 				}
 				if id, day = next, (&rollup.Day{Day: j.Day, Type: j.types[next.Metric]}); isNewProject {
 					project = j.key.project.Row(i)
-					name, _ := schema.ParseProject(project) // It is one of the job's.
+					name, _ := schema.ParseStored(project) // It is one of the job's.
 					owners = j.Before[name]
 				}
 			}

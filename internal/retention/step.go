@@ -30,7 +30,7 @@ func inventory(ctx context.Context, db storage.Runner, before schema.Day) (map[s
 			) WHERE day < {before:Int32}`,
 		Parameters: map[string]any{"before": before}, Settings: map[string]string{"max_threads": "1"},
 	}, func(i int) error {
-		project, err := schema.ParseProject(names.Row(i))
+		project, err := schema.ParseStored(names.Row(i))
 		held[schema.Day(days[i])] = append(held[schema.Day(days[i])], project)
 		return err
 	}, &names, &days)

@@ -9,6 +9,13 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
+// Stored is a series to load into a batch, with the place by which its reader knows it.
+type Stored struct {
+	schema.SeriesID
+	Type  schema.MetricType
+	Place int
+}
+
 // Batch holds the runs of some series, which it knows by their places.
 type Batch struct {
 	runs   []Run

@@ -38,7 +38,7 @@ func TestL7HalfEqualIDs(t *testing.T) {
 	rows.Reset(len(want))
 	require.NoError(t, rows.Add(encoded))
 	db := h.connect(t)
-	for block := range rows.Blocks(batch.NewKnown()) {
+	for block := range rows.Blocks(batch.NewKnown(), 0) {
 		require.NoError(t, db.Insert(t.Context(), block))
 	}
 	h.operate(t, "compact")

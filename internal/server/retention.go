@@ -54,11 +54,11 @@ func (s *Server) openRetention() error {
 func (s *Server) routeRetention(router chi.Router) { s.retention.expirer.Route(router, s.gate) }
 
 func (s *Server) horizons(project schema.Project, now time.Time) schema.Horizons {
-	return s.retention.keeper.Horizons(project, now)
+	return s.retention.keeper.Horizons(project.Owner(), now)
 }
 
 func (s *Server) earliestOnDisk(project schema.Project, now time.Time) schema.UnixMilli {
-	return s.retention.keeper.Earliest(project, now)
+	return s.retention.keeper.Earliest(project.Owner(), now)
 }
 
 // firstWholeDay returns the first from which none of a project's points have been dropped while its rollups were kept.
@@ -69,7 +69,7 @@ func (s *Server) firstWholeDay(project schema.Project) schema.Day {
 		defer cancel()
 		_ = s.control.Sync(ctx) // If ClickHouse is away, the caller's own change fails too.
 	}
-	return s.retention.keeper.FirstWholeDay(project)
+	return s.retention.keeper.FirstWholeDay(project.Owner())
 }
 
 func (s *Server) startExpiry() error {

@@ -46,7 +46,7 @@ type Batch struct {
 func (b *Batch) Stored() []Stored {
 	all := make([]Stored, len(b.Series))
 	for i, s := range b.Series {
-		all[i] = Stored{s.ID(), s.Metric.Type, i}
+		all[i] = Stored{SeriesID: s.ID(), Type: s.Metric.Type, Place: i}
 	}
 	return all
 }

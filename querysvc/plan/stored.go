@@ -5,16 +5,13 @@ import (
 
 	"github.com/ClickHouse/ch-go/proto"
 
+	"gitlab.com/gaugehouse/gaugehouse/internal/series"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
-// Stored is a series whose rows are handed over, with the place by which its reader knows it.
-type Stored struct {
-	schema.SeriesID
-	Type  schema.MetricType
-	Place int
-}
+// Stored is a series whose rows are handed over.
+type Stored = series.Stored
 
 func selectionOf(series []Stored) (selected *selection, index proto.ColUInt32) {
 	selected = &selection{}

@@ -93,7 +93,7 @@ func (d *Deleter) loadChains(ctx context.Context, only schema.Project) error {
 		return err
 	}
 	for name, c := range loaded {
-		project, err := schema.ParseProject(name)
+		project, err := schema.ParseStored(name)
 		if err != nil {
 			return err
 		}

@@ -1,0 +1,98 @@
+// Package aggregation says what aggregation rules mean: which series they take and when, what they make of them,
+// and which queries that can answer.
+package aggregation
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/prometheus/common/model"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/selection"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+const (
+	defaultInterval = model.Duration(time.Minute)
+	minInterval     = model.Duration(time.Second)
+)
+
+// Rule sums some attributes away. Compile comes before any use.
+type Rule struct {
+	selection.Selection `yaml:",inline"`
+	// Drop lists the attributes to sum away, or else Keep lists the others. Exactly one is not nil.
+	Drop     []string       `json:"drop" yaml:"drop,flow,omitempty"`
+	Keep     []string       `json:"keep" yaml:"keep,flow,omitempty"`
+	Interval model.Duration `json:"interval" yaml:"interval"`
+	// Discard keeps no raw points.
+	Discard bool `json:"discard_raw,omitempty" yaml:"discard_raw,omitempty"`
+
+	listed []string
+}
+
+// Settings are those of a project.
+type Settings struct {
+	// Of the rules that take a series, the first counts.
+	Rules []Rule
+	// CopyAll puts all of the project's points in the lake, and not only the raw ones of aggregated metrics.
+	CopyAll bool
+}
+
+// Compile checks the rule, and fills in its defaults.
+func (r *Rule) Compile() error {
+	if err := r.Selection.Compile(); err != nil {
+		return err
+	}
+	if (r.Drop == nil) == (r.Keep == nil) || r.Drop != nil && len(r.Drop) == 0 {
+		return errors.New("a rule needs either drop, with the attributes to sum away, or keep, with all the others")
+	}
+	if r.Interval = cmp.Or(r.Interval, defaultInterval); r.Interval%minInterval != 0 || model.Duration(time.Hour)%r.Interval != 0 {
+		return fmt.Errorf("interval is %s, and must be whole seconds that divide an hour, such as 15s, 1m or 5m", r.Interval)
+	}
+	r.listed = nil
+	for _, key := range slices.Concat(r.Drop, r.Keep) {
+		if r.listed = append(r.listed, selection.Key(key)); key == "" || r.Drop != nil && slices.Contains(alwaysKept, key) {
+			return fmt.Errorf("%q cannot be dropped or kept: a rule takes the keys of attributes, and always keeps le and quantile", key)
+		}
+	}
+	return nil
+}
+
+// alwaysKept tell apart the series of one histogram or summary, as remote write sends those.
+var alwaysKept = []string{model.MetricNameLabel, model.BucketLabel, model.QuantileLabel}
+
+// Drops reports whether the aggregate lacks an attribute.
+func (r *Rule) Drops(key string) bool {
+	return slices.Contains(r.listed, selection.Key(key)) == (r.Drop != nil) && !slices.Contains(alwaysKept, key)
+}
+
+// Reduce appends what the aggregate has of a set.
+func (r *Rule) Reduce(dst, set schema.Set) schema.Set {
+	for key, value := range set.All() {
+		if !r.Drops(string(key)) {
+			dst = dst.With(schema.Attribute{Key: key, Value: value})
+		}
+	}
+	return dst
+}
+
+// Millis returns the length of the interval.
+func (r *Rule) Millis() schema.UnixMilli {
+	return schema.UnixMilli(time.Duration(r.Interval).Milliseconds())
+}
+
+// End returns that of the interval which has a time. The aggregate's point is there.
+func (r *Rule) End(t schema.UnixMilli) schema.UnixMilli {
+	return schema.UnixMilli(schema.FloorDiv(int64(t+r.Millis()-1), int64(r.Millis()))) * r.Millis()
+}
+
+// Side returns where the rule's raw points go.
+func (r *Rule) Side() schema.Side {
+	if r.Discard {
+		return schema.Discarded
+	}
+	return schema.Raw
+}
