@@ -111,6 +111,13 @@ func (b *backlog) reserve(t buffer.Ticket) error {
 	return nil
 }
 
+// force counts an entry whatever its tenant's limit.
+func (b *backlog) force(t buffer.Ticket) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	b.count(t, 1)
+}
+
 // exchange gives a reservation to what is left of its entry, which may be nothing.
 func (b *backlog) exchange(whole, part buffer.Ticket) {
 	b.mutex.Lock()
@@ -191,16 +198,19 @@ func (b *backlog) last() buffer.Sequence {
 	return b.newest
 }
 
-func (b *backlog) lastOf(project schema.Project, through schema.UnixMilli) buffer.Sequence {
+// lastOf returns the last entry that a read of a project up to a time must wait for.
+func (b *backlog) lastOf(project schema.Project, through schema.UnixMilli) (last buffer.Sequence) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	if tenant := b.tenants[project.Tenant]; tenant != nil {
-		marks := tenant.marks[project.Name]
-		if count := marksUpTo(marks, through); count > 0 {
-			return marks[count-1].sequence
+		for _, shown := range project.Shown() {
+			marks := tenant.marks[shown.Name]
+			if count := marksUpTo(marks, through); count > 0 {
+				last = max(last, marks[count-1].sequence)
+			}
 		}
 	}
-	return 0
+	return last
 }
 
 func marksUpTo(marks []mark, through schema.UnixMilli) int {

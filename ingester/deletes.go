@@ -27,6 +27,7 @@ func (noDeletes) Load(context.Context) error                                    
 
 // fenceOf returns the lock that a project's writes share, from before they take their generation until they are hot.
 func (s *Service) fenceOf(project schema.Project) *sync.RWMutex {
+	project = project.Owner()
 	found, known := s.fences.Load(project)
 	if !known {
 		found, _ = s.fences.LoadOrStore(project, new(sync.RWMutex))

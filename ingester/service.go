@@ -60,6 +60,9 @@ type Config struct {
 
 // Service runs the ingesters of one process.
 type Service struct {
+	// Aggregator may be set before the first write.
+	Aggregator Aggregator
+
 	retention time.Duration
 	horizons  func(schema.Project, time.Time) schema.Horizons
 	walkers   *decoders[*otlp.Walker]
@@ -69,6 +72,7 @@ type Service struct {
 	deletes   Deletes
 	fences    sync.Map // of schema.Project to *sync.RWMutex
 	active    *active.Tracker
+	activeRaw *active.Tracker
 	buffer    *buffer.Buffer
 	backlog   *backlog
 	aside     *setAside
@@ -111,12 +115,16 @@ func Open(cfg Config) (*Service, error) {
 	if s.active, err = active.Open(filepath.Join(cfg.Dir, "active-series"), cfg.Logger); err != nil {
 		return nil, errors.Join(err, s.buffer.Close())
 	}
+	if s.activeRaw, err = active.Open(filepath.Join(cfg.Dir, "raw-series"), cfg.Logger); err != nil {
+		s.active.Close()
+		return nil, errors.Join(err, s.buffer.Close())
+	}
 	s.recovered = s.backlog.newest
 	s.backlog.want(s.recovered)
+	for project, latest := range s.ahead.latest {
+		s.backlog.latestRecovered[project] = max(s.backlog.latestRecovered[project], latest)
+	}
 	if cfg.HotWindow > 0 {
-		for project, latest := range s.ahead.latest {
-			s.backlog.latestRecovered[project] = max(s.backlog.latestRecovered[project], latest)
-		}
 		s.hot = hot.New(hot.Config{Window: cfg.HotWindow, Budget: cfg.HotBytes, Ahead: s.backlog.latestRecovered})
 		meterHot(cfg.Registerer, s.hot)
 	}
@@ -130,11 +138,13 @@ func (s *Service) startJobs() {
 	ctx, cancel := context.WithCancel(context.Background())
 	var jobs sync.WaitGroup
 	jobs.Go(func() { s.active.Run(ctx) })
+	jobs.Go(func() { s.activeRaw.Run(ctx) })
 	jobs.Go(func() { s.watchPressure(ctx) })
 	s.stopJobs = sync.OnceFunc(func() {
 		cancel()
 		jobs.Wait()
 		s.active.Close()
+		s.activeRaw.Close()
 	})
 }
 
@@ -162,7 +172,7 @@ func (s *Service) Sync(ctx context.Context, project schema.Project, through sche
 		return err
 	}
 	if through >= schema.QueryLimit { // A read of metadata has no range to check.
-		if err := s.deletes.Check(project, -schema.QueryLimit, through); err != nil {
+		if err := s.deletes.Check(project.Owner(), -schema.QueryLimit, through); err != nil {
 			return err
 		}
 	}
@@ -172,7 +182,12 @@ func (s *Service) Sync(ctx context.Context, project schema.Project, through sche
 // CheckWhole fails if some of a project's points of (from, to] left the buffer
 // but could not be inserted, or wait for a delete that was cut short.
 func (s *Service) CheckWhole(project schema.Project, from, to schema.UnixMilli) error {
-	return cmp.Or(s.aside.check(project, from, to), s.deletes.Check(project, from, to))
+	for _, shown := range project.Shown() {
+		if err := s.aside.check(shown, from, to); err != nil {
+			return err
+		}
+	}
+	return s.deletes.Check(project.Owner(), from, to)
 }
 
 // Flush returns once all that was acknowledged has left the buffer.

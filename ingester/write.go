@@ -3,13 +3,11 @@ package ingester
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"gitlab.com/gaugehouse/gaugehouse/ingester/accept"
-	"gitlab.com/gaugehouse/gaugehouse/ingester/buffer"
 	"gitlab.com/gaugehouse/gaugehouse/ingester/entry"
 	"gitlab.com/gaugehouse/gaugehouse/ingester/otlp"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/limits"
@@ -85,94 +83,5 @@ func write[D any](ctx context.Context, s *Service, pool *decoders[D], project sc
 	if a.over != nil {
 		result.Reason = strings.TrimSuffix(a.over.Error()+"; "+result.Reason, "; ")
 	}
-	return accept.Result{Header: a.ticket.Header, Rejected: result.Rejected + a.rejected(), Reason: result.Reason}, a.dropped, nil
-}
-
-// admitted is an entry that has its room in the buffer, and only active series.
-type admitted struct {
-	ticket  buffer.Ticket
-	encoded []byte
-	points  int64
-	// over is nil unless something was dropped.
-	over    error
-	dropped entry.Dropped
-}
-
-func (a *admitted) rejected() int64 { return a.dropped.Numbers + a.dropped.Distributions }
-
-// admit is followed by store. Every write goes through both.
-func (s *Service) admit(header entry.Header, encoded []byte, keys []entry.SeriesKey) (admitted, error) {
-	a := admitted{ticket: buffer.Ticket{Header: header, Size: int64(len(encoded))}, encoded: encoded, points: int64(len(keys))}
-	if header.Points == 0 {
-		return a, nil
-	}
-	// This comes first, so that a refused request takes no places of series.
-	if err := s.backlog.reserve(a.ticket); err != nil {
-		s.limits.Note(header.Project, limits.Refusal{Limit: limits.BufferFull, Message: err.Error(), Requests: 1})
-		return a, err
-	}
-	own, shared := s.limits.ForSeries(header.Project)
-	unwanted, over := s.active.Admit(header.Project, keys, own, shared)
-	if over == nil {
-		return a, nil
-	}
-	whole := a.ticket
-	err := s.dropSeries(&a, unwanted, over)
-	s.backlog.exchange(whole, a.ticket)
-	return a, err
-}
-
-func (s *Service) dropSeries(a *admitted, unwanted map[entry.SeriesKey]struct{}, over *limits.Exceeded) (err error) {
-	var (
-		sampled []entry.SeriesKey
-		samples []string
-	)
-	a.encoded, a.ticket.Header, a.dropped, err = entry.Filter(nil, a.encoded, unwanted, func(key entry.SeriesKey, series entry.Series) {
-		if len(sampled) < limits.MaxSamples && !slices.Contains(sampled, key) {
-			sampled, samples = append(sampled, key), append(samples, describe(series))
-		}
-	})
-	if err != nil {
-		return err
-	}
-	a.ticket.Size, a.points = int64(len(a.encoded)), a.points-a.rejected()
-	a.over = fmt.Errorf("%w: the points of new series were rejected, such as %.300s", over, samples[0])
-	s.limits.Note(a.ticket.Project, limits.Refusal{
-		Limit: over.Limit, Owner: over.Owner, Message: over.Error(), Requests: 1, Points: a.rejected(), Samples: samples,
-	})
-	return nil
-}
-
-// describe puts a series' own attributes before its resource's, as the end may be cut off.
-func describe(series entry.Series) string {
-	const enough = 1 << 10
-	var attributes []byte
-	for _, set := range []schema.Set{series.Attributes, series.Resource} {
-		for key, value := range set.All() {
-			if len(attributes) < enough {
-				attributes = fmt.Appendf(attributes, ", %.100s=%.100q", key, value)
-			}
-		}
-	}
-	return fmt.Sprintf("%.200s{%s}", series.Metric.Metric().Name, strings.TrimPrefix(string(attributes), ", "))
-}
-
-// store puts an entry on disk, unless it is empty.
-func (s *Service) store(a admitted) error {
-	if a.ticket.Points > 0 {
-		if err := s.append(a.ticket, a.encoded); err != nil {
-			s.limits.Note(a.ticket.Project, limits.Refusal{Limit: limits.BufferFull, Message: "the buffer could not be written", Requests: 1})
-			return err
-		}
-		if err := s.hot.Add(a.encoded); err != nil {
-			return err
-		}
-	}
-	s.meter.observeWrite(a.points, a.rejected())
-	return nil
-}
-
-// ActiveSeries counts those of a project and of its tenant.
-func (s *Service) ActiveSeries(project schema.Project) (own, shared int64) {
-	return s.active.Count(project)
+	return accept.Result{Header: a.header, Rejected: result.Rejected + a.rejected(), Reason: result.Reason}, a.dropped, nil
 }

@@ -28,6 +28,23 @@ type Series struct {
 // Dropped is what Filter left out.
 type Dropped struct{ Numbers, Distributions, Strays int64 }
 
+// Add counts more.
+func (d *Dropped) Add(more Dropped) {
+	d.Numbers, d.Distributions, d.Strays = d.Numbers+more.Numbers, d.Distributions+more.Distributions, d.Strays+more.Strays
+}
+
+// Count counts a point of a type of metric, or a stray.
+func (d *Dropped) Count(kind schema.MetricType, isPoint bool) {
+	switch {
+	case !isPoint:
+		d.Strays++
+	case kind.IsDistribution():
+		d.Distributions++
+	default:
+		d.Numbers++
+	}
+}
+
 // Filter appends to dst an entry without some series, and without the sets and
 // metrics that only they have. It shows each point that it drops to visit.
 func Filter(dst, entry []byte, unwanted map[SeriesKey]struct{}, visit func(SeriesKey, Series)) ([]byte, Header, Dropped, error) {
@@ -51,20 +68,14 @@ func Drop(dst, entry []byte, drops func(key SeriesKey, series Series, at schema.
 	part := s.Split([]Owner{{s.Header.Project, s.Header.Generation}}, func(resource, metric, attributes uint32, at schema.UnixNano, isPoint bool) int {
 		key := keyOf(s.Sets[resource].ID, s.Sets[attributes].ID, s.MetricIDs[metric])
 		series := Series{s.Metrics[metric], s.Sets[resource].Set, s.Sets[attributes].Set}
-		switch {
-		case !drops(key, series, at, isPoint):
-			if isPoint {
-				s.Record.Exemplars = slices.DeleteFunc(s.Record.Exemplars, func(e schema.Exemplar) bool { return drops(key, series, e.Time, false) })
-			}
-			return 0
-		case !isPoint:
-			dropped.Strays++
-		case series.Metric.Type().IsDistribution():
-			dropped.Distributions++
-		default:
-			dropped.Numbers++
+		if drops(key, series, at, isPoint) {
+			dropped.Count(series.Metric.Type(), isPoint)
+			return Nowhere
 		}
-		return Nowhere
+		if isPoint {
+			s.Record.Exemplars = slices.DeleteFunc(s.Record.Exemplars, func(e schema.Exemplar) bool { return drops(key, series, e.Time, false) })
+		}
+		return 0
 	})[0]
 	return append(dst, part.Encoded...), part.Header, dropped, nil
 }

@@ -58,6 +58,7 @@ func (s *Server) routeLimits(router chi.Router) {
 	list("refusals", func(project schema.Project) any { return s.limits.Refusals(project) })
 	list("limits", func(project schema.Project) any {
 		own, shared := s.ingester.ActiveSeries(project)
-		return s.limits.Standings(project, own, shared)
+		ownRaw, sharedRaw := s.ingester.RawSeries(project)
+		return s.limits.Standings(project, map[limits.Name][2]int64{limits.ActiveSeries: {own, shared}, limits.RawSeries: {ownRaw, sharedRaw}})
 	})
 }

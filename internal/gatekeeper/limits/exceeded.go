@@ -14,6 +14,7 @@ const (
 	PointsPerSecond  Name = "points_per_second"
 	BytesPerSecond   Name = "bytes_per_second"
 	ActiveSeries     Name = "active_series"
+	RawSeries        Name = "raw_series"
 	QueriesPerSecond Name = "queries_per_second"
 	QueryRange       Name = "query_range"
 	QuerySeries      Name = "query_series"

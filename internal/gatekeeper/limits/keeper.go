@@ -201,15 +201,19 @@ func (k *Keeper) ForQuery(projects []schema.Project) (q Query) {
 	return q
 }
 
-// ForSeries returns the limits on the active series of a project and of its tenant.
-func (k *Keeper) ForSeries(project schema.Project) (own, shared Bound) {
+// ForSeries returns ActiveSeries or RawSeries, of a project and of its tenant.
+func (k *Keeper) ForSeries(project schema.Project, name Name) (own, shared Bound) {
 	if k == nil {
 		return own, shared
 	}
 	now := k.lock()
 	defer k.mutex.Unlock()
 	both := k.accountsOf(now, project)
-	return both[0].bound(activeSeries), both[1].bound(activeSeries)
+	limit := activeSeries
+	if name == RawSeries {
+		limit = rawSeries
+	}
+	return both[0].bound(limit), both[1].bound(limit)
 }
 
 // Standing is how a project and its tenant stand with one limit.
@@ -226,8 +230,8 @@ type Share struct {
 	Used    *float64 `json:"used,omitempty"`
 }
 
-// Standings takes the active series of a project and of its tenant.
-func (k *Keeper) Standings(project schema.Project, ownSeries, sharedSeries int64) (all []Standing) {
+// Standings takes, for each limit on series, those of a project and of its tenant.
+func (k *Keeper) Standings(project schema.Project, inUse map[Name][2]int64) (all []Standing) {
 	if k == nil {
 		return nil
 	}
@@ -240,12 +244,12 @@ func (k *Keeper) Standings(project schema.Project, ownSeries, sharedSeries int64
 			if i < rateCount {
 				a.buckets[i].advance(now, a.values[i])
 				s.Used = new(math.Round(1000*a.buckets[i].perSecond()) / 1000)
-			} else if i == activeSeries {
+			} else if i == activeSeries || i == rawSeries {
 				s.Used = new(float64(active))
 			}
 			return s
 		}
-		all = append(all, Standing{d.name, string(d.unit), share(both[0], ownSeries), share(both[1], sharedSeries)})
+		all = append(all, Standing{d.name, string(d.unit), share(both[0], inUse[d.name][0]), share(both[1], inUse[d.name][1])})
 	}
 	return all
 }

@@ -60,7 +60,7 @@ func TestAGreedySenderGetsItsRate(t *testing.T) {
 			time.Sleep(100 * time.Millisecond)
 		}
 		require.InDelta(t, (600+60)*1000, sent, 1000)
-		standing := k.Standings(cart, 0, 0)[byteRate]
+		standing := k.Standings(cart, nil)[byteRate]
 		require.Zero(t, *standing.Project.Used)
 		require.InDelta(t, 1000, *standing.Tenant.Used, 20)
 	})

@@ -39,6 +39,7 @@ const (
 	byteRate
 	queryRate
 	activeSeries
+	rawSeries
 	queryRange
 	querySeries
 	queryPoints
@@ -54,6 +55,7 @@ var definitions = [limitCount]definition{
 	byteRate:     {BytesPerSecond, bytes, 8 << 30, 60},
 	queryRate:    {QueriesPerSecond, queries, 100_000, 10},
 	activeSeries: {ActiveSeries, series, 10_000_000, 0},
+	rawSeries:    {RawSeries, series, 50_000_000, 0},
 	queryRange:   {QueryRange, seconds, 0, 0},
 	querySeries:  {QuerySeries, series, 0, 0},
 	queryPoints:  {QueryPoints, points, 0, 0},

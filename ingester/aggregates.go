@@ -1,0 +1,76 @@
+package ingester
+
+import (
+	"gitlab.com/gaugehouse/gaugehouse/ingester/entry"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+// Aggregator applies aggregation rules to writes.
+type Aggregator interface {
+	// Divide deals an entry out to its project's sides. It returns nil if the project has no rules.
+	Divide(whole entry.Part) (*Division, error)
+}
+
+// Division is what rules make of an entry.
+type Division struct {
+	// Parts each have points.
+	Parts []entry.Part
+	// Refused is nil unless something was Dropped.
+	Refused error
+	Dropped entry.Dropped
+	// CopyAll asks for a copy of the main part on the side that leads to the lake.
+	CopyAll bool
+	// Stored is given what is left of each part, once that is on disk and before it is acknowledged.
+	Stored func(header entry.Header, encoded []byte) error
+	// Release may be nil. It ends the life of the parts.
+	Release func()
+}
+
+func (d *Division) release() {
+	if d != nil && d.Release != nil {
+		d.Release()
+	}
+}
+
+type noRules struct{}
+
+func (noRules) Divide(entry.Part) (*Division, error) { return nil, nil }
+
+func (s *Service) aggregator() Aggregator {
+	if s.Aggregator == nil {
+		return noRules{}
+	}
+	return s.Aggregator
+}
+
+// WriteAggregates stores the entry that build makes for a side of a project. No limit applies, as its raw points have passed them.
+func (s *Service) WriteAggregates(side schema.Project, build func(generation uint32) ([]byte, entry.Header)) error {
+	fence := s.fenceOf(side)
+	fence.RLock()
+	defer fence.RUnlock()
+	encoded, header := build(s.deletes.Generation(side.Owner()))
+	if header.Points == 0 {
+		return nil
+	}
+	p := partOf(header, encoded)
+	s.backlog.force(p.ticket)
+	return s.storePart(p, nil)
+}
+
+// Between runs a function while none of a project's writes is under way.
+func (s *Service) Between(project schema.Project, run func()) {
+	fence := s.fenceOf(project)
+	fence.Lock()
+	defer fence.Unlock()
+	run()
+}
+
+// Ahead returns a time after which earlier runs took no point of a project, unless that is in the past.
+func (s *Service) Ahead(project schema.Project) (latest schema.UnixMilli) {
+	s.backlog.mutex.Lock()
+	defer s.backlog.mutex.Unlock()
+	for _, side := range schema.Sides {
+		latest = max(latest, s.backlog.latestRecovered[project.At(side)])
+	}
+	return latest
+}
