@@ -13,6 +13,7 @@ import (
 // meter names no tenant: /metrics is not for tenants to read about each other.
 type meter struct {
 	accepted, rejected, failures prometheus.Counter
+	dropped                      prometheus.Counter
 	inserts, rows                *prometheus.CounterVec
 	duration                     prometheus.Histogram
 	known                        prometheus.Gauge
@@ -44,7 +45,8 @@ func newMeter(registerer prometheus.Registerer, b *backlog, aside *setAside, ser
 	gauge("active_series", "Series that count towards their tenants' limits.", func() float64 { return float64(series.Total()) })
 	return &meter{
 		accepted: with.NewCounter(counter("points_accepted_total", "Points that were acknowledged.")),
-		rejected: with.NewCounter(counter("points_rejected_total", "Points that were invalid, out of range, or of new series past a limit.")),
+		rejected: with.NewCounter(counter("points_rejected_total", "Points that were invalid, out of range, routed to a closed project, or of new series past a limit.")),
+		dropped:  with.NewCounter(counter("points_dropped_total", "Points that a route dropped.")),
 		failures: with.NewCounter(counter("flush_failures_total", "Flushes that will be tried again.")),
 		inserts:  with.NewCounterVec(counter("inserts_total", "Inserts into ClickHouse."), []string{"table"}),
 		rows:     with.NewCounterVec(counter("inserted_rows_total", "Rows inserted into ClickHouse."), []string{"table"}),

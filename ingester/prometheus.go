@@ -16,8 +16,8 @@ import (
 // WriteRemote is Write for the uncompressed body of a remote-write request.
 func (s *Service) WriteRemote(ctx context.Context, project schema.Project, version remotewrite.Version, request []byte) (remotewrite.Result, error) {
 	var result remotewrite.Result
-	stored, dropped, err := write(ctx, s, s.remote, project, len(request), func(decoder *remotewrite.Decoder, dst []byte) (_ []byte, _ accept.Result, err error) {
-		dst, result, err = decoder.Decode(dst, request, version, s.target(project), time.Now())
+	stored, dropped, err := write(ctx, s, s.remote, project, len(request), func(decoder *remotewrite.Decoder, dst []byte, target accept.Target) (_ []byte, _ accept.Result, err error) {
+		dst, result, err = decoder.Decode(dst, request, version, target, time.Now())
 		return dst, result.Result, err
 	})
 	if err != nil {

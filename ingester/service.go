@@ -21,6 +21,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/ingester/remotewrite"
 	"gitlab.com/gaugehouse/gaugehouse/internal/coverage"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/limits"
+	"gitlab.com/gaugehouse/gaugehouse/internal/routing"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
@@ -52,6 +53,8 @@ type Config struct {
 	// HotWindow is 0 for no hot store, and HotBytes is its budget.
 	HotWindow time.Duration
 	HotBytes  int64
+	// Routes may be nil, for none.
+	Routes *routing.Router
 	// Limits may be nil, for none.
 	Limits     *limits.Keeper
 	Logger     *slog.Logger
@@ -68,6 +71,7 @@ type Service struct {
 	walkers   *decoders[*otlp.Walker]
 	remote    *decoders[*remotewrite.Decoder]
 	limits    *limits.Keeper
+	routes    *routing.Router
 	book      *coverage.Book
 	deletes   Deletes
 	fences    sync.Map // of schema.Project to *sync.RWMutex
@@ -96,6 +100,7 @@ func Open(cfg Config) (*Service, error) {
 		walkers:   newDecoders(otlp.NewWalker),
 		remote:    newDecoders(func() *remotewrite.Decoder { return remotewrite.NewDecoder(replicas) }),
 		limits:    cfg.Limits,
+		routes:    cfg.Routes,
 		book:      cfg.Book,
 		deletes:   cmp.Or[Deletes](cfg.Deletes, noDeletes{}),
 		backlog:   newBacklog(cfg.BufferBytes),
@@ -125,7 +130,7 @@ func Open(cfg Config) (*Service, error) {
 		s.backlog.latestRecovered[project] = max(s.backlog.latestRecovered[project], latest)
 	}
 	if cfg.HotWindow > 0 {
-		s.hot = hot.New(hot.Config{Window: cfg.HotWindow, Budget: cfg.HotBytes, Ahead: s.backlog.latestRecovered})
+		s.hot = hot.New(hot.Config{Window: cfg.HotWindow, Budget: cfg.HotBytes, Ahead: s.backlog.latestRecovered, Routes: cfg.Routes})
 		meterHot(cfg.Registerer, s.hot)
 	}
 	s.meter = newMeter(cfg.Registerer, s.backlog, s.aside, s.active)

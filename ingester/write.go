@@ -3,6 +3,7 @@ package ingester
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -18,8 +19,8 @@ import (
 // reference to the request. After a *limits.Exceeded nothing was stored. After
 // another error nothing is promised, and sending the request again is harmless.
 func (s *Service) Write(ctx context.Context, project schema.Project, request []byte) (Outcome, error) {
-	result, _, err := write(ctx, s, s.walkers, project, len(request), func(walker *otlp.Walker, dst []byte) ([]byte, accept.Result, error) {
-		return walker.Walk(dst, request, s.target(project))
+	result, _, err := write(ctx, s, s.walkers, project, len(request), func(walker *otlp.Walker, dst []byte, target accept.Target) ([]byte, accept.Result, error) {
+		return walker.Walk(dst, request, target)
 	})
 	return Outcome{Accepted: result.Header.Points, Rejected: result.Rejected, Reason: result.Reason}, err
 }
@@ -40,10 +41,14 @@ func (s *Service) target(project schema.Project) accept.Target {
 
 var entryBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
-// write is the path of a request in any protocol. It also returns what the limit on series left out.
-func write[D any](ctx context.Context, s *Service, pool *decoders[D], project schema.Project, size int,
-	decode func(decoder D, dst []byte) ([]byte, accept.Result, error),
-) (accept.Result, entry.Dropped, error) {
+// decoding appends a request's entry to dst.
+type decoding[D any] = func(decoder D, dst []byte, target accept.Target) ([]byte, accept.Result, error)
+
+// write is the path of a request in any protocol. It also returns what was rejected after the decoder had taken it.
+func write[D any](ctx context.Context, s *Service, pool *decoders[D], project schema.Project, size int, decode decoding[D]) (accept.Result, entry.Dropped, error) {
+	if table := s.routes.Table(project); table != nil {
+		return writeRouted(ctx, s, pool, table, size, decode)
+	}
 	fence := s.fenceOf(project)
 	fence.RLock()
 	defer fence.RUnlock()
@@ -55,13 +60,8 @@ func write[D any](ctx context.Context, s *Service, pool *decoders[D], project sc
 	)
 	// The rates are checked and charged in here, so that no more requests can pass them at once than there are decoders.
 	err := pool.use(ctx, project.Tenant, func(decoder D) (err error) {
-		if err := s.limits.AdmitWrite(project); err != nil {
+		if result, err = decodeRequest(s, decoder, s.target(project), size, decode, scratch); err != nil {
 			return err
-		}
-		if *scratch, result, err = decode(decoder, (*scratch)[:0]); err != nil {
-			s.limits.ChargeWrite(project, 0, int64(size))
-			s.limits.Note(project, limits.Refusal{Limit: limits.Malformed, Message: err.Error(), Requests: 1})
-			return fmt.Errorf("%w: %w", ErrMalformed, err)
 		}
 		if a, err = s.admit(result.Header, *scratch, result.Keys); err == nil {
 			s.limits.ChargeWrite(project, int64(len(result.Keys))+result.Rejected, int64(size))
@@ -74,14 +74,34 @@ func write[D any](ctx context.Context, s *Service, pool *decoders[D], project sc
 	if err != nil {
 		return accept.Result{}, entry.Dropped{}, err
 	}
-	s.meter.observeWrite(0, result.Rejected)
-	if result.Rejected > 0 {
-		s.limits.Note(project, limits.Refusal{
-			Limit: limits.InvalidPoints, Message: result.Reason, Requests: 1, Points: result.Rejected, Samples: result.Reasons,
-		})
-	}
-	if a.over != nil {
-		result.Reason = strings.TrimSuffix(a.over.Error()+"; "+result.Reason, "; ")
+	if s.noteInvalid(project, result); a.over != nil {
+		result.Reason = joinReasons(a.over.Error(), result.Reason)
 	}
 	return accept.Result{Header: a.header, Rejected: result.Rejected + a.rejected(), Reason: result.Reason}, a.dropped, nil
+}
+
+// decodeRequest overwrites a buffer with the entry, unless the project is over a rate.
+func decodeRequest[D any](s *Service, decoder D, target accept.Target, size int, decode decoding[D], into *[]byte) (result accept.Result, err error) {
+	if err := s.limits.AdmitWrite(target.Project); err != nil {
+		return result, err
+	}
+	if *into, result, err = decode(decoder, (*into)[:0], target); err != nil {
+		s.limits.ChargeWrite(target.Project, 0, int64(size))
+		s.limits.Note(target.Project, limits.Refusal{Limit: limits.Malformed, Message: err.Error(), Requests: 1})
+		return result, fmt.Errorf("%w: %w", ErrMalformed, err)
+	}
+	return result, nil
+}
+
+// noteInvalid counts what a decoder rejected.
+func (s *Service) noteInvalid(project schema.Project, decoded accept.Result) {
+	if s.meter.observeWrite(0, decoded.Rejected); decoded.Rejected > 0 {
+		s.limits.Note(project, limits.Refusal{
+			Limit: limits.InvalidPoints, Message: decoded.Reason, Requests: 1, Points: decoded.Rejected, Samples: decoded.Reasons,
+		})
+	}
+}
+
+func joinReasons(reasons ...string) string {
+	return strings.Join(slices.DeleteFunc(reasons, func(reason string) bool { return reason == "" }), "; ")
 }

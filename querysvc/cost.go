@@ -26,7 +26,7 @@ func (s *Service) estimate(q admission.Query) time.Duration {
 	from := schema.UnixMilli(time.Now().Add(-q.Range).UnixMilli())
 	for _, project := range q.Projects {
 		each := seriesCost + q.Range/(usualInterval/pointCost)
-		since := store.Since(project)
+		since := store.Since(project, q.Metrics...)
 		if since > from {
 			total, each = total+coldCost, each*coldFactor
 		}

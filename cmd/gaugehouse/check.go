@@ -109,6 +109,7 @@ func (c *checkCommand) printFile(out io.Writer) {
 	for scope, policy := range c.file.Retentions {
 		owned = append(owned, fmt.Sprintf("retention of %s: %s", scope, policy))
 	}
+	owned = append(owned, c.file.Routes.Summary()...)
 	slices.Sort(owned)
 	_, _ = fmt.Fprintln(out, strings.Join(slices.Concat(lines, limitLines("every tenant", settings.Defaults), owned), "\n  "))
 }

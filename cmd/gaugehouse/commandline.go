@@ -65,6 +65,7 @@ func parseWithFile(arguments []string, command, path string) (*commandLine, erro
 	if file != nil {
 		cfg.Collector, cfg.Limits, cfg.Lines = file.Collector, file.Limits, lines
 		cfg.Retentions = file.Retentions
+		cfg.Routes = file.Routes
 		lines[configfile.CollectorKey] = file.Line(configfile.CollectorKey)
 	}
 	if faults != nil && command != "check" {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 
+	"gitlab.com/gaugehouse/gaugehouse/ingester"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/limits"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
@@ -18,20 +19,24 @@ type Door struct {
 }
 
 // EnterHTTP returns the project of a request, whose route names it by scopes unless that is nil.
-func (d Door) EnterHTTP(r *http.Request, scopes func(*http.Request) ([]gatekeeper.Scope, error)) (schema.Project, error) {
-	return d.enter(d.Gate.AdmitHTTP(r, gatekeeper.Rule{Need: gatekeeper.Write, Scopes: scopes}))
+// The write must have the context that it returns, which tells where else the caller may write.
+func (d Door) EnterHTTP(r *http.Request, scopes func(*http.Request) ([]gatekeeper.Scope, error)) (context.Context, schema.Project, error) {
+	grant, refusal := d.Gate.AdmitHTTP(r, gatekeeper.Rule{Need: gatekeeper.Write, Scopes: scopes})
+	return d.enter(r.Context(), grant, refusal)
 }
 
 // Enter is EnterHTTP for gRPC.
-func (d Door) Enter(ctx context.Context, call gatekeeper.Call) (schema.Project, error) {
-	return d.enter(d.Gate.Admit(ctx, call, gatekeeper.Rule{Need: gatekeeper.Write}))
+func (d Door) Enter(ctx context.Context, call gatekeeper.Call) (context.Context, schema.Project, error) {
+	grant, refusal := d.Gate.Admit(ctx, call, gatekeeper.Rule{Need: gatekeeper.Write})
+	return d.enter(ctx, grant, refusal)
 }
 
-func (d Door) enter(grant gatekeeper.Grant, refusal *gatekeeper.Refusal) (schema.Project, error) {
+func (d Door) enter(ctx context.Context, grant gatekeeper.Grant, refusal *gatekeeper.Refusal) (context.Context, schema.Project, error) {
 	if refusal != nil {
-		return schema.Project{}, refusal
+		return ctx, schema.Project{}, refusal
 	}
-	return grant.Project(), d.Limits.AdmitWrite(grant.Project())
+	ctx = ingester.WithSender(ctx, func(ctx context.Context, to schema.Project) (bool, error) { return d.Gate.MayWrite(ctx, grant, to) })
+	return ctx, grant.Project(), d.Limits.AdmitWrite(grant.Project())
 }
 
 // Decline returns why a request is of no use, once its caller is known. It creates no project.

@@ -86,7 +86,7 @@ func (h *grpcHandler) export(ctx context.Context) (*otlp.ExportMetricsServiceRes
 			return nil, forbidden.because(err)
 		}
 	}
-	project, err := h.intake.door.Enter(ctx, grpcCall{ctx})
+	ctx, project, err := h.intake.door.Enter(ctx, grpcCall{ctx})
 	if err != nil {
 		return nil, err
 	}

@@ -108,7 +108,7 @@ func (h *httpHandler) export(r *http.Request, mediaType string) (*otlp.ExportMet
 	case r.Method != http.MethodPost:
 		return nil, entrance.Decline(r, wrongMethod.because(fmt.Errorf("method %.20s is not allowed: use POST", r.Method)))
 	}
-	project, err := entrance.EnterHTTP(r, h.scopes)
+	ctx, project, err := entrance.EnterHTTP(r, h.scopes)
 	if err != nil {
 		return nil, err
 	}
@@ -119,7 +119,7 @@ func (h *httpHandler) export(r *http.Request, mediaType string) (*otlp.ExportMet
 	if err != nil {
 		return nil, unsupported.because(err)
 	}
-	return h.intake.export(r.Context(), request{
+	return h.intake.export(ctx, request{
 		project:     project,
 		body:        r.Body,
 		length:      r.ContentLength,

@@ -82,7 +82,7 @@ func (h *handler) write(r *http.Request) (result remotewrite.Result, status int,
 	if r.Method != http.MethodPost {
 		return result, http.StatusMethodNotAllowed, h.door.Decline(r, fmt.Errorf("method %.20s is not allowed: use POST", r.Method))
 	}
-	project, err := h.door.EnterHTTP(r, nil)
+	ctx, project, err := h.door.EnterHTTP(r, nil)
 	if err != nil {
 		return result, http.StatusBadRequest, err
 	}
@@ -109,7 +109,7 @@ func (h *handler) write(r *http.Request) (result remotewrite.Result, status int,
 	case err != nil:
 		return result, http.StatusBadRequest, err
 	}
-	switch result, err = h.target.WriteRemote(r.Context(), project, version, body.Bytes()); {
+	switch result, err = h.target.WriteRemote(ctx, project, version, body.Bytes()); {
 	case errors.Is(err, ingester.ErrMalformed):
 		return result, http.StatusBadRequest, err
 	case err != nil:

@@ -50,6 +50,13 @@ const Nowhere = -1
 // Split returns a part for each owner, which may have no points. place picks the owner of each point and stray
 // exemplar, by the numbers of its sets and its metric. Families go to the first.
 func (s *Splitter) Split(owners []Owner, place func(resource, metric, attributes uint32, at schema.UnixNano, isPoint bool) int) []Part {
+	return s.SplitWithFamilies(owners, place, func(_, owner int) bool { return owner == 0 })
+}
+
+// SplitWithFamilies is Split, but a family goes to every owner that takes it.
+func (s *Splitter) SplitWithFamilies(owners []Owner, place func(resource, metric, attributes uint32, at schema.UnixNano, isPoint bool) int,
+	takes func(family, owner int) bool,
+) []Part {
 	for i, owner := range owners {
 		if i == len(s.copies) {
 			s.copies = append(s.copies, new(copier))
@@ -69,7 +76,11 @@ func (s *Splitter) Split(owners []Owner, place func(resource, metric, attributes
 		}
 	}
 	for i := range s.Families {
-		s.copies[0].AddFamily(&s.Families[i])
+		for owner := range owners {
+			if takes(i, owner) {
+				s.copies[owner].AddFamily(&s.Families[i])
+			}
+		}
 	}
 	parts := make([]Part, len(owners))
 	for i, c := range s.copies[:len(owners)] {

@@ -166,7 +166,7 @@ func (s *Store) sweepExemplars(p *project, in *shard, floor schema.UnixMilli) {
 		for _, key := range some {
 			kept := in.exemplars[key]
 			before := kept.counted
-			if kept.drop(floor); len(kept.pages) == 0 {
+			if kept.drop(max(floor, p.short.of(key.metric).floor)); len(kept.pages) == 0 {
 				kept.counted = 0
 				delete(in.exemplars, key)
 			} else {

@@ -25,7 +25,7 @@ func (s *Store) Forget(name schema.Project, through schema.UnixMilli, writers sy
 	defer writers.Unlock()
 	s.sweeping.Lock()
 	defer s.sweeping.Unlock()
-	fresh := newProject(s.shards)
+	fresh := newProject(name, s.shards)
 	fresh.floor.set(old.floor.get())
 	fresh.latest.set(old.latest.get())
 	fresh.filled.set(max(old.latest.get(), s.began, s.cfg.Ahead[name]) + 1)

@@ -1,6 +1,7 @@
 package hot
 
 import (
+	"maps"
 	"slices"
 	"sync"
 
@@ -32,6 +33,12 @@ func (p *project) shardOf(resource schema.SetID) *shard {
 	return &p.shards[resource.Low%uint64(len(p.shards))]
 }
 
+func (in *shard) all() []*resource {
+	in.RLock()
+	defer in.RUnlock()
+	return slices.Collect(maps.Values(in.resources))
+}
+
 type resource struct {
 	set     *index.Set
 	shard   *shard
@@ -44,7 +51,10 @@ type resource struct {
 	earliest  schema.UnixMilli
 	// presence has its first and last point of each hour, but for stale ones, in order.
 	presence [][2]schema.UnixMilli
-	bytes    int
+	// cut is no earlier than any point that it lacks for the sake of the short window. Until the project's
+	// floor passes that it stays, even with no series: target_info and first increments go by when it reported.
+	cut   schema.UnixMilli
+	bytes int
 }
 
 // member is a resource's series of one metric.

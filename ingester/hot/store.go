@@ -32,6 +32,8 @@ type Config struct {
 	Budget int64
 	// Ahead has, for the projects that already have points from now or later, the time of the last.
 	Ahead map[schema.Project]schema.UnixMilli
+	// Routes may be nil, for none.
+	Routes Routes
 }
 
 // moment is a time that many goroutines read and write.
@@ -95,6 +97,7 @@ func (s *Store) ago(d time.Duration) schema.UnixMilli {
 
 // project is one's share of the store.
 type project struct {
+	name   schema.Project
 	shards []shard
 	// floor is later than the store's where the budget has shortened the window.
 	floor moment
@@ -103,6 +106,7 @@ type project struct {
 	// earliest is the first point that the project has anywhere, once the store is filled.
 	earliest, latest moment
 	bytes            atomic.Int64
+	short            shortened
 
 	// mutex guards the rest. A shard's may be held when it is taken, but not the other way round.
 	mutex      sync.RWMutex
@@ -124,20 +128,21 @@ func (s *Store) findOrAdd(name schema.Project) *project {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if s.projects[name] == nil {
-		s.projects[name] = newProject(s.shards)
+		s.projects[name] = newProject(name, s.shards)
 	}
 	return s.projects[name]
 }
 
-func newProject(shards int) *project {
+func newProject(name schema.Project, shards int) *project {
 	p := &project{
-		shards: make([]shard, shards), index: index.New(true),
+		name: name, shards: make([]shard, shards), index: index.New(true),
 		sets: map[schema.SetID]*index.Set{}, withDeltas: map[schema.MetricID]bool{},
 	}
 	p.floor.set(Always)
 	p.filled.set(Always)
 	p.earliest.set(Never)
 	p.latest.set(Always)
+	p.short.latest.set(Always)
 	return p
 }
 
@@ -161,13 +166,26 @@ func (s *Store) held(name schema.Project) schema.UnixMilli {
 	return since
 }
 
-// Since returns the time from which the store answers for a project. That is
-// Always if the project has nothing older, and Never for a nil store.
-func (s *Store) Since(name schema.Project) schema.UnixMilli {
+// shortFloor returns the time before which some metrics of a project lack points for the sake of the short window.
+func (s *Store) shortFloor(name schema.Project, metrics []string) schema.UnixMilli {
+	if p := s.find(name); p != nil {
+		return p.short.floorOf(metrics)
+	}
+	return Always
+}
+
+// Since returns the time from which the store answers for a project's metrics of some names, or for all
+// if none is given. That is Always if the project has nothing older, and Never for a nil store.
+func (s *Store) Since(name schema.Project, metrics ...string) schema.UnixMilli {
 	if s == nil {
 		return Never
 	}
-	since := s.held(name)
+	// The short floor is read first, since it is forgotten only once the project's has passed it.
+	short, since := s.shortFloor(name, metrics), s.held(name)
+	if short != Always {
+		// While it rises this is the short window, and after that the window grows back.
+		since = max(since, short, min(short+schema.UnixMilli((slack+sweepEvery).Milliseconds()), s.ago(ShortWindow)))
+	}
 	if since == Always {
 		return Always
 	}

@@ -22,12 +22,18 @@ const (
 
 // Expire drops what has left the window, until ctx ends.
 func (s *Store) Expire(ctx context.Context) {
+	var routesChanged <-chan struct{}
+	if s.cfg.Routes != nil {
+		routesChanged = s.cfg.Routes.Changed()
+	}
 	for ticks := time.Tick(sweepEvery); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticks:
 			s.expire()
+		case <-routesChanged:
+			s.followRoutes()
 		}
 	}
 }
@@ -36,6 +42,7 @@ func (s *Store) expire() {
 	s.floor.raise(s.ago(s.cfg.Window + slack))
 	for _, p := range s.all() {
 		s.sweeping.Lock()
+		s.review(p, false)
 		s.sweep(p, false)
 		s.sweeping.Unlock()
 	}
@@ -82,16 +89,13 @@ func (s *Store) sweep(p *project, trim bool) {
 	for i := range p.shards {
 		in := &p.shards[i]
 		s.sweepExemplars(p, in, floor)
-		in.RLock()
-		resources := slices.Collect(maps.Values(in.resources))
-		in.RUnlock()
-		for _, r := range resources {
+		for _, r := range in.all() {
 			in.Lock()
 			before, alive := r.bytes, len(dead)
-			dead = r.sweep(dead, floor, trim)
+			dead = r.sweep(dead, floor, trim, &p.short)
 			s.count(p, r.bytes-before)
 			s.series.Add(int64(alive - len(dead)))
-			if len(r.members) == 0 {
+			if !r.outlives(floor) {
 				if delete(in.resources, r.set.ID); r.info != nil {
 					dead = r.info.bury(dead)
 				}
@@ -117,15 +121,20 @@ func (s *stored) bury(dead []*index.Series) []*index.Series {
 	return append(dead, &s.Series)
 }
 
+func (r *resource) outlives(floor schema.UnixMilli) bool { return len(r.members) > 0 || r.cut >= floor }
+
 // sweep appends the series that died, and counts the bytes afresh.
-func (r *resource) sweep(dead []*index.Series, floor schema.UnixMilli, trim bool) []*index.Series {
+func (r *resource) sweep(dead []*index.Series, floor schema.UnixMilli, trim bool, short *shortened) []*index.Series {
 	r.bytes = 0
 	// A timeline is known by its last slot.
 	timelines := map[*int32]int{}
 	for id, m := range r.members {
-		before := len(m.series)
+		before, own := len(m.series), max(floor, short.of(id).floor)
 		m.series = slices.DeleteFunc(m.series, func(s *stored) bool {
-			if s.drop(floor, trim, &r.timelines); s.runs() == 0 {
+			if own > floor && s.runs() > 0 && s.run(0).First() < own {
+				r.cut = max(r.cut, own-1)
+			}
+			if s.drop(own, trim || own > floor, &r.timelines); s.runs() == 0 {
 				dead = s.bury(dead)
 			}
 			return s.runs() == 0
@@ -151,7 +160,7 @@ func (r *resource) sweep(dead []*index.Series, floor schema.UnixMilli, trim bool
 	for _, bytes := range timelines {
 		r.bytes += bytes
 	}
-	if r.last = nil; len(r.members) > 0 {
+	if r.last = nil; r.outlives(floor) {
 		r.bytes += resourceBytes + setBytes(r.set)
 	}
 	r.presence = slices.DeleteFunc(r.presence, func(span [2]schema.UnixMilli) bool { return span[1] < floor })

@@ -21,13 +21,14 @@ type View struct {
 	store   *Store
 	name    schema.Project
 	project *project
+	metrics []string
 }
 
-var noProject = newProject(0)
+var noProject = newProject(schema.Project{}, 0)
 
-// View returns a stretch of time that begins no earlier than Since.
-func (s *Store) View(name schema.Project, from, to schema.UnixMilli) *View {
-	v := &View{From: max(from, -schema.QueryLimit), To: to, store: s, name: name, project: s.find(name)}
+// View returns a stretch of time that begins no earlier than Since. If it is given names, only those metrics may be read from it.
+func (s *Store) View(name schema.Project, from, to schema.UnixMilli, metrics ...string) *View {
+	v := &View{From: max(from, -schema.QueryLimit), To: to, store: s, name: name, project: s.find(name), metrics: metrics}
 	if v.project == nil {
 		v.project = noProject
 	}
@@ -36,7 +37,7 @@ func (s *Store) View(name schema.Project, from, to schema.UnixMilli) *View {
 
 // Check follows each read, as a floor rises before anything is dropped.
 func (v *View) Check() error {
-	if v.store.held(v.name) > v.From || v.project.floor.get() == Never {
+	if v.project.short.floorOf(v.metrics) > v.From || v.store.held(v.name) > v.From || v.project.floor.get() == Never {
 		return ErrMoved
 	}
 	return nil

@@ -23,6 +23,8 @@ type writer struct {
 	project *project
 	source  source
 	floor   schema.UnixMilli
+	// shortFloor is the latest of any metric.
+	shortFloor schema.UnixMilli
 
 	resource *resource
 	member   *member
@@ -33,7 +35,7 @@ type writer struct {
 }
 
 func (s *Store) writer(p *project, from source) writer {
-	w := writer{store: s, project: p, source: from, floor: max(s.floor.get(), p.floor.get())}
+	w := writer{store: s, project: p, source: from, floor: max(s.floor.get(), p.floor.get()), shortFloor: p.short.latest.get()}
 	w.arrival.locate()
 	return w
 }
@@ -73,16 +75,21 @@ func (w *writer) add(resource schema.SetID, metric schema.MetricID, own schema.S
 	if w.resource == nil || w.resource.set.ID != resource {
 		w.enterResource(resource)
 	}
-	if w.member == nil || w.member.id != metric {
-		w.enterMember(metric)
-	}
-	r, m := w.resource, w.member
+	r := w.resource
 	if !w.noted {
 		if r.earliest = min(r.earliest, a.time); p.Flags&schema.Stale == 0 {
 			r.notePresence(a.time)
 			w.noted = true
 		}
 	}
+	if a.time < w.shortFloor && a.time < w.project.short.of(metric).floor {
+		r.cut = max(r.cut, a.time)
+		return
+	}
+	if w.member == nil || w.member.id != metric {
+		w.enterMember(metric)
+	}
+	m := w.member
 	if p.Flags&schema.Delta != 0 && !m.hasDeltas {
 		w.indexed(func() { m.hasDeltas, w.project.withDeltas[metric] = true, true })
 	}
@@ -105,7 +112,7 @@ func (w *writer) enterResource(id schema.SetID) {
 	if w.resource = in.resources[id]; w.resource != nil {
 		return
 	}
-	r := &resource{set: w.source.resource(), shard: in, members: map[schema.MetricID]*member{}, earliest: Never}
+	r := &resource{set: w.source.resource(), shard: in, members: map[schema.MetricID]*member{}, earliest: Never, cut: Always}
 	if in.resources == nil {
 		in.resources = map[schema.SetID]*resource{}
 	}
@@ -170,7 +177,9 @@ func (w *writer) addSeries(id schema.SetID) (s *stored) {
 		m.byID[id] = s
 	}
 	w.grown += seriesBytes
-	w.store.series.Add(1)
+	if w.store.series.Add(1); w.store.shortens(p) && w.store.judge(p, s) {
+		w.shortFloor = p.short.latest.get()
+	}
 	return s
 }
 

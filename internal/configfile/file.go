@@ -18,6 +18,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/internal/aggregation"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/limits"
 	"gitlab.com/gaugehouse/gaugehouse/internal/retention"
+	"gitlab.com/gaugehouse/gaugehouse/internal/routing"
 	"gitlab.com/gaugehouse/gaugehouse/internal/yamlfile"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
@@ -36,6 +37,7 @@ type File struct {
 	// Retentions is nil if no tenant or project has its own.
 	Retentions   retention.Settings
 	Aggregations map[schema.Project]aggregation.Settings
+	Routes       routing.Settings
 
 	content []byte
 	// lines has the line of each key, and values the text of each flag that is given one.

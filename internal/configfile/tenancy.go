@@ -10,6 +10,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/limits"
 	"gitlab.com/gaugehouse/gaugehouse/internal/retention"
+	"gitlab.com/gaugehouse/gaugehouse/internal/routing"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -17,6 +18,7 @@ import (
 type entry struct {
 	limits    limits.Values
 	retention retention.Policy
+	routes    []routing.Route
 	// These are only for a project.
 	aggregation aggregation.Settings
 }
@@ -25,20 +27,21 @@ type entry struct {
 func (p *parser) tenancyFields() []field {
 	return []field{
 		{"limits", func(_, value *yaml.Node) { p.Limits.Defaults = p.readLimits(value) }},
+		{"routes", func(_, value *yaml.Node) { p.Routes.Shared = p.readRoutes(value) }},
 		{"tenants", p.readTenants},
 		{"projects", p.readProjects},
 	}
 }
 
 func (p *parser) readTenants(_, section *yaml.Node) {
-	p.Limits.Tenants = map[schema.Tenant]limits.Values{}
+	p.Limits.Tenants, p.Routes.Tenants = map[schema.Tenant]limits.Values{}, map[schema.Tenant][]routing.Route{}
 	p.readEntries(section, "tenants such as \"shop: {limits: {…}}\"", nil, func(key *yaml.Node, e entry) {
 		if project, err := schema.ParseProject(key.Value); strings.Contains(key.Value, "/") {
 			p.fault(key, "%.200q is not a tenant, which is a top-level group: a project belongs under projects", key.Value)
 		} else if err != nil {
 			p.fault(key, "%w", err)
 		} else {
-			p.Limits.Tenants[project.Tenant] = e.limits
+			p.Limits.Tenants[project.Tenant], p.Routes.Tenants[project.Tenant] = e.limits, e.routes
 			p.setRetention(gatekeeper.Scope{Group: string(project.Tenant), Project: gatekeeper.All}, e.retention)
 		}
 	})
@@ -46,6 +49,7 @@ func (p *parser) readTenants(_, section *yaml.Node) {
 
 func (p *parser) readProjects(_, section *yaml.Node) {
 	p.Limits.Projects, p.Aggregations = map[schema.Project]limits.Values{}, map[schema.Project]aggregation.Settings{}
+	p.Routes.Projects = map[schema.Project][]routing.Route{}
 	p.readEntries(section, "projects such as \"shop/web: {limits: {…}}\"", p.projectFields, func(key *yaml.Node, e entry) {
 		if project, err := schema.ParseProject(key.Value); err != nil {
 			p.fault(key, "%w", err)
@@ -53,6 +57,7 @@ func (p *parser) readProjects(_, section *yaml.Node) {
 			p.fault(key, "%q is not a project: write GROUP/PROJECT, or put a whole group under tenants", key.Value)
 		} else {
 			p.Limits.Projects[project], p.Aggregations[project] = e.limits, e.aggregation
+			p.Routes.Projects[project] = e.routes
 			p.setRetention(gatekeeper.ScopeOf(project), e.retention)
 		}
 	})
@@ -79,6 +84,7 @@ func (p *parser) readEntries(section *yaml.Node, expected string, more func(*ent
 			{"limits", func(_, value *yaml.Node) { e.limits = p.readLimits(value) }},
 			{"retention", func(key, value *yaml.Node) { e.retention.Points = p.readRetention(key, value) }},
 			{"rollup_retention", func(key, value *yaml.Node) { e.retention.Rollups = p.readRetention(key, value) }},
+			{"routes", func(_, value *yaml.Node) { e.routes = p.readRoutes(value) }},
 		}
 		if more != nil {
 			known = append(known, more(&e)...)

@@ -25,6 +25,8 @@ type caller struct {
 
 	// privateToken is GitLab's, which has rights only once a project is named.
 	privateToken string
+	// askedWith is the privateToken from which the caller was made. It may reach more projects than were named.
+	askedWith string
 	// namespace is the id by which a self-managed GitLab names the group of its scope.
 	namespace string
 }
@@ -111,7 +113,7 @@ const maxAsked = 20
 
 // askGitLab returns the caller that a PRIVATE-TOKEN is in the named projects, and fills in their groups.
 func (g *Gate) askGitLab(ctx context.Context, token string, named []Scope, need Right) (*caller, *Refusal) {
-	c := &caller{name: "a GitLab user", rights: Read | Write, vouched: true}
+	c := &caller{name: "a GitLab user", rights: Read | Write, vouched: true, askedWith: token}
 	if len(named) == 0 || len(named) > maxAsked || slices.ContainsFunc(named, Scope.wild) {
 		if _, err := g.gitLab.Check(ctx, token, ""); err != nil {
 			return nil, gitLabRefusal(err)

@@ -13,6 +13,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/limits"
 	"gitlab.com/gaugehouse/gaugehouse/internal/quantity"
+	"gitlab.com/gaugehouse/gaugehouse/internal/routing"
 )
 
 // Config holds the settings of a server. Its tags make the flags.
@@ -48,6 +49,8 @@ type Config struct {
 	Collector map[string]any `kong:"-"`
 	// Limits are those of File when it was first read.
 	Limits limits.Settings `kong:"-"`
+	// Routes are too.
+	Routes routing.Settings `kong:"-"`
 	// Lines has the line in File of each flag or section whose value came from there.
 	Lines   map[string]int `kong:"-"`
 	Version string         `kong:"-"`

@@ -11,7 +11,7 @@ func (s *Server) startIngester() (err error) {
 	s.ingester, err = ingester.Open(ingester.Config{
 		Dir: s.cfg.DataDir, ClickHouse: s.db, Book: s.book, Deletes: s.deletes.deleter, Horizons: s.horizons,
 		HotWindow: time.Duration(s.cfg.HotWindow), HotBytes: int64(s.cfg.HotMemory),
-		BufferBytes: int64(s.cfg.BufferLimit), Limits: s.limits, Logger: s.logger, Registerer: s.registry,
+		BufferBytes: int64(s.cfg.BufferLimit), Limits: s.limits, Routes: s.routing, Logger: s.logger, Registerer: s.registry,
 	})
 	if err != nil {
 		return err

@@ -12,11 +12,13 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/adminapi"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/limits"
 	"gitlab.com/gaugehouse/gaugehouse/internal/retention"
+	"gitlab.com/gaugehouse/gaugehouse/internal/routing"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
 func (s *Server) startLimits() error {
 	s.limits = limits.NewKeeper(s.cfg.Limits, s.registry)
+	s.routing = routing.NewRouter(s.cfg.Routes)
 	s.retention.keeper = retention.NewKeeper(s.cfg.retention(), s.cfg.Retentions, s.cfg.NoRollups)
 	s.retention.fileIsBad = func() bool { return false }
 	// A pipe, as of --config <(…), can be read only once.
@@ -25,6 +27,7 @@ func (s *Server) startLimits() error {
 	}
 	apply := func(f *configfile.File) {
 		s.limits.Configure(f.Limits)
+		s.routing.Configure(f.Routes)
 		s.retention.keeper.Configure(f.Retentions)
 	}
 	reloader, err := configfile.NewReloader(s.cfg.File, FileFlags(), apply, s.logger, s.registry)

@@ -26,6 +26,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/limits"
 	"gitlab.com/gaugehouse/gaugehouse/internal/lifecycle"
 	"gitlab.com/gaugehouse/gaugehouse/internal/lifecycle/tier"
+	"gitlab.com/gaugehouse/gaugehouse/internal/routing"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/rules"
@@ -52,6 +53,7 @@ type Server struct {
 	mover     *tier.Mover
 	gate      *gatekeeper.Gate
 	limits    *limits.Keeper
+	routing   *routing.Router
 	ingester  *ingester.Service
 	queries   *querysvc.Service
 	rules     *rules.Service

@@ -20,19 +20,20 @@ var errNotHot = errors.New("the answer depends on a time that the hot store does
 
 // fromHot fills the groups from the hot store.
 func (e *execution) fromHot(ctx context.Context) error {
-	grid, since := e.Query.Grid, e.source.HotSince(e.Project)
+	names := e.MetricNames()
+	grid, since := e.Query.Grid, e.source.HotSince(e.Project, names...)
 	from := max(grid.From()+1, e.Horizon)
 	if since > from {
 		return errNotHot
 	}
-	err := e.selectHot(ctx, e.source.Hot.View(e.Project, from, e.SelectsThrough()))
+	err := e.selectHot(ctx, e.source.Hot.View(e.Project, from, e.SelectsThrough(), names...))
 	if err = cmp.Or(err, e.checkWhole()); err != nil {
 		return err
 	}
-	within := e.source.Hot.View(e.Project, from, grid.To())
+	within := e.source.Hot.View(e.Project, from, grid.To(), names...)
 	read := within
 	if e.hasIncrements() {
-		read = e.source.Hot.View(e.Project, max(since, e.Horizon), grid.To())
+		read = e.source.Hot.View(e.Project, max(since, e.Horizon), grid.To(), names...)
 	}
 	size, atOnce := read.Batches(len(e.selected))
 	err = e.eachFolder(func(folders eval.PerWorker[folder]) error {

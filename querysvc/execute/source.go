@@ -61,9 +61,9 @@ func (s *Source) Sync(ctx context.Context, project schema.Project, through schem
 
 // Split returns the time from which a read that begins earlier takes a project from the hot store. That is on the
 // hour, as rollups and the cache go, unless the buffer would then often have to be flushed.
-func (s *Source) Split(project schema.Project) schema.UnixMilli {
+func (s *Source) Split(project schema.Project, metrics ...string) schema.UnixMilli {
 	const buffered = 30 * time.Minute
-	since := s.HotSince(project)
+	since := s.HotSince(project, metrics...)
 	if since <= -schema.QueryLimit || since >= schema.QueryLimit {
 		return since
 	}
@@ -105,10 +105,10 @@ func (s *Source) CheckWhole(project schema.Project, from, to schema.UnixMilli) e
 	return nil
 }
 
-// HotSince returns from when the hot store has all of a project. It never has what is left only as rollups.
-func (s *Source) HotSince(project schema.Project) schema.UnixMilli {
+// HotSince returns from when the hot store has all of a project, or of its metrics of some names. It never has what is left only as rollups.
+func (s *Source) HotSince(project schema.Project, metrics ...string) schema.UnixMilli {
 	if horizons := s.Horizons(project); horizons.Earliest() < horizons.Points {
-		return max(s.Hot.Since(project), horizons.Points)
+		return max(s.Hot.Since(project, metrics...), horizons.Points)
 	}
-	return s.Hot.Since(project)
+	return s.Hot.Since(project, metrics...)
 }

@@ -11,11 +11,11 @@ import (
 
 // newestTime returns the part of a query that the hot store can take, which spares it a flush. Trace ids are read in one place.
 func (e *execution) newestTime() *hot.View {
-	from, to := max(e.source.Split(e.Project), e.Scan(true).From), e.Query.Grid.To()
+	from, to := max(e.source.Split(e.Project, e.MetricNames()...), e.Scan(true).From), e.Query.Grid.To()
 	if from > to || e.Query.Exemplars > 0 {
 		return nil
 	}
-	return e.source.Hot.View(e.Project, from, to)
+	return e.source.Hot.View(e.Project, from, to, e.MetricNames()...)
 }
 
 // coldThrough is the last millisecond that ClickHouse must have.

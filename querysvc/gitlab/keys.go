@@ -16,8 +16,8 @@ import (
 
 // keys returns, in order, at least those that a metric has from a time on.
 func (s *Store) keys(ctx context.Context, of named, from schema.UnixMilli) (keys []string, err error) {
-	if from = max(from, s.Horizon); s.Hot.Since(s.Project) <= from {
-		if keys, err := hotKeys(ctx, s.Hot.View(s.Project, from, hot.Never), of); !errors.Is(err, hot.ErrMoved) {
+	if from = max(from, s.Horizon); s.Hot.Since(s.Project, of.name) <= from {
+		if keys, err := hotKeys(ctx, s.Hot.View(s.Project, from, hot.Never, of.name), of); !errors.Is(err, hot.ErrMoved) {
 			return keys, err
 		}
 	}

@@ -115,7 +115,10 @@ func (p *Prepared) Run(ctx context.Context, store *promstore.Store) (Result, err
 func (p *Prepared) run(ctx context.Context, store *promstore.Store) (Result, error) {
 	q, statement := p.query, p.statement
 	ev := &evaluation{Engine: p.engine, store: store, lookback: statement.LookbackDelta.Milliseconds(), declined: map[parser.Expr]bool{}}
-	whole := func() (*promstore.Range, error) { return store.Range(promql.FindMinMaxTime(statement)) }
+	whole := func() (*promstore.Range, error) {
+		from, to := promql.FindMinMaxTime(statement)
+		return store.Range(from, to, parser.ExtractSelectors(statement.Expr)...)
+	}
 	if err := translateKeys(ctx, statement.Expr, whole); err != nil {
 		return Result{}, err
 	}

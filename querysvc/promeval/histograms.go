@@ -34,7 +34,7 @@ func (e *evaluation) rates(ctx context.Context, expression parser.Expr, steps ev
 	}
 	selector := window.VectorSelector.(*parser.VectorSelector)
 	grid := windows(steps, selector.OriginalOffset.Milliseconds(), window.Range.Milliseconds())
-	read, err := e.store.Range(int64(grid.From())+1, int64(grid.To()))
+	read, err := e.store.Range(int64(grid.From())+1, int64(grid.To()), selector.LabelMatchers)
 	if err != nil {
 		return histogramRates{}, err
 	}

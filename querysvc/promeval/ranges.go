@@ -66,7 +66,7 @@ func (e *evaluation) selector(node *parser.VectorSelector, interval int64, f ove
 	offset := node.OriginalOffset.Milliseconds()
 	grid := windows(steps, offset, interval)
 	return func(ctx context.Context) (vector, error) {
-		read, err := e.store.Range(int64(grid.From())+1, int64(grid.To()))
+		read, err := e.store.Range(int64(grid.From())+1, int64(grid.To()), node.LabelMatchers)
 		if err != nil {
 			return vector{}, err
 		}

@@ -28,11 +28,11 @@ func (s *Store) Across(projects []schema.Project) {
 // for one of theirs, which is its Stored. The Stored of its member is that project's Range.
 type across []*Range
 
-func (s *Store) across(from, to int64) across {
+func (s *Store) across(from, to int64, metrics []string) across {
 	all := make(across, len(s.members))
 	for i := range s.members {
 		s.members[i].Hot = s.Hot
-		all[i] = s.members[i].between(from, to)
+		all[i] = s.members[i].between(from, to, metrics...)
 	}
 	return all
 }

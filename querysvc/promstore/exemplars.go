@@ -68,7 +68,7 @@ func (r *Range) addExemplars(ctx context.Context, found *exemplarSet, sel *selec
 	if r.inMemory() == nil {
 		later = later.FromClickHouse()
 	} else {
-		later.tier = r.store.Hot.View(r.Project, later.From, later.To)
+		later.tier = r.store.Hot.View(r.Project, later.From, later.To, sel.metricNames()...)
 	}
 	of, err := later.named(ctx, sel)
 	if err != nil {

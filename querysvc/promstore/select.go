@@ -32,7 +32,7 @@ func (r *Range) selectAll(ctx context.Context, matchers []*labels.Matcher) (*Sel
 // batch at a time, as they are iterated, so that the engine seldom holds them all.
 func (r *Range) Select(ctx context.Context, _ bool, hints *promstorage.SelectHints, matchers ...*labels.Matcher) promstorage.SeriesSet {
 	if hints != nil {
-		r = r.store.between(max(hints.Start, int64(r.From)), min(hints.End, int64(r.To)))
+		r = r.store.between(max(hints.Start, int64(r.From)), min(hints.End, int64(r.To)), newSelector(matchers).metricNames()...)
 	}
 	s, err := r.selectAll(ctx, matchers)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/prometheus/prometheus/model/labels"
 	promstorage "github.com/prometheus/prometheus/storage"
 
 	"gitlab.com/gaugehouse/gaugehouse/ingester/hot"
@@ -76,9 +77,10 @@ type Range struct {
 // Querier implements storage.Queryable.
 func (s *Store) Querier(from, to int64) (promstorage.Querier, error) { return s.Range(from, to) }
 
-// Range returns the project from one millisecond to another, both included.
-func (s *Store) Range(from, to int64) (*Range, error) {
-	r := s.between(from, to)
+// Range returns the project from one millisecond to another, both included. If it is given
+// selectors, no others may be read from it, and it is hot as far back as their metrics are.
+func (s *Store) Range(from, to int64, selectors ...[]*labels.Matcher) (*Range, error) {
+	r := s.between(from, to, MetricNames(selectors)...)
 	if s.members != nil {
 		return r, nil // Only the projects that are read must be whole.
 	}
@@ -98,23 +100,23 @@ func (s *Store) horizon() schema.UnixMilli {
 	return s.Horizons(s.Project).Earliest()
 }
 
-func (s *Store) between(from, to int64) *Range {
+func (s *Store) between(from, to int64, metrics ...string) *Range {
 	clamp := func(t int64, least schema.UnixMilli) schema.UnixMilli {
 		return min(max(schema.UnixMilli(t), least), schema.QueryLimit)
 	}
 	horizon := s.horizon()
 	r := &Range{store: s, Scan: plan.Scan{Project: s.Project, From: clamp(from, horizon), To: clamp(to, horizon-1)}}
 	if s.members != nil {
-		r.tier = s.across(from, to)
+		r.tier = s.across(from, to, metrics)
 		return r
 	}
-	if s.HotSince(s.Project) <= r.From {
-		r.tier = s.Hot.View(s.Project, r.From, r.To)
+	if s.HotSince(s.Project, metrics...) <= r.From {
+		r.tier = s.Hot.View(s.Project, r.From, r.To, metrics...)
 		return r
 	}
 	older := r.inClickHouse()
-	if split := max(s.Split(s.Project), r.From); split <= r.To {
-		older.To, older.newer = split-1, s.Hot.View(s.Project, split, r.To)
+	if split := max(s.Split(s.Project, metrics...), r.From); split <= r.To {
+		older.To, older.newer = split-1, s.Hot.View(s.Project, split, r.To, metrics...)
 	}
 	r.tier = older
 	return r

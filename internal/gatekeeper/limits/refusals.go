@@ -20,6 +20,8 @@ const (
 	Malformed Name = "malformed_request"
 	// BufferFull refuses a request until ClickHouse has taken more of the buffer.
 	BufferFull Name = "buffer_full"
+	// RouteDenied rejects the points that a route sends to a project which is closed to their sender.
+	RouteDenied Name = "route_denied"
 )
 
 // MaxSamples is how many samples a refusal keeps.
@@ -60,7 +62,7 @@ func newRefusals(registerer prometheus.Registerer) *refusals {
 	r := &refusals{projects: map[schema.Project][]*Refusal{}, requests: promauto.With(registerer).NewCounterVec(prometheus.CounterOpts{
 		Name: "gaugehouse_refusals_total", Help: "Requests that were refused, in whole or in part.",
 	}, []string{"limit"})}
-	for _, name := range append(Names(), InvalidPoints, Malformed, BufferFull) {
+	for _, name := range append(Names(), InvalidPoints, Malformed, BufferFull, RouteDenied) {
 		r.requests.WithLabelValues(string(name))
 	}
 	return r
