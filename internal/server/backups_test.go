@@ -102,10 +102,11 @@ func (h *house) gauges(t *testing.T, project string) []string {
 }
 
 func TestAnswersDoNotMoveAcrossARestore(t *testing.T) {
+	t.Parallel()
 	d := dice{Rand: rand.New(rand.NewPCG(*seed, 6)), dense: true}
 	l := &longTerm{house: start(t, withBackups(t)), dice: d, plain: start(t, func(cfg *server.Config) { cfg.NoRollups = true })}
 	all := slices.Concat(d.history(), d.histogramHistory())
-	isLate := func(p point) bool { return p.time/hour%7 == 0 && p.time/second%3 == 0 }
+	isLate := lateAmong(all, 0)
 	l.add(t, slices.DeleteFunc(slices.Clone(all), isLate))
 	l.operate(t, "rollup")
 	l.backUp(t)
@@ -120,6 +121,7 @@ func TestAnswersDoNotMoveAcrossARestore(t *testing.T) {
 }
 
 func TestABackupWhileLatePointsAreFlushed(t *testing.T) {
+	t.Parallel()
 	const project, hours = "backed/up", 72
 	h := start(t, withBackups(t))
 	var points []point
@@ -159,6 +161,7 @@ func TestABackupWhileLatePointsAreFlushed(t *testing.T) {
 }
 
 func TestARestoreBringsBackControlStateAndUnknownTables(t *testing.T) {
+	t.Parallel()
 	h := start(t, withBackups(t), withAdminToken(t))
 	kept, revoked := h.mint(t, "kept", "admin", "acme/shop"), h.mint(t, "revoked", "admin", "acme/shop")
 	h.revoke(t, revoked)
@@ -189,6 +192,7 @@ func TestARestoreBringsBackControlStateAndUnknownTables(t *testing.T) {
 }
 
 func TestBackupsShareArePrunedAndAreChecked(t *testing.T) {
+	t.Parallel()
 	const project = "backed/up"
 	h := start(t, withBackups(t), func(cfg *server.Config) { cfg.BackupKeep, cfg.NoRollups = 2, true })
 	folder := backup.Folder(h.cfg.BackupDir)
@@ -233,6 +237,7 @@ func TestBackupsShareArePrunedAndAreChecked(t *testing.T) {
 }
 
 func TestScheduledBackupsSpareAnotherServers(t *testing.T) {
+	t.Parallel()
 	shared := withBackups(t)
 	first := start(t, shared).backUp(t)
 	h := start(t, shared, func(cfg *server.Config) { cfg.BackupEvery, cfg.BackupKeep = model.Duration(time.Millisecond), 1 })
@@ -250,6 +255,7 @@ func TestScheduledBackupsSpareAnotherServers(t *testing.T) {
 }
 
 func TestARestoreRefusesDataAndAFailedOneDoesNotStart(t *testing.T) {
+	t.Parallel()
 	const project = "backed/up"
 	h := start(t, withBackups(t))
 	h.write(t, project, gaugeAt("x", 60, 1))
@@ -280,6 +286,7 @@ func TestARestoreRefusesDataAndAFailedOneDoesNotStart(t *testing.T) {
 }
 
 func TestABackupThatClickHouseCannotWriteFails(t *testing.T) {
+	t.Parallel()
 	h := start(t, func(cfg *server.Config) { cfg.BackupDir = t.TempDir() })
 	info := h.tryBackup(t)
 	assert.Contains(t, info.Error, "allowed_path")

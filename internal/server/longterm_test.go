@@ -66,6 +66,7 @@ func (l *longTerm) check(t *testing.T, stage string) {
 }
 
 func TestLongTerm(t *testing.T) {
+	t.Parallel()
 	plain := start(t, func(cfg *server.Config) { cfg.NoRollups = true })
 	for name, changes := range map[string][]func(*server.Config){
 		"rollups":               nil,
@@ -74,10 +75,11 @@ func TestLongTerm(t *testing.T) {
 		"a cache that is small": {func(cfg *server.Config) { cfg.CacheMemory = 2 << 20 }},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			d := dice{Rand: rand.New(rand.NewPCG(*seed, uint64(len(name)))), dense: true}
 			l := &longTerm{house: start(t, changes...), dice: d, plain: plain, checks: 100 * len(name)}
 			all := slices.Concat(d.history(), d.histogramHistory())
-			isLate := func(p point) bool { return p.time/hour%7 == 0 && p.time/second%3 == 0 }
+			isLate := lateAmong(all, 0)
 			early := slices.DeleteFunc(slices.Clone(all), func(p point) bool { return isLate(p) || p.time > epoch+28*hour })
 			l.add(t, early)
 			l.operate(t, "rollup")
@@ -182,6 +184,7 @@ func promDifference(want, got map[string]string) string {
 }
 
 func TestTheCacheReadsOnlyWhatIsNew(t *testing.T) {
+	t.Parallel()
 	h := start(t, withCache)
 	const project, count = "cache/a", 10
 	write := func(at int64) {

@@ -21,11 +21,19 @@ func (o oracle) observedBy(earlier []point, p point) ([]point, []float64) {
 		if !p.delta && !before.delta && before.start == p.start {
 			if len(p.observed) < len(before.observed) {
 				break
+			} else if hidesReset(before, p) {
+				panic("the model cannot follow a reset after which the count has not fallen")
 			}
 			return []point{p, before}, p.observed[len(before.observed):]
 		}
 	}
 	return []point{p}, p.observed[:int(o.increment(earlier, p, "count").float)]
+}
+
+// hidesReset reports whether a cumulative point lacks observations of an earlier one, though it has no fewer.
+func hidesReset(before, p point) bool {
+	return p.series == before.series && !p.delta && p.start == before.start &&
+		len(p.observed) >= len(before.observed) && !slices.Equal(p.observed[:len(before.observed)], before.observed)
 }
 
 func tally(function string, readings []reading) (_ number, found bool) {
