@@ -5,6 +5,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 export CGO_ENABLED ?= 0
 
 FUZZTIME ?= 15s
+AT_ONCE ?= 4
 
 TOOLS := $(CURDIR)/.tools
 GOLANGCI_VERSION := v2.15.0
@@ -30,8 +31,9 @@ bench: build
 	$(MAKE) -C bench ARGS='$(ARGS)'
 
 # Needs only what `make run` needs. No result is cached: e2e tests a binary that go test cannot see.
+# Many tests wait for disks and processes, so more run at once than there are cores. Vetting is left to `lint`.
 test: build
-	go test -count=1 -timeout 20m ./...
+	go test -count=1 -timeout 20m -vet=off -p $(AT_ONCE) -parallel $(AT_ONCE) ./...
 	$(MAKE) -C bench test
 
 test-all: test test-cold test-outside test-fuzz test-race

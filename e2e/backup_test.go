@@ -51,6 +51,7 @@ func awaitFile(t *testing.T, pattern string, writer *process) (found bool) {
 }
 
 func TestKillsDuringBackupsAndARestore(t *testing.T) {
+	t.Parallel()
 	backups := t.TempDir()
 	h, random := newHistory("acme/shop", "web", 1), rand.New(rand.NewPCG(1, 0))
 	s := serve(t, t.TempDir(), "--backup-dir", backups)

@@ -27,6 +27,7 @@ func awaitDeletes(t *testing.T, s *server) {
 }
 
 func TestKillsDuringDeletes(t *testing.T) {
+	t.Parallel()
 	const batches, kept = 12, 7
 	seed := cmp.Or(*killSeed, rand.Uint64())
 	fmt.Printf("repeat with go test ./e2e -run TestKillsDuringDeletes -seed %d\n", seed)
@@ -92,6 +93,7 @@ func TestKillsDuringDeletes(t *testing.T) {
 }
 
 func TestDeleteCommands(t *testing.T) {
+	t.Parallel()
 	s := serve(t, t.TempDir())
 	shop, blog, other := newHistory("acme/shop", "web", 1), newHistory("acme/blog", "web", 2), newHistory("acme2/shop", "web", 3)
 	all := []*history{shop, blog, other}

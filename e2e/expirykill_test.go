@@ -18,6 +18,7 @@ import (
 var upkeepRounds = flag.Int("upkeep-rounds", 2, "how many projects are rolled up and expired under SIGKILL, with three kills each")
 
 func TestKillsDuringRollupAndExpiry(t *testing.T) {
+	t.Parallel()
 	const rollUp, retention = "/-/rollup", "/api/admin/v1/retention"
 	seed := cmp.Or(*killSeed, rand.Uint64())
 	fmt.Printf("repeat with go test ./e2e -run TestKillsDuringRollupAndExpiry -seed %d\n", seed)

@@ -16,6 +16,7 @@ import (
 
 // A read that waited for a flush would fail here, so this also shows that a hot one forces none.
 func TestTheHotStoreAnswersWhileClickHouseIsDown(t *testing.T) {
+	t.Parallel()
 	const project = "acme/shop"
 	clickHouse, now := newLink(t, chtest.DSN(t)), time.Now()
 	s := serve(t, t.TempDir(), "--clickhouse", clickHouse.dsn, "--drain-timeout", "1s")

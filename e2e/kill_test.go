@@ -22,6 +22,7 @@ var (
 )
 
 func TestKills(t *testing.T) {
+	t.Parallel()
 	seed := cmp.Or(*killSeed, rand.Uint64())
 	// Not t.Log, which a time-out or a crash would swallow.
 	fmt.Printf("kill test: repeat with go test ./e2e -run TestKills -seed %d\n", seed)

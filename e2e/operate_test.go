@@ -14,6 +14,7 @@ import (
 )
 
 func TestGreetingsExample(t *testing.T) {
+	t.Parallel()
 	s := serveShared(t)
 	runApplication(t, s, "", httpExporter, metricdata.CumulativeTemporality)
 	example := s.await(t, "stdout", `curl (\S+) -d '([^']+)'\n`)
@@ -30,6 +31,7 @@ func TestGreetingsExample(t *testing.T) {
 }
 
 func TestPipelineFromAFile(t *testing.T) {
+	t.Parallel()
 	s := serveShared(t, "--config", writeYAML(t, `
 retention: 7d
 collector:
@@ -62,6 +64,7 @@ func scrape(t *testing.T, url string) map[string]*dto.MetricFamily {
 }
 
 func TestOwnMetrics(t *testing.T) {
+	t.Parallel()
 	s := serveShared(t)
 	h := newHistory("acme/shop", "web", 1)
 	h.send(t, s, 3)
@@ -80,6 +83,7 @@ func TestOwnMetrics(t *testing.T) {
 }
 
 func TestJSONLogs(t *testing.T) {
+	t.Parallel()
 	s := serve(t, t.TempDir(), "--log-format", "json", "--log-level", "debug")
 	h := newHistory("acme/shop", "web", 1)
 	h.send(t, s, 1)

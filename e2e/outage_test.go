@@ -9,6 +9,7 @@ import (
 )
 
 func TestStartAndStopWithoutClickHouse(t *testing.T) {
+	t.Parallel()
 	clickHouse := newLink(t, chtest.DSN(t))
 	clickHouse.state.Store(linkClosed)
 	s := serve(t, t.TempDir(), "--clickhouse", clickHouse.dsn, "--drain-timeout", "1s")
@@ -27,6 +28,7 @@ func TestStartAndStopWithoutClickHouse(t *testing.T) {
 }
 
 func TestStopWhileClickHouseIsSilent(t *testing.T) {
+	t.Parallel()
 	clickHouse := newLink(t, chtest.DSN(t))
 	s := serve(t, t.TempDir(), "--clickhouse", clickHouse.dsn, "--drain-timeout", "1s")
 	h := newHistory("acme/shop", "web", 1)
@@ -41,6 +43,7 @@ func TestStopWhileClickHouseIsSilent(t *testing.T) {
 }
 
 func TestClickHouseComesAndGoes(t *testing.T) {
+	t.Parallel()
 	clickHouse := newLink(t, chtest.DSN(t))
 	clickHouse.state.Store(linkClosed)
 	s := serve(t, t.TempDir(), "--clickhouse", clickHouse.dsn)

@@ -12,6 +12,7 @@ import (
 )
 
 func TestBadAddressIsRefused(t *testing.T) {
+	t.Parallel()
 	busy := listen(t).Addr().String()
 	_, port, err := net.SplitHostPort(busy)
 	require.NoError(t, err)
@@ -33,6 +34,7 @@ func TestBadAddressIsRefused(t *testing.T) {
 }
 
 func TestFolderInUseIsRefused(t *testing.T) {
+	t.Parallel()
 	for name, flags := range map[string][]string{"embedded": nil, "external": {"--clickhouse", chtest.DSN(t)}} {
 		t.Run(name, func(t *testing.T) {
 			first := serve(t, t.TempDir(), flags...)
@@ -50,6 +52,7 @@ func TestFolderInUseIsRefused(t *testing.T) {
 }
 
 func TestNewerSchemaIsRefused(t *testing.T) {
+	t.Parallel()
 	const cause = "schema version 9999, from a newer Gaugehouse"
 	dsn := chtest.DSN(t)
 	serve(t, t.TempDir(), "--clickhouse", dsn).stop(t)

@@ -7,6 +7,7 @@ import (
 )
 
 func TestRetentionCommands(t *testing.T) {
+	t.Parallel()
 	s := serveShared(t, "--rollup-retention", "60d", "--config", writeYAML(t, "tenants: {shop: {retention: 90d}}\n"))
 	run := func(code int, arguments ...string) string {
 		p := launch(t, binary, append(arguments, "--url", s.http)...)

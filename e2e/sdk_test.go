@@ -74,6 +74,7 @@ func runApplication(t *testing.T, s *server, project string, connect newExporter
 }
 
 func TestGoSDK(t *testing.T) {
+	t.Parallel()
 	s := serveShared(t)
 	histogram := map[string]float64{"increase": 4, "count": 4, "sum": 14, "avg": 3.5, "min": 0.5, "max": 10}
 	for protocol, connect := range map[string]newExporter{"http": httpExporter, "grpc": grpcExporter} {

@@ -10,6 +10,7 @@ import (
 )
 
 func TestSignalDrainsTheBuffer(t *testing.T) {
+	t.Parallel()
 	for name, stop := range map[string]func(*testing.T, *server){
 		"SIGTERM": func(t *testing.T, s *server) { s.signal(t, syscall.SIGTERM) },
 		"SIGINT":  func(t *testing.T, s *server) { s.signal(t, syscall.SIGINT) },

@@ -98,6 +98,7 @@ func (h *house) exportByGRPC(t *testing.T, security credentials.TransportCredent
 }
 
 func TestTokensHoldThroughAnOutage(t *testing.T) {
+	t.Parallel()
 	h := start(t)
 	h.write(t, "old/data", gaugeAt("x", 0, 1))
 	whole := h.cfg.ClickHouse
@@ -142,6 +143,7 @@ func TestTokensHoldThroughAnOutage(t *testing.T) {
 }
 
 func TestAdminAPIRefusesBadInput(t *testing.T) {
+	t.Parallel()
 	h := start(t, withAdminToken(t))
 	const good = `"name":"n","rights":["read"],"scopes":["a/x"]`
 	for body, want := range map[string]string{
@@ -175,6 +177,7 @@ func TestAdminAPIRefusesBadInput(t *testing.T) {
 }
 
 func TestOtherAddressesNeedAuthentication(t *testing.T) {
+	t.Parallel()
 	cfg := start(t).cfg
 	cfg.HTTPListen = "192.0.2.1:9480"
 	require.ErrorContains(t, cfg.Check(), "--admin-token-file turns it on")
@@ -183,6 +186,7 @@ func TestOtherAddressesNeedAuthentication(t *testing.T) {
 }
 
 func TestGitLabWritesAndEnables(t *testing.T) {
+	t.Parallel()
 	fake := gitlabtest.Start(t)
 	h := start(t, acceptingGitLab(t, fake))
 	developer := fake.Add(gitlabtest.Token{Scopes: []string{"api"}, Levels: map[string]int{"42": 30, "44": 30}})
@@ -223,6 +227,7 @@ func TestGitLabWritesAndEnables(t *testing.T) {
 }
 
 func TestP4OverARate(t *testing.T) {
+	t.Parallel()
 	h := start(t, withConfigText(t, "tenants: {busy: {limits: {bytes_per_second: 1}}}"))
 	require.Equal(t, http.StatusOK, h.export(t, "busy/a", otlpJSON(gaugesNamed(1, "a b c d e f g h")...)).status)
 	large := bytes.Repeat([]byte("not even read "), 100_000)
@@ -241,6 +246,7 @@ func TestP4OverARate(t *testing.T) {
 }
 
 func TestNoSecretIsShownOrStored(t *testing.T) {
+	t.Parallel()
 	fake := gitlabtest.Start(t)
 	h := start(t)
 	var shown bytes.Buffer
@@ -292,6 +298,7 @@ func TestNoSecretIsShownOrStored(t *testing.T) {
 }
 
 func TestAChangeOfRetentionIsAudited(t *testing.T) {
+	t.Parallel()
 	h := start(t)
 	h.restart(t)
 	require.Empty(t, h.audited(t, ""))

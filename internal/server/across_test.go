@@ -76,6 +76,7 @@ func ofEach(projects []string, ask func(project string) []string) (lines []strin
 }
 
 func TestAReadAcrossProjectsIsTheUnionOfTheirOwn(t *testing.T) {
+	t.Parallel()
 	for name, since := range map[string]int64{"hot": epoch - day, "cold": never, "spanning": epoch + 2*hour} {
 		t.Run(name, func(t *testing.T) {
 			h := start(t, hotSince(since))
@@ -149,6 +150,7 @@ func (h *house) checkLookUpsAcross(t *testing.T) {
 }
 
 func TestASenderCannotPassForAnotherProject(t *testing.T) {
+	t.Parallel()
 	hotAndCold(t, func(t *testing.T, h *house) {
 		onResource := gaugeAt("x", 0, 3, attribute{"k", "v"})
 		onResource.resource = []attribute{{"__project__", "shop/b"}}
@@ -165,6 +167,7 @@ func TestASenderCannotPassForAnotherProject(t *testing.T) {
 }
 
 func TestAMatcherOnTheProjectReadsNoOther(t *testing.T) {
+	t.Parallel()
 	h := start(t)
 	h.fillProjects(t)
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
@@ -186,6 +189,7 @@ func TestAMatcherOnTheProjectReadsNoOther(t *testing.T) {
 }
 
 func TestRulesAndAlertsAcrossProjects(t *testing.T) {
+	t.Parallel()
 	h := start(t, hotSince(epoch))
 	for _, project := range []string{"shop/a", "shop/b", "bank/a"} {
 		h.write(t, project, gaugeAt("x", 0, 1))

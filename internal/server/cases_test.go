@@ -29,8 +29,12 @@ import (
 //
 // Lines that begin with ">" are what the command before them must give.
 func TestCases(t *testing.T) {
+	t.Parallel()
 	for name, since := range map[string]int64{"cold": never, "hot": epoch - 20*day, "spanning": epoch + 70*second} {
-		t.Run(name, func(t *testing.T) { runCases(t, start(t, hotSince(since))) })
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			runCases(t, start(t, hotSince(since)))
+		})
 	}
 }
 

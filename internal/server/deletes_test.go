@@ -34,6 +34,7 @@ func (h *house) tsdb(t *testing.T, project, call string, status int, form url.Va
 }
 
 func TestO7Delete(t *testing.T) {
+	t.Parallel()
 	hotAndCold(t, func(t *testing.T, h *house) {
 		const project, other = "delete/a", "delete/b"
 		a, b, all := attribute{"u", "a"}, attribute{"u", "b"}, firstHour("max", named("x"))
@@ -58,6 +59,7 @@ func TestO7Delete(t *testing.T) {
 }
 
 func TestAPointAfterADeletedOneIsABaseline(t *testing.T) {
+	t.Parallel()
 	hotAndCold(t, func(t *testing.T, h *house) {
 		const project = "delete/counter"
 		x := &series{kind: counter, name: "x"}
@@ -73,6 +75,7 @@ func TestAPointAfterADeletedOneIsABaseline(t *testing.T) {
 }
 
 func TestABaselineAfterADeleteOutlastsChangesOfRetention(t *testing.T) {
+	t.Parallel()
 	h := start(t)
 	x := &series{kind: counter, name: "x"}
 	hourly := query{function: "increase", filters: []filter{named("x")}, end: 3 * 3600, step: 3600}
@@ -114,6 +117,7 @@ func (l *longTerm) deleteHistograms(t *testing.T) {
 }
 
 func TestDeletesInTheLongTerm(t *testing.T) {
+	t.Parallel()
 	d := dice{Rand: rand.New(rand.NewPCG(*seed, 7)), dense: true}
 	plain := start(t, func(cfg *server.Config) { cfg.NoRollups = true })
 	l := &longTerm{house: start(t, withCache, hotSince(epoch+30*hour)), dice: d, plain: plain}
@@ -131,6 +135,7 @@ func TestDeletesInTheLongTerm(t *testing.T) {
 }
 
 func TestADeleteThatIsCutShortIsFinishedAfterARestart(t *testing.T) {
+	t.Parallel()
 	h := start(t, hotSince(epoch-hour))
 	const project = "delete/short"
 	a, all := attribute{"u", "a"}, firstHour("max", named("x"))

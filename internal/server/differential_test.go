@@ -21,6 +21,7 @@ var seed = flag.Uint64("seed", 1, "decides the histories and the queries of the 
 
 // TestAgainstModel replays one history in several ways, none of which may change an answer.
 func TestAgainstModel(t *testing.T) {
+	t.Parallel()
 	for name, mode := range map[string]hotMode{"cold": {never, 0, 0}, "hot": {epoch - 20*day, 0.8, 1}, "partly hot": {epoch + hour, 0.2, 0.9}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -121,6 +122,7 @@ func difference(want []line, got []result, isOrdered bool) string {
 }
 
 func TestRetention(t *testing.T) {
+	t.Parallel()
 	h := start(t)
 	db := h.connect(t)
 	const project = "retention/a"

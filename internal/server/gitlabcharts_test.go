@@ -49,6 +49,7 @@ func (h *house) drawn(t *testing.T, parameters ...string) (lines []string) {
 }
 
 func TestGitLabChartsSuitTheirRange(t *testing.T) {
+	t.Parallel()
 	hotAndCold(t, func(t *testing.T, h *house) {
 		h.write(t, pagesProject, gaugeAt("x", 10, 1), gaugeAt("x", 25, 3).withTrace(20, oneTrace), gaugeAt("x", 70, 8).withTrace(70, twoTrace), gaugeAt("x", 3700, 4))
 		h.write(t, "3/8", gaugeAt("x", 11, 100))
@@ -77,6 +78,7 @@ func TestGitLabChartsSuitTheirRange(t *testing.T) {
 }
 
 func TestGitLabChartsFilterAndGroup(t *testing.T) {
+	t.Parallel()
 	hotAndCold(t, func(t *testing.T, h *house) {
 		at := func(value int64, zone, queue string) point {
 			p := gaugeAt("x", 30, value, attribute{"queue", queue})
@@ -122,6 +124,7 @@ func TestGitLabChartsFilterAndGroup(t *testing.T) {
 }
 
 func TestGitLabChartsAddUpSeriesThatReportApart(t *testing.T) {
+	t.Parallel()
 	hotAndCold(t, func(t *testing.T, h *house) {
 		// Each metric has two pods, whose values are 1 and 2.
 		report := func(name string, every, apart int64) {
@@ -152,6 +155,7 @@ func TestGitLabChartsAddUpSeriesThatReportApart(t *testing.T) {
 }
 
 func TestGitLabHeatmaps(t *testing.T) {
+	t.Parallel()
 	hotAndCold(t, func(t *testing.T, h *house) {
 		observed := func(kind, pod string, at, count int64, fields object) point {
 			s := &series{kind: kind, name: "job.time", unit: "s", attributes: []attribute{{"pod", pod}}}
@@ -193,6 +197,7 @@ func TestGitLabHeatmaps(t *testing.T) {
 }
 
 func TestAHotGitLabChartNeedsNoClickHouse(t *testing.T) {
+	t.Parallel()
 	h := start(t, hotSince(epoch-day))
 	h.write(t, pagesProject, gaugeAt("x", 10, 1, attribute{"a,b", "1"}, attribute{"c", "1"}).withTrace(5, oneTrace))
 	h.operate(t, "flush")
@@ -204,6 +209,7 @@ func TestAHotGitLabChartNeedsNoClickHouse(t *testing.T) {
 }
 
 func TestGitLabChartErrorsNameTheirCause(t *testing.T) {
+	t.Parallel()
 	h := start(t)
 	for want, parameters := range map[string][]string{
 		"period":          {"period", "soon"},

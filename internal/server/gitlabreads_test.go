@@ -61,6 +61,7 @@ func (h *house) listed(t *testing.T, parameters ...string) (metrics []listedMetr
 }
 
 func TestGitLabListsMetrics(t *testing.T) {
+	t.Parallel()
 	hotAndCold(t, func(t *testing.T, h *house) {
 		now := time.Now().UnixNano() / second * second
 		at := func(s series, time int64) point { return point{series: &s, time: time, value: int64(1)} }
@@ -123,6 +124,7 @@ func TestGitLabListsMetrics(t *testing.T) {
 }
 
 func TestGitLabUsageCountsEachOfAProjectsPointsOnce(t *testing.T) {
+	t.Parallel()
 	h := start(t)
 	// Two days of one month.
 	first := epoch
@@ -155,6 +157,7 @@ func TestGitLabUsageCountsEachOfAProjectsPointsOnce(t *testing.T) {
 }
 
 func TestGitLabReadsOnEveryRoute(t *testing.T) {
+	t.Parallel()
 	h := start(t)
 	h.write(t, pagesProject, gaugeAt("x", 0, 1))
 	h.write(t, "default/9", gaugeAt("x", 0, 1))

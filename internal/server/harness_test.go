@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -52,15 +53,14 @@ func start(t *testing.T, changes ...func(*server.Config)) *house {
 		Retention: model.Duration(30 * day), BufferLimit: 1 << 30, HotMemory: 1 << 30, DrainTimeout: model.Duration(minute), LogLevel: slog.LevelWarn,
 	}}
 	h.restart(t, changes...)
-	t.Cleanup(func() { require.NoError(t, h.Stop()) })
+	t.Cleanup(func() { h.stop(t) })
 	return h
 }
 
 func (h *house) restart(t *testing.T, changes ...func(*server.Config)) {
 	t.Helper()
 	if h.Server != nil {
-		http.DefaultClient.CloseIdleConnections()
-		require.NoError(t, h.Stop())
+		h.stop(t)
 	}
 	for _, change := range changes {
 		change(&h.cfg)
@@ -71,6 +71,22 @@ func (h *house) restart(t *testing.T, changes ...func(*server.Config)) {
 	if h.cfg.HotWindow > 0 {
 		require.Eventually(t, func() bool { return h.metric(t, "gaugehouse_hot_filled") == 1 }, time.Minute, 5*time.Millisecond)
 	}
+}
+
+// clients has one for each address, so that a test closes only its own connections.
+var clients sync.Map
+
+func clientFor(address string) *http.Client {
+	client, _ := clients.LoadOrStore(address, &http.Client{Transport: &http.Transport{}})
+	return client.(*http.Client)
+}
+
+// stop hangs up first, as a server waits for seconds on a connection that has sent nothing yet.
+func (h *house) stop(t *testing.T) {
+	t.Helper()
+	clientFor(h.Addresses().HTTP).CloseIdleConnections()
+	clientFor(h.Addresses().OTLPHTTP).CloseIdleConnections()
+	require.NoError(t, h.Stop())
 }
 
 // never is a time from which nothing is hot.
@@ -113,7 +129,7 @@ func send(t *testing.T, method, url string, body []byte, headers ...string) resp
 		request.Header.Set(header[0], header[1])
 	}
 	request.Host = request.Header.Get("Host")
-	reply, err := http.DefaultClient.Do(request)
+	reply, err := clientFor(request.URL.Host).Do(request)
 	require.NoError(t, err)
 	defer func() { _ = reply.Body.Close() }()
 	text, err := io.ReadAll(reply.Body)

@@ -10,6 +10,7 @@ import (
 )
 
 func TestAnswersStayRightPastTheHotBudget(t *testing.T) {
+	t.Parallel()
 	const budget, count, steps = 128 << 10, 40, 600
 	h := start(t, hotSince(epoch-day), func(cfg *server.Config) { cfg.HotMemory = budget })
 	h.write(t, "budget/small", gaugeAt("x", 60, 7))

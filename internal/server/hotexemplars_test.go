@@ -22,6 +22,7 @@ func (p point) withTrace(seconds int64, traceID string) point {
 }
 
 func TestExemplarsAreTheSameHotRefilledAndCold(t *testing.T) {
+	t.Parallel()
 	const project, traceID, since = "exemplars/hot", "5b8e0c1f9a7d4e02b3c6d1f0a9e84c77", 3 * 3600
 	h := start(t, hotSince(epoch+since*second))
 	check := func(t *testing.T, from string, times ...float64) {

@@ -14,6 +14,7 @@ import (
 
 // Real sets whose ids agree in the lower half take billions of hashes to find, so these go in below the walker.
 func TestL7HalfEqualIDs(t *testing.T) {
+	t.Parallel()
 	h := start(t)
 	var b entry.Builder
 	b.Reset(schema.DefaultProject, 0)
@@ -47,6 +48,7 @@ func TestL7HalfEqualIDs(t *testing.T) {
 
 // Series that show the same name and attributes must still come in one order.
 func TestLookalikesKeepTheirOrder(t *testing.T) {
+	t.Parallel()
 	h := start(t)
 	writes := []string{"write gauge x @a=1 @b=2 1@0", "write gauge x a=1 b=2 2@0", "write gauge x @a=1 b=2 3@0", "write updown x a=1 b=2 4@0"}
 	for i := range writes {

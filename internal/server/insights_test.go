@@ -79,6 +79,7 @@ func latencyAt(name string, at int64, attributes ...attribute) point {
 }
 
 func TestInsightsCountMetricsAndLabels(t *testing.T) {
+	t.Parallel()
 	const project, aDay = "shop/web", 86400
 	h := start(t)
 	var all []point
@@ -143,6 +144,7 @@ func TestInsightsCountMetricsAndLabels(t *testing.T) {
 }
 
 func TestInsightsKnowWhatWasUsed(t *testing.T) {
+	t.Parallel()
 	for name, since := range map[string]int64{"hot": epoch - day, "cold": never} {
 		t.Run(name, func(t *testing.T) {
 			const project, other = pagesProject, "3/other"
@@ -203,6 +205,7 @@ func TestInsightsKnowWhatWasUsed(t *testing.T) {
 }
 
 func TestTSDBStatus(t *testing.T) {
+	t.Parallel()
 	hotAndCold(t, func(t *testing.T, h *house) {
 		const project = "shop/web"
 		now, resource := time.Now().UnixNano()-second, []attribute{{"service.name", "web"}, {"k8s.pod", "a"}}
@@ -236,6 +239,7 @@ func TestTSDBStatus(t *testing.T) {
 }
 
 func TestInsightsTakeOnlyAProjectOfTheToken(t *testing.T) {
+	t.Parallel()
 	h := start(t, withAdminToken(t))
 	reader := h.mint(t, "reader", "read", "shop/web")
 	h.mint(t, "other", "read", "shop/api")

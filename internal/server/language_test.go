@@ -50,6 +50,7 @@ func (h *house) askWhole(t *testing.T, project string, request object) (decoded 
 }
 
 func TestTextStaysDataInTheWholeLanguage(t *testing.T) {
+	t.Parallel()
 	texts := append(slices.Clone(awkwardTexts), "{{.v}}", "{{k}}", "9", "10", "-1.5", "1e2", "0x10", "1_0", " 9", "Inf", "NaN", "5.", "0.1", "0.10000000000000002")
 	fromEachSource(t, func(t *testing.T, h *house, _ string) {
 		const project = "text/a"
@@ -90,6 +91,7 @@ func TestTextStaysDataInTheWholeLanguage(t *testing.T) {
 
 // Past a size, percentiles and distinct counts come from sketches. They keep to their stated errors, and are the same wherever points lie.
 func TestSketches(t *testing.T) {
+	t.Parallel()
 	var r *rand.Rand
 	draws := map[string]func() float64{
 		"skewed": func() float64 { return math.Exp(3 * r.NormFloat64()) },
@@ -140,6 +142,7 @@ func TestSketches(t *testing.T) {
 }
 
 func TestTraceIDs(t *testing.T) {
+	t.Parallel()
 	id := func(n byte) string { return hex.EncodeToString(slices.Repeat([]byte{n}, 16)) }
 	fromEachSource(t, func(t *testing.T, h *house, _ string) {
 		for _, words := range []string{
@@ -161,6 +164,7 @@ func TestTraceIDs(t *testing.T) {
 }
 
 func TestExplain(t *testing.T) {
+	t.Parallel()
 	fromEachSource(t, func(t *testing.T, h *house, source string) {
 		h.write(t, "explain/a", parsePoints(t, counter, "x", strings.Fields("@pod=p k=it's (0,60]=5 (0,120]=9"))...)
 		reply := h.askWhole(t, "explain/a", object{"explain": true, "expression": "A*2", "queries": object{"A": object{
@@ -189,6 +193,7 @@ func TestExplain(t *testing.T) {
 
 // A query across projects answers as one project would that had all their series, each labelled.
 func TestJSONAcrossProjects(t *testing.T) {
+	t.Parallel()
 	fromEachSource(t, func(t *testing.T, h *house, _ string) {
 		d := dice{Rand: rand.New(rand.NewPCG(*seed, 3))}
 		var labelled []point
@@ -227,6 +232,7 @@ func TestJSONAcrossProjects(t *testing.T) {
 }
 
 func TestWhatAnAnswerCannotSay(t *testing.T) {
+	t.Parallel()
 	h := start(t)
 	const project = "warned/a"
 	for _, words := range []string{
@@ -255,6 +261,7 @@ func TestWhatAnAnswerCannotSay(t *testing.T) {
 }
 
 func TestJSONQueriesKeepToTheLimits(t *testing.T) {
+	t.Parallel()
 	for since, limit := range map[int64]string{never: "1", epoch - 20*day: "2"} {
 		h := start(t, hotSince(since), withConfigText(t, `
 projects:

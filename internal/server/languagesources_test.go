@@ -14,6 +14,7 @@ import (
 )
 
 func TestPercentilesAndHeatmapsOfRemoteWrite(t *testing.T) {
+	t.Parallel()
 	custom := func(first int32, counts ...float64) *native.FloatHistogram {
 		h := &native.FloatHistogram{
 			Schema: native.CustomBucketsSchema, CustomValues: []float64{1, 5, 10},
@@ -58,6 +59,7 @@ func TestPercentilesAndHeatmapsOfRemoteWrite(t *testing.T) {
 }
 
 func TestTraceIDsOfRemoteWrite(t *testing.T) {
+	t.Parallel()
 	long, short := strings.Repeat("aB", 16), strings.Repeat("12", 8)
 	traced := func(name string, at int64, value float64, key, id string) sent {
 		return sent{labels: labelsOf(name), at: at, exemplar: &exemplar.Exemplar{Labels: labels.FromStrings(key, id), Value: value}}
@@ -80,6 +82,7 @@ func TestTraceIDsOfRemoteWrite(t *testing.T) {
 }
 
 func TestRulesWithFormulasPercentilesAndShifts(t *testing.T) {
+	t.Parallel()
 	hotAndCold(t, func(t *testing.T, h *house) {
 		for _, words := range []string{
 			"counter all k=a (-7200,-3600]=10 (-7200,0]=40 (-7200,30]=999",

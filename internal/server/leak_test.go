@@ -199,6 +199,7 @@ func (s *scene) visit(t *testing.T, r route, v visitor) {
 }
 
 func TestNoRouteLeaks(t *testing.T) {
+	t.Parallel()
 	for source, since := range map[string]int64{"hot": epoch - hour, "clickhouse": never} {
 		t.Run(source, func(t *testing.T) {
 			s := newScene(t, since)
@@ -240,6 +241,7 @@ func TestNoRouteLeaks(t *testing.T) {
 }
 
 func TestNoVisitorSeesOrCancelsARunningQuery(t *testing.T) {
+	t.Parallel()
 	s := newScene(t, never)
 	s.restart(t, withEndlessReads)
 	answered := make(chan response, 1)

@@ -11,6 +11,7 @@ import (
 
 // What the parser lets through must work or be the caller's error, never the server's.
 func TestQueriesAtTheLimits(t *testing.T) {
+	t.Parallel()
 	h := start(t)
 	const project, year = "limits/a", 365 * 86400
 	long := strings.Repeat(`\`, 64<<10)
@@ -65,6 +66,7 @@ func TestQueriesAtTheLimits(t *testing.T) {
 
 // A query this large is divided among statements, and each answers in several blocks.
 func TestManySeries(t *testing.T) {
+	t.Parallel()
 	h := start(t)
 	const project, pods, each = "limits/a", 60, 50
 	var points []point

@@ -86,6 +86,7 @@ func dropNulls(value any) {
 }
 
 func TestOpenAPI(t *testing.T) {
+	t.Parallel()
 	h := start(t)
 	document, router := described()
 	require.NoError(t, document.Validate(t.Context()))
@@ -145,6 +146,7 @@ func TestOpenAPI(t *testing.T) {
 }
 
 func TestTheManualsQueries(t *testing.T) {
+	t.Parallel()
 	h := start(t)
 	manual, err := os.ReadFile("../../docs/querying.md")
 	require.NoError(t, err)

@@ -61,6 +61,7 @@ func requireRejected(t *testing.T, reply response, count string, causes ...strin
 }
 
 func TestOTLP(t *testing.T) {
+	t.Parallel()
 	h := start(t)
 	stored := func(t *testing.T, project string) []string {
 		return h.lines(t, project, firstHour("last", everything))
@@ -157,6 +158,7 @@ func awayDSN(t *testing.T) string {
 }
 
 func TestP4FullBuffer(t *testing.T) {
+	t.Parallel()
 	var working server.Config
 	h := start(t, func(cfg *server.Config) {
 		working = *cfg
@@ -181,6 +183,7 @@ func TestP4FullBuffer(t *testing.T) {
 }
 
 func TestTheSenderHearsOfAnExemplarLeftOut(t *testing.T) {
+	t.Parallel()
 	body := fmt.Appendf(nil, `{"resourceMetrics":[{"scopeMetrics":[{"metrics":[{"name":"x","gauge":{"dataPoints":[
 		{"timeUnixNano":"%d","asInt":1,"exemplars":[{}]}]}}]}]}]}`, epoch)
 	reply := start(t).export(t, "exemplar/a", body)

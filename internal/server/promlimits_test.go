@@ -19,6 +19,7 @@ import (
 
 // Each must be refused for its size, long before it would be for its time.
 func TestOverLargePromQLIsRefused(t *testing.T) {
+	t.Parallel()
 	h := start(t, hotSince(epoch-20*day))
 	const project = "large/a"
 	var points []point
@@ -46,6 +47,7 @@ func TestOverLargePromQLIsRefused(t *testing.T) {
 }
 
 func TestAClientThatGoesAwayStopsItsPromQLInClickHouse(t *testing.T) {
+	t.Parallel()
 	h := start(t)
 	db := h.connect(t)
 	const project = "gone/a"

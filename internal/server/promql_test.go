@@ -78,6 +78,7 @@ func (h *house) lookUp(t *testing.T, project, path string, parameters []string) 
 }
 
 func TestWhatGrafanaCallsOfAnEmptyProject(t *testing.T) {
+	t.Parallel()
 	h := start(t)
 	for call, data := range map[string]string{
 		"query?query=1%2B1&time=4":                                `{"resultType":"scalar","result":[4,"2"]}`,
@@ -101,6 +102,7 @@ func TestWhatGrafanaCallsOfAnEmptyProject(t *testing.T) {
 }
 
 func TestPrometheusErrorsNameTheirCause(t *testing.T) {
+	t.Parallel()
 	h := start(t)
 	const project = "errors/a"
 	h.write(t, project, gaugeAt("a", 0, 1), gaugeAt("b", 0, 1))
@@ -141,6 +143,7 @@ func TestPrometheusErrorsNameTheirCause(t *testing.T) {
 
 // A range this long is loaded a few series at a time.
 func TestPromQLOverManyBatches(t *testing.T) {
+	t.Parallel()
 	h := start(t)
 	const project, count = "batches/a", 300
 	var points []point

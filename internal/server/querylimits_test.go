@@ -19,6 +19,7 @@ import (
 )
 
 func TestPromQLIsHeldToItsLimits(t *testing.T) {
+	t.Parallel()
 	hotAndCold(t, func(t *testing.T, h *house) {
 		h.restart(t, withConfigText(t, `projects:
   p/range: {limits: {query_range: 1h}}
@@ -75,6 +76,7 @@ func TestPromQLIsHeldToItsLimits(t *testing.T) {
 }
 
 func TestPromQLPastItsRateIsToldWhenToRetry(t *testing.T) {
+	t.Parallel()
 	h := start(t, withConfigText(t, "tenants: {eager: {limits: {queries_per_second: 1}}}"))
 	form := url.Values{"query": {"1"}}
 	var reply response
@@ -106,6 +108,7 @@ func withEndlessReads(cfg *server.Config) {
 }
 
 func TestAnOperatorCancelsAQueryInClickHouse(t *testing.T) {
+	t.Parallel()
 	h := start(t)
 	db := h.connect(t)
 	const project = "slow/a"
@@ -145,6 +148,7 @@ func TestAnOperatorCancelsAQueryInClickHouse(t *testing.T) {
 }
 
 func TestLimitsFromAPipeStayInForce(t *testing.T) {
+	t.Parallel()
 	h := start(t, func(cfg *server.Config) {
 		cfg.File, cfg.Limits.Defaults = os.DevNull, limits.Values{limits.QueryRange: 60} // As empty as a pipe that has been read.
 	})

@@ -153,6 +153,7 @@ func inBothVersions(t *testing.T, test func(t *testing.T, h *house, project stri
 }
 
 func TestRemoteWriteKeepsNamesAndLabels(t *testing.T) {
+	t.Parallel()
 	inBothVersions(t, func(t *testing.T, h *house, project string, version remoteVersion) {
 		reply := h.push(t, project, version,
 			sent{labels: labelsOf("up", "instance", "a:1", "job", "node"), value: 1},
@@ -176,6 +177,7 @@ func TestRemoteWriteKeepsNamesAndLabels(t *testing.T) {
 }
 
 func TestRemoteWriteVersionsShareSeries(t *testing.T) {
+	t.Parallel()
 	hotAndCold(t, func(t *testing.T, h *house) {
 		const project = "remote/both"
 		h.push(t, project, remoteV1, sent{labels: labelsOf("jobs_total"), at: 60, value: 5})
@@ -204,6 +206,7 @@ func (h *house) overAnHour(t *testing.T, project, function, name string) string 
 }
 
 func TestRemoteWriteStartTimesCountInJSONQueries(t *testing.T) {
+	t.Parallel()
 	hotAndCold(t, func(t *testing.T, h *house) {
 		const project = "remote/starts"
 		h.push(t, project, remoteV2,
@@ -215,6 +218,7 @@ func TestRemoteWriteStartTimesCountInJSONQueries(t *testing.T) {
 }
 
 func TestRemoteWriteStaleMarkersEndSeries(t *testing.T) {
+	t.Parallel()
 	inBothVersions(t, func(t *testing.T, h *house, project string, version remoteVersion) {
 		one := &native.Histogram{Count: 1, ZeroCount: 1}
 		h.push(t, project, version,
@@ -227,6 +231,7 @@ func TestRemoteWriteStaleMarkersEndSeries(t *testing.T) {
 }
 
 func TestRemoteWriteNativeHistograms(t *testing.T) {
+	t.Parallel()
 	integers := &native.Histogram{
 		Count: 12, Sum: 18.5, ZeroThreshold: 0.25, ZeroCount: 2,
 		PositiveSpans: []native.Span{{Offset: 0, Length: 2}, {Offset: 2, Length: 1}}, PositiveBuckets: []int64{1, 2, -1},
@@ -290,6 +295,7 @@ func TestRemoteWriteNativeHistograms(t *testing.T) {
 }
 
 func TestRemoteWriteExemplarsComeApartFromTheirSamples(t *testing.T) {
+	t.Parallel()
 	inBothVersions(t, func(t *testing.T, h *house, project string, version remoteVersion) {
 		bucket, size := labelsOf("wait_bucket", "job", "a", "le", "1"), labelsOf("size")
 		h.push(t, project, version, sent{labels: bucket, at: 60, value: 3}, sent{labels: size, at: 60, integers: &native.Histogram{}})
@@ -310,6 +316,7 @@ func TestRemoteWriteExemplarsComeApartFromTheirSamples(t *testing.T) {
 }
 
 func TestRemoteWriteMetadata(t *testing.T) {
+	t.Parallel()
 	hotAndCold(t, func(t *testing.T, h *house) {
 		wait := metadata.Metadata{Type: model.MetricTypeHistogram, Unit: "seconds", Help: "Waits."}
 		h.push(t, "said/v2", remoteV2,
@@ -338,6 +345,7 @@ func TestRemoteWriteMetadata(t *testing.T) {
 }
 
 func TestRemoteWriteStoresTheGoodSamplesAndNamesTheCause(t *testing.T) {
+	t.Parallel()
 	many := labelsOf("x")
 	for i := range 257 {
 		many = append(many, fmt.Sprint("l", i), "v")
@@ -371,6 +379,7 @@ func TestRemoteWriteStoresTheGoodSamplesAndNamesTheCause(t *testing.T) {
 }
 
 func TestRemoteWriteRefusals(t *testing.T) {
+	t.Parallel()
 	h := start(t)
 	const project = "remote/refused"
 	up := sent{labels: labelsOf("up")}
@@ -409,6 +418,7 @@ func TestRemoteWriteRefusals(t *testing.T) {
 }
 
 func TestRemoteWriteToAFullBufferIsWorthARetry(t *testing.T) {
+	t.Parallel()
 	h := start(t, func(cfg *server.Config) { cfg.BufferLimit, cfg.DrainTimeout = 1, 0 })
 	// No flush can succeed without this table.
 	db := h.connect(t)
@@ -422,6 +432,7 @@ func TestRemoteWriteToAFullBufferIsWorthARetry(t *testing.T) {
 }
 
 func TestRemoteWriteKeepsOneOfAPair(t *testing.T) {
+	t.Parallel()
 	inBothVersions(t, func(t *testing.T, h *house, project string, version remoteVersion) {
 		from := func(cluster, replica string, value float64) sent {
 			return sent{labels: labelsOf("up", "__replica__", replica, "cluster", cluster), value: value}
@@ -438,6 +449,7 @@ func TestRemoteWriteKeepsOneOfAPair(t *testing.T) {
 }
 
 func TestMimirsPathsTakeWrites(t *testing.T) {
+	t.Parallel()
 	h := start(t, func(cfg *server.Config) {
 		cfg.Collector = object{
 			"processors": object{"filter": object{"metric_conditions": []any{`metric.name == "noise"`}}},

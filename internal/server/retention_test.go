@@ -70,6 +70,7 @@ func (h *house) storedDays(t *testing.T, table, project string) []string {
 }
 
 func TestEachProjectHasItsOwnRetention(t *testing.T) {
+	t.Parallel()
 	for name, change := range map[string]func(*server.Config){"cached": withCache, "hot": hotSince(epoch - 50*day)} {
 		t.Run(name, func(t *testing.T) {
 			const long = "tenants: {long: {retention: 60d}}\n"
@@ -139,6 +140,7 @@ func TestEachProjectHasItsOwnRetention(t *testing.T) {
 }
 
 func TestRollupsOutlivePoints(t *testing.T) {
+	t.Parallel()
 	h := start(t, withCache)
 	d := dice{Rand: rand.New(rand.NewPCG(*seed, 7)), dense: true}
 	l := &longTerm{house: h, dice: d}
@@ -221,6 +223,7 @@ func TestRollupsOutlivePoints(t *testing.T) {
 }
 
 func TestAdminsKeepWithinTheRetentionThatTheyAreAllowed(t *testing.T) {
+	t.Parallel()
 	h := start(t, withAdminToken(t), withFile(t, "tenants: {shop: {retention: 60d}}\n"))
 	require.Equal(t, http.StatusCreated, h.administer(t, rootSecret, http.MethodPost, "/projects", `{"project":"shop/web"}`).status)
 	owner := h.mint(t, "owner", "admin", "shop/web").Secret
@@ -254,6 +257,7 @@ func TestAdminsKeepWithinTheRetentionThatTheyAreAllowed(t *testing.T) {
 }
 
 func TestAMappedNetworkIsIPv4(t *testing.T) {
+	t.Parallel()
 	var network server.Network
 	require.NoError(t, network.UnmarshalText([]byte("::ffff:10.0.0.0/104")))
 	assert.Equal(t, "10.0.0.0/8", network.String())

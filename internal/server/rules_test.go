@@ -153,6 +153,7 @@ func notifying(inboxes ...*inbox) func(*server.Config) {
 }
 
 func TestRulesRecordAndAlertWithinTheirProject(t *testing.T) {
+	t.Parallel()
 	first, second := newInbox(t), newInbox(t)
 	h := start(t, hotSince(epoch), notifying(first, second), func(cfg *server.Config) {
 		require.NoError(t, cfg.ExternalURL.UnmarshalText([]byte("https://localhost/metrics/")))
@@ -198,6 +199,7 @@ rules:
 }
 
 func TestRulesWithJSONQueries(t *testing.T) {
+	t.Parallel()
 	for name, since := range map[string]int64{"cold": never, "hot": epoch - day} {
 		t.Run(name, func(t *testing.T) { checkJSONRules(t, start(t, hotSince(since))) })
 	}
@@ -232,6 +234,7 @@ rules:
 }
 
 func TestRulerAPI(t *testing.T) {
+	t.Parallel()
 	h := start(t)
 	expect := func(project, method, path, body string, status int, want string) {
 		t.Helper()
@@ -293,6 +296,7 @@ func TestRulerAPI(t *testing.T) {
 }
 
 func TestRuleFiles(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	write := func(name, rule string) {
 		path := filepath.Join(dir, name)
@@ -341,6 +345,7 @@ func TestRuleFiles(t *testing.T) {
 }
 
 func TestAlertsOutlastARestartWithoutClickHouse(t *testing.T) {
+	t.Parallel()
 	h := start(t)
 	h.report(t, "a", "depth", 10)
 	h.setGroup(t, "a", "n", `{name: g, interval: 1s, rules: [{alert: Now, expr: depth > 5}, {alert: Slow, expr: depth > 5, for: 1h}]}`)
@@ -361,6 +366,7 @@ func TestAlertsOutlastARestartWithoutClickHouse(t *testing.T) {
 }
 
 func TestRulesAndAlertsCalls(t *testing.T) {
+	t.Parallel()
 	h := start(t)
 	h.setGroup(t, "a", "x", `{name: g, interval: 1s, limit: 9, rules: [
 		{alert: A, expr: vector( 1.5 ), for: 1h, keep_firing_for: 1m, labels: {team: a}, annotations: {v: "{{ $value }}"}}, {record: r, expr: "2"}]}`)

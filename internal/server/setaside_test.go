@@ -10,6 +10,7 @@ import (
 )
 
 func TestAnEntrySetAsideFailsTheQueriesThatNeedIt(t *testing.T) {
+	t.Parallel()
 	h := start(t)
 	const project = "aside/a"
 	refuse := storage.Statement{SQL: "ALTER TABLE points ADD CONSTRAINT refuse CHECK NOT has(values, 100)"}

@@ -11,6 +11,7 @@ import (
 )
 
 func TestO3ManyTenants(t *testing.T) {
+	t.Parallel()
 	const tenants = 500
 	h := start(t)
 	for round := range int64(2) {
@@ -33,6 +34,7 @@ func TestO3ManyTenants(t *testing.T) {
 }
 
 func TestProjectsNeverMeet(t *testing.T) {
+	t.Parallel()
 	h := start(t)
 	// The ids are the same in every project, so any statement that forgot its own would change an answer.
 	h.run(t, nil, "shop/a", "write counter x @pod=p (-90000,-90000]=1 (-90000,-86400]=2 (-90000,60]=3")
@@ -52,6 +54,7 @@ func TestProjectsNeverMeet(t *testing.T) {
 }
 
 func TestForeignHostAndOrigin(t *testing.T) {
+	t.Parallel()
 	h := start(t)
 	q := firstHour("last", everything)
 	for _, c := range []struct {

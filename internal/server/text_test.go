@@ -15,6 +15,7 @@ var awkwardTexts = []string{
 }
 
 func TestTextStaysText(t *testing.T) {
+	t.Parallel()
 	h := start(t)
 	const project = "text/a"
 	var points []point
@@ -36,6 +37,7 @@ func TestTextStaysText(t *testing.T) {
 }
 
 func TestPatternsMatchAsInGo(t *testing.T) {
+	t.Parallel()
 	h := start(t)
 	const project = "text/a"
 	texts := append([]string{""}, awkwardTexts...)

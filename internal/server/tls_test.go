@@ -41,6 +41,7 @@ func certify(t *testing.T, cfg *server.Config) *tls.Config {
 }
 
 func TestTLSOnEveryPortFollowsItsFiles(t *testing.T) {
+	t.Parallel()
 	var trust *tls.Config
 	h := start(t, func(cfg *server.Config) { trust = certify(t, cfg) })
 	p := gaugeAt("x", 0, 1)

@@ -42,6 +42,7 @@ func gaugesNamed(at int64, names string) (points []point) {
 }
 
 func TestNewSeriesPastTheLimitAreRejected(t *testing.T) {
+	t.Parallel()
 	hotAndCold(t, func(t *testing.T, h *house) {
 		const project = "shop/web"
 		h.restart(t, withConfigText(t, "limits: {active_series: 3}"))
@@ -74,6 +75,7 @@ func TestNewSeriesPastTheLimitAreRejected(t *testing.T) {
 }
 
 func TestRemoteWriteAndRulesShareTheSeriesLimit(t *testing.T) {
+	t.Parallel()
 	const project = "shop/web"
 	h := start(t, withConfigText(t, "projects: {shop/web: {limits: {active_series: 2}}}"))
 	h.setGroup(t, project, "n", "{name: g, interval: 1s, rules: [{record: first, expr: 1}]}")
@@ -90,6 +92,7 @@ func TestRemoteWriteAndRulesShareTheSeriesLimit(t *testing.T) {
 }
 
 func TestRatesSpareRulesAndInvalidPointsAreListed(t *testing.T) {
+	t.Parallel()
 	const project = "shop/web"
 	h := start(t, withConfigText(t, "tenants: {shop: {limits: {bytes_per_second: 1}}}"))
 	requireRejected(t, h.export(t, project, otlpJSON(append(gaugesNamed(1, "a b c d e"), gaugeAt("old", -100*86400, 1))...)), "1")

@@ -14,6 +14,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/ClickHouse/clickhouse-go/v2"
+
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage/embedded"
 )
 
@@ -55,7 +57,7 @@ func Library(t testing.TB) string {
 }
 
 // DSN returns a DSN on the shared server, which the first call starts. Each
-// call names a new database, which does not exist yet.
+// call names a new database, which does not exist yet and is dropped after the test.
 func DSN(t testing.TB) string {
 	t.Helper()
 	if !inMain {
@@ -65,7 +67,24 @@ func DSN(t testing.TB) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return fmt.Sprintf("%s/test_%d", s.DSN(), databases.Add(1))
+	name := fmt.Sprint("test_", databases.Add(1))
+	t.Cleanup(func() {
+		if err := drop(s, name); err != nil {
+			t.Errorf("chtest: drop %s: %v", name, err)
+		}
+	})
+	return s.DSN() + "/" + name
+}
+
+// drop spares later tests the background work that ClickHouse does for every table.
+func drop(s *embedded.Server, database string) error {
+	options, err := clickhouse.ParseDSN(s.DSN())
+	if err != nil {
+		return err
+	}
+	db := clickhouse.OpenDB(options)
+	_, err = db.ExecContext(context.Background(), "DROP DATABASE IF EXISTS "+database)
+	return errors.Join(err, db.Close())
 }
 
 // BackupDir returns a new folder that the shared server may back up to.
