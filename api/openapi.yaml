@@ -337,6 +337,41 @@ paths:
       responses:
         "200": *deletes
         default: {$ref: "#/components/responses/Failure"}
+  /api/admin/v1/sql:
+    post:
+      operationId: runSQL
+      summary: Run one read-only SQL statement
+      description: Only for an admin of the whole server, and never from a browser.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [sql]
+              properties:
+                sql: {type: string, example: SELECT count() FROM plain_series}
+                parameters: {type: object, additionalProperties: {type: string}, description: "For placeholders such as {name:String}."}
+      responses:
+        "200":
+          description: All the rows.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [columns, rows]
+                properties:
+                  columns:
+                    type: array
+                    items:
+                      type: object
+                      additionalProperties: false
+                      required: [name, type]
+                      properties: {name: {type: string}, type: {type: string, description: ClickHouse's.}}
+                  rows: {type: array, items: {type: array, items: {nullable: true}}}
+        default: {$ref: "#/components/responses/Failure"}
   /api/admin/v1/backups:
     get:
       operationId: listBackups

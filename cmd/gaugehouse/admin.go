@@ -34,6 +34,7 @@ type adminCommands struct {
 	deleteCommands
 	backupCommands
 	insightCommands
+	SQL sqlCommand `cmd:"" name:"sql" help:"Run one read-only SQL statement on a running server, as its admin."`
 }
 
 type adminCommand interface{ run(out io.Writer) error }

@@ -110,6 +110,9 @@ func (c *checkCommand) printFile(out io.Writer) {
 		owned = append(owned, fmt.Sprintf("retention of %s: %s", scope, policy))
 	}
 	owned = append(owned, c.file.Routes.Summary()...)
+	for _, rule := range c.file.SQLRules {
+		owned = append(owned, fmt.Sprintf("SQL rule %s of %s: every %v, %v late", rule.Record, rule.Project, rule.Interval, rule.Delay))
+	}
 	slices.Sort(owned)
 	_, _ = fmt.Fprintln(out, strings.Join(slices.Concat(lines, limitLines("every tenant", settings.Defaults), owned), "\n  "))
 }

@@ -66,6 +66,7 @@ func parseWithFile(arguments []string, command, path string) (*commandLine, erro
 		cfg.Collector, cfg.Limits, cfg.Lines = file.Collector, file.Limits, lines
 		cfg.Retentions = file.Retentions
 		cfg.Routes = file.Routes
+		cfg.SQLRules = file.SQLRules
 		lines[configfile.CollectorKey] = file.Line(configfile.CollectorKey)
 	}
 	if faults != nil && command != "check" {

@@ -19,6 +19,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/limits"
 	"gitlab.com/gaugehouse/gaugehouse/internal/retention"
 	"gitlab.com/gaugehouse/gaugehouse/internal/routing"
+	"gitlab.com/gaugehouse/gaugehouse/internal/sqltext"
 	"gitlab.com/gaugehouse/gaugehouse/internal/yamlfile"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
@@ -38,6 +39,7 @@ type File struct {
 	Retentions   retention.Settings
 	Aggregations map[schema.Project]aggregation.Settings
 	Routes       routing.Settings
+	SQLRules     []sqltext.Rule
 
 	content []byte
 	// lines has the line of each key, and values the text of each flag that is given one.

@@ -120,7 +120,7 @@ func (r *Reloader) try(content []byte, err error) error {
 	r.failed.Set(0)
 	r.logger.Info("the configuration file was reloaded", "file", r.path)
 	if !maps.Equal(f.values, r.first.values) || !reflect.DeepEqual(f.Collector, r.first.Collector) {
-		r.logger.Warn("only limits, routes, tenants and projects are reloaded: the file's other changes need a restart", "file", r.path)
+		r.logger.Warn("only limits, routes, tenants, projects and SQL rules are reloaded: the file's other changes need a restart", "file", r.path)
 	}
 	return nil
 }

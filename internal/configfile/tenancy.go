@@ -30,6 +30,7 @@ func (p *parser) tenancyFields() []field {
 		{"routes", func(_, value *yaml.Node) { p.Routes.Shared = p.readRoutes(value) }},
 		{"tenants", p.readTenants},
 		{"projects", p.readProjects},
+		{"sql_rules", p.readSQLRules},
 	}
 }
 

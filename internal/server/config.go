@@ -41,6 +41,7 @@ type Config struct {
 	BackupConfig
 	AccessConfig
 	RulesConfig
+	SQLConfig
 
 	LogLevel  slog.Level `default:"info" help:"One of debug, info, warn, error."`
 	LogFormat string     `default:"text" enum:"text,json" help:"One of text, json."`

@@ -21,6 +21,7 @@ func (s *Server) startLimits() error {
 	s.routing = routing.NewRouter(s.cfg.Routes)
 	s.retention.keeper = retention.NewKeeper(s.cfg.retention(), s.cfg.Retentions, s.cfg.NoRollups)
 	s.retention.fileIsBad = func() bool { return false }
+	s.sql.rules.Configure(s.cfg.SQLRules)
 	// A pipe, as of --config <(…), can be read only once.
 	if info, err := os.Stat(s.cfg.File); s.cfg.File == "" || err == nil && !info.Mode().IsRegular() {
 		return nil
@@ -29,6 +30,7 @@ func (s *Server) startLimits() error {
 		s.limits.Configure(f.Limits)
 		s.routing.Configure(f.Routes)
 		s.retention.keeper.Configure(f.Retentions)
+		s.sql.rules.Configure(f.SQLRules)
 	}
 	reloader, err := configfile.NewReloader(s.cfg.File, FileFlags(), apply, s.logger, s.registry)
 	if err != nil {

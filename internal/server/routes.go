@@ -45,6 +45,7 @@ func (s *Server) routes() chi.Router {
 	s.routeDeletes(router)
 	s.routeBackups(router)
 	s.routeInsights(router)
+	s.routeSQL(router)
 	s.rules.Route(router)
 	s.queries.Route(router, s.rules)
 	s.collector.Route(router, s.ingester)

@@ -49,6 +49,12 @@ func (c *Config) rulesDir() (string, error) {
 	return c.RulesDir, nil
 }
 
+// ruleOutput is where rules write.
+func (s *Server) ruleOutput(project schema.Project) storage.AppendableV2 {
+	s.gate.Register(project)
+	return s.ingester.Appendable(project)
+}
+
 func (s *Server) startRules() error {
 	dir, err := s.cfg.rulesDir()
 	if err != nil {
@@ -56,10 +62,7 @@ func (s *Server) startRules() error {
 	}
 	cfg := rules.Config{
 		Dir: dir, StateDir: filepath.Join(s.cfg.DataDir, "rule-state"), ClickHouse: s.db, Gate: s.gate, Queries: querysvc.RuleQueries{Service: s.queries},
-		Appendable: func(project schema.Project) storage.AppendableV2 {
-			s.gate.Register(project)
-			return s.ingester.Appendable(project)
-		},
+		Appendable:  s.ruleOutput,
 		ExternalURL: cmp.Or(s.cfg.ExternalURL.parsed, s.urlOf(httpPort)),
 		Logger:      s.logger, Registerer: s.registry,
 	}

@@ -57,6 +57,7 @@ type Server struct {
 	ingester  *ingester.Service
 	queries   *querysvc.Service
 	rules     *rules.Service
+	sql       sqlState
 	collector *collector.Collector
 	router    chi.Router
 
@@ -110,6 +111,7 @@ func Start(ctx context.Context, cfg Config, log io.Writer) (*Server, error) {
 		s.openInsights,
 		s.startQueries,
 		s.startRules,
+		s.startSQL,
 		s.startRollups,
 		s.startExpiry,
 		s.startDeletes,

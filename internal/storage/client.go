@@ -149,11 +149,13 @@ type finalError struct{ error }
 
 func (e finalError) Unwrap() error { return e.error }
 
+var errNotReached = fmt.Errorf("%w: it has not been reached since start-up", ErrUnavailable)
+
 // withConnection tries again past connections that broke while idle, as all do
 // when ClickHouse restarts. Every statement of ours is safe to repeat, unless it says Once.
 func (c *Client) withConnection(ctx context.Context, pool *chpool.Pool, use func(*chpool.Client) error) error {
 	if !c.migrated.Load() {
-		return fmt.Errorf("%w: it has not been reached since start-up", ErrUnavailable)
+		return errNotReached
 	}
 	for idle := pool.Stat().IdleResources(); ; idle-- {
 		connection, err := pool.Acquire(ctx)

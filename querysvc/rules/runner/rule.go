@@ -3,28 +3,23 @@ package runner
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"math"
 	"runtime/debug"
 	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/prometheus/model/labels"
-	"github.com/prometheus/prometheus/model/value"
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/promql/parser"
 	"github.com/prometheus/prometheus/rules"
-	"github.com/prometheus/prometheus/storage"
 
-	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/limits"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/rules/rulefile"
 )
 
 // Limits on one evaluation of one rule.
 const (
 	maxAlerts   = 10_000
-	maxSeries   = 200_000
+	MaxSeries   = 200_000
 	ruleTimeout = 2 * time.Minute
 )
 
@@ -35,9 +30,8 @@ type rule struct {
 	*rulefile.Rule
 	group *group
 	// standard is Prometheus's rule. It is given its results and runs no query.
-	standard rules.Rule
-	// written holds the series of the last write, which need a stale marker once they end.
-	written   []labels.Labels
+	standard  rules.Rule
+	written   Written
 	published atomic.Pointer[RuleStatus]
 	// announced holds the alerts as they are saved and sent.
 	announced []rules.Alert
@@ -74,7 +68,7 @@ func (r *rule) evaluate(ctx context.Context, slot time.Time) (series promql.Vect
 	if err != nil {
 		return nil, nil, err
 	}
-	most := maxSeries
+	most := MaxSeries
 	if r.Alert != "" {
 		most = maxAlerts
 	}
@@ -95,35 +89,10 @@ func (r *rule) apply(results promql.Vector, slot time.Time) (promql.Vector, erro
 	return r.standard.Eval(context.Background(), r.offset(), slot, given, nil, 0)
 }
 
-// write stores the series, and a stale marker for each that has ended. A stop
-// does not cut it short, as the alerts that it belongs to are already published.
+// write stores the series. A stop does not cut it short, as the alerts that it belongs to are already published.
 func (r *rule) write(series promql.Vector, slot time.Time) error {
 	if len(series) == 0 && len(r.written) == 0 {
 		return nil
 	}
-	appender := r.group.runner.Appendable(r.group.key.Project).AppenderV2(context.Background())
-	var refused error
-	add := func(s promql.Sample) {
-		_, err := appender.Append(0, s.Metric, 0, slot.Add(-r.offset()).UnixMilli(), s.F, nil, s.H, storage.AOptions{})
-		refused = cmp.Or(refused, err)
-	}
-	written, goesOn := make([]labels.Labels, len(series)), make(map[uint64]bool, len(series))
-	for i, s := range series {
-		add(s)
-		written[i], goesOn[s.Metric.Hash()] = s.Metric, true
-	}
-	for _, earlier := range r.written {
-		if !goesOn[earlier.Hash()] {
-			add(promql.Sample{Metric: earlier, F: math.Float64frombits(value.StaleNaN)})
-		}
-	}
-	err := appender.Commit()
-	// At the limit of series, those that were known have been stored.
-	if err == nil || errors.As(err, new(*limits.Exceeded)) {
-		r.written = written
-	}
-	if err = cmp.Or(err, refused); err != nil {
-		return fmt.Errorf("write the results: %w", err)
-	}
-	return nil
+	return r.written.Write(r.group.runner.Appendable(r.group.key.Project), series, slot.Add(-r.offset()))
 }

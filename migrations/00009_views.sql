@@ -3,9 +3,10 @@
 
 -- Views for people who write SQL. They show each point once, and still show
 -- expired points until their day is dropped. A condition on project narrows the scan.
+-- Those named stored_ are the parts of the others. They show each side under its own key, and are not documented.
 
 -- A series' own attributes win over its resource's.
-CREATE VIEW IF NOT EXISTS plain_series AS
+CREATE OR REPLACE VIEW stored_series AS
 SELECT project, name, prometheus_name, is_verbatim, type, unit, description, metadata,
     mapSort(mapUpdate(resource_attributes, own_attributes)) AS attributes,
     metric_id, resource_id, attributes_id
@@ -25,8 +26,11 @@ JOIN (
     FROM metrics GROUP BY project, metric_id, name, prometheus_name, unit
 ) AS m USING (project, metric_id);
 
+CREATE OR REPLACE VIEW plain_series AS
+SELECT * FROM stored_series WHERE position(project, '#') = 0;
+
 -- Gauges and sums. A stale point has no value, and only one sent as an integer has int_value.
-CREATE VIEW IF NOT EXISTS plain_points AS
+CREATE OR REPLACE VIEW stored_points AS
 SELECT project, name, type, unit, attributes, start_time, time, is_delta, is_stale, value, int_value,
     metric_id, resource_id, attributes_id
 FROM (
@@ -37,14 +41,14 @@ FROM (
         fromUnixTimestamp64Nano(unix_nano, 'UTC') AS time,
         multiIf(is_stale, NULL, form = 255, reinterpretAsFloat64(stored), stored / intExp10(form)) AS value,
         if(bitAnd(flags, 2 + 64) = 0, stored, NULL) AS int_value
-    FROM points
+    FROM (SELECT * FROM points UNION ALL SELECT * EXCEPT round FROM staged_points) AS stored_rows
     ARRAY JOIN times AS ms, values AS stored, arrayResize(nanos, length(times)) AS ns, arrayResize(spans, length(times)) AS span
 ) AS p
-JOIN plain_series USING (project, metric_id, resource_id, attributes_id);
+JOIN stored_series USING (project, metric_id, resource_id, attributes_id);
 
 -- Histograms and summaries. What a point's type lacks, or its sender left out, is NULL or empty.
 -- Counts are Float64, since a native histogram's need not be whole. One with custom buckets has bounds and buckets.
-CREATE VIEW IF NOT EXISTS plain_distributions AS
+CREATE OR REPLACE VIEW stored_distributions AS
 WITH stored_scale = -53 AS is_custom, type = 'exponential_histogram' AND NOT is_stale AND NOT is_custom AS is_exponential
 SELECT project, name, type, unit, attributes, start_time, time, is_delta, is_stale, is_gauge, count, sum, min, max,
     if(type = 'histogram' OR is_custom, edges, []) AS bounds,
@@ -71,7 +75,10 @@ FROM (
         if(bitAnd(flags, 32), stored_max, NULL) AS max,
         if(bitAnd(flags, 64), arrayMap(reinterpretAsFloat64, stored_counts), CAST(stored_counts AS Array(Float64))) AS counts,
         bounds AS edges, at_levels, stored_scale, negative_from, negative_width, positive_from
-    FROM (SELECT *, length(times) AS n, intDiv(length(quantiles), n) AS levels FROM distributions) AS d
+    FROM (
+        SELECT *, length(times) AS n, intDiv(length(quantiles), n) AS levels
+        FROM (SELECT * FROM distributions UNION ALL SELECT * EXCEPT round FROM staged_distributions)
+    ) AS d
     ARRAY JOIN times AS ms, values AS stored, arrayResize(nanos, n) AS ns, arrayResize(spans, n) AS span,
         arrayResize(sums, n) AS stored_sum, arrayResize(mins, n) AS stored_min, arrayResize(maxes, n) AS stored_max,
         arrayResize(scales, n) AS stored_scale, arrayResize(negative_offsets, n) AS negative_from,
@@ -81,20 +88,46 @@ FROM (
             arrayMap((width, last) -> (last - width + 1, toUInt32(width)), widths, arrayCumSum(widths)), buckets) AS stored_counts,
         arrayReduceInRanges('groupArray', arrayMap(i -> (i * levels + 1, levels), range(n)), quantiles) AS at_levels
 ) AS p
-JOIN plain_series USING (project, metric_id, resource_id, attributes_id);
+JOIN stored_series USING (project, metric_id, resource_id, attributes_id);
 
--- An id that was not sent is empty.
-CREATE VIEW IF NOT EXISTS plain_exemplars AS
-SELECT project, name, type, unit, attributes,
-    fromUnixTimestamp64Nano(unix_nano, 'UTC') AS time,
-    if(form = 255, reinterpretAsFloat64(stored), toFloat64(stored)) AS value,
-    if(form = 255, NULL, stored) AS int_value,
-    if(empty(trace_bytes), '', lower(hex(trace_bytes))) AS trace_id,
-    if(empty(span_bytes), '', lower(hex(span_bytes))) AS span_id,
-    filtered_attributes, metric_id, resource_id, attributes_id
+CREATE OR REPLACE VIEW plain_points AS
+SELECT * FROM stored_points WHERE position(project, '#') = 0;
+
+CREATE OR REPLACE VIEW plain_distributions AS
+SELECT * FROM stored_distributions WHERE position(project, '#') = 0;
+
+-- An aggregate's start is its revision. Of one series and time the latest counts, and if that is stale, none does.
+CREATE OR REPLACE VIEW aggregated_points AS
+SELECT splitByChar('#', store)[1] AS project, name, type, unit, attributes, splitByChar('#', store)[2] AS statistic,
+    time, value, int_value, metric_id, resource_id, attributes_id
 FROM (
-    SELECT project, metric_id, resource_id, attributes_id, time AS unix_nano, form, value AS stored,
-        trace_id AS trace_bytes, span_id AS span_bytes, CAST(any(attributes) AS Map(String, String)) AS filtered_attributes
-    FROM exemplars GROUP BY ALL
-) AS e
-JOIN plain_series USING (project, metric_id, resource_id, attributes_id);
+    SELECT project AS store, * EXCEPT project FROM stored_points WHERE match(project, '#(sum|count|min|max|last)$')
+    QUALIFY row_number() OVER (PARTITION BY store, name, metric_id, resource_id, attributes_id, time ORDER BY start_time DESC, value DESC) = 1
+)
+WHERE NOT is_stale;
+
+CREATE OR REPLACE VIEW aggregated_distributions AS
+SELECT splitByChar('#', store)[1] AS project, * EXCEPT (store, start_time, is_delta, is_stale, is_gauge, quantiles)
+FROM (
+    SELECT project AS store, * EXCEPT project FROM stored_distributions WHERE endsWith(project, '#sum')
+    QUALIFY row_number() OVER (PARTITION BY store, name, metric_id, resource_id, attributes_id, time ORDER BY start_time DESC, count DESC) = 1
+)
+WHERE NOT is_stale;
+
+-- An id that was not sent is empty. The exemplars of an aggregated metric are those of its raw series.
+CREATE OR REPLACE VIEW plain_exemplars AS
+SELECT splitByChar('#', store)[1] AS project, * EXCEPT store FROM (
+    SELECT project AS store, name, type, unit, attributes,
+        fromUnixTimestamp64Nano(unix_nano, 'UTC') AS time,
+        if(form = 255, reinterpretAsFloat64(stored), toFloat64(stored)) AS value,
+        if(form = 255, NULL, stored) AS int_value,
+        if(empty(trace_bytes), '', lower(hex(trace_bytes))) AS trace_id,
+        if(empty(span_bytes), '', lower(hex(span_bytes))) AS span_id,
+        filtered_attributes, metric_id, resource_id, attributes_id
+    FROM (
+        SELECT project, metric_id, resource_id, attributes_id, time AS unix_nano, form, value AS stored,
+            trace_id AS trace_bytes, span_id AS span_bytes, CAST(any(attributes) AS Map(String, String)) AS filtered_attributes
+        FROM exemplars WHERE NOT endsWith(project, '#copied') GROUP BY ALL
+    ) AS e
+    JOIN stored_series USING (project, metric_id, resource_id, attributes_id)
+);
