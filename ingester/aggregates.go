@@ -1,6 +1,7 @@
 package ingester
 
 import (
+	"context"
 	"gitlab.com/gaugehouse/gaugehouse/ingester/entry"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
@@ -43,19 +44,18 @@ func (s *Service) aggregator() Aggregator {
 	return s.Aggregator
 }
 
-// WriteAggregates stores the entry that build makes for a side of a project. No limit applies, as its raw points have passed them.
-func (s *Service) WriteAggregates(side schema.Project, build func(generation uint32) ([]byte, entry.Header)) error {
-	fence := s.fenceOf(side)
+// WriteAggregates stores an entry of a side of aggregates. No limit applies, as its raw points have passed them.
+func (s *Service) WriteAggregates(whole entry.Part) error {
+	fence := s.fenceOf(whole.Header.Project)
 	fence.RLock()
 	defer fence.RUnlock()
-	encoded, header := build(s.deletes.Generation(side.Owner()))
-	if header.Points == 0 {
-		return nil
-	}
-	p := partOf(header, encoded)
+	p := partOf(whole.Header, whole.Encoded)
 	s.backlog.force(p.ticket)
 	return s.storePart(p, nil)
 }
+
+// FlushRecovered returns once the entries of earlier runs have left the buffer.
+func (s *Service) FlushRecovered(ctx context.Context) error { return s.backlog.await(ctx, s.recovered) }
 
 // Between runs a function while none of a project's writes is under way.
 func (s *Service) Between(project schema.Project, run func()) {

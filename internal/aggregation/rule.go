@@ -18,6 +18,11 @@ import (
 const (
 	defaultInterval = model.Duration(time.Minute)
 	minInterval     = model.Duration(time.Second)
+
+	// DiscardedLateness is how old a point may be that is not kept. An older one could not be told from its twin.
+	DiscardedLateness = 3 * time.Hour
+	// DiscardedHold is how long such a point stays staged.
+	DiscardedHold = 4 * time.Hour
 )
 
 // Rule sums some attributes away. Compile comes before any use.
@@ -58,8 +63,20 @@ func (r *Rule) Compile() error {
 			return fmt.Errorf("%q cannot be dropped or kept: a rule takes the keys of attributes, and always keeps le and quantile", key)
 		}
 	}
+	// A label goes with its attributes: it is lost with any of them, and kept with all.
+	isListed := func(key string) bool { return slices.Contains(r.listed, key) }
+	for label, sources := range derived {
+		if isListed(label) {
+			r.listed = append(r.listed, sources...)
+		} else if others := slices.DeleteFunc(slices.Clone(sources), isListed); len(others) == 0 || r.Drop != nil && len(others) < len(sources) {
+			r.listed = append(r.listed, label)
+		}
+	}
 	return nil
 }
+
+// derived are the labels that PromQL makes of other attributes.
+var derived = map[string][]string{model.JobLabel: {"service_name", "service_namespace"}, model.InstanceLabel: {"service_instance_id"}}
 
 // alwaysKept tell apart the series of one histogram or summary, as remote write sends those.
 var alwaysKept = []string{model.MetricNameLabel, model.BucketLabel, model.QuantileLabel}

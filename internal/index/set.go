@@ -174,3 +174,9 @@ func (m *Memo[T]) find(set *Set, compute func(*Set) T) T {
 	}
 	return value
 }
+
+// SetOf undoes Attributes.
+func SetOf(attributes labels.Labels) (set schema.Set) {
+	attributes.Range(func(l labels.Label) { set = set.With(schema.Attribute{Key: []byte(l.Name), Value: []byte(l.Value)}) })
+	return set
+}

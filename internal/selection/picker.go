@@ -89,6 +89,9 @@ func (p *Picker) find(name, prometheusName string) *Metric {
 	return m
 }
 
+// IsWhole reports whether each selection that names the metric takes all its series.
+func (m *Metric) IsWhole() bool { return m.series == nil }
+
 // Series returns the places of the selections that take one of the metric's series, in order. The caller must not change them.
 func (m *Metric) Series(resourceID, ownID schema.SetID, resource, own schema.Set) []int32 {
 	if m.series == nil {

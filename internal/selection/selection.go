@@ -2,6 +2,7 @@
 package selection
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -12,6 +13,7 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 
 	"gitlab.com/gaugehouse/gaugehouse/schema"
+	"gitlab.com/gaugehouse/gaugehouse/internal/index"
 )
 
 // Selection takes the series that have one of some names and pass all of some matchers. Compile comes before any use.
@@ -71,14 +73,7 @@ func parseMatcher(text string) (_ *labels.Matcher, err error) {
 }
 
 // Key returns what a key is compared by. Like PromQL's translation it makes k8s.pod.name and k8s_pod_name one.
-func Key(key string) string {
-	return strings.Map(func(r rune) rune {
-		if r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' {
-			return r
-		}
-		return '_'
-	}, key)
-}
+func Key(key string) string { return cmp.Or(index.AskedName(key), key) }
 
 // Names reports whether the selection names a metric.
 func (s *Selection) Names(name, prometheusName string) bool {

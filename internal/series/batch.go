@@ -101,7 +101,7 @@ func (b *Batch) Sort(places int) {
 }
 
 // Of returns a series' runs in the order of their first points, and whether
-// each ends before the next begins.
+// each ends before the next begins. Of an aggregate it shows only the latest revisions.
 func (b *Batch) Of(place int) (runs []Run, apart bool) {
 	runs = b.runs[:b.ends[place]]
 	if place > 0 {
@@ -109,6 +109,8 @@ func (b *Batch) Of(place int) (runs []Run, apart bool) {
 	}
 	if areApart(runs) {
 		return runs, true
+	} else if isRevisable(&runs[0]) {
+		runs = latestRevisions(runs)
 	}
 	slices.SortFunc(runs, func(x, y Run) int { return cmp.Compare(x.First(), y.First()) })
 	return runs, areApart(runs)

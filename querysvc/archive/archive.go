@@ -20,6 +20,9 @@ import (
 
 // Archive is shared by all requests. The zero one has no rollups and no cache.
 type Archive struct {
+	// Lake may be nil.
+	Lake Lake
+
 	book *coverage.Book
 	// cache has points, and described has answers about metrics, resources and series.
 	cache, described *cache
@@ -63,6 +66,8 @@ type Reading struct {
 	Read
 	// exact are the hours that a rollup could answer, and expired those that nothing else may.
 	all, exact, expired schema.Hours
+	// raw is the staged side that was asked for, if any. The Project is then its owner.
+	raw schema.Project
 
 	// Rolled and Raw count the hours of each kind, as it began.
 	Rolled, Raw int
@@ -75,13 +80,17 @@ type Reading struct {
 // Begin plans a read of some number of series.
 func (a Archive) Begin(ctx context.Context, read Read, series int) (*Reading, error) {
 	r := &Reading{Archive: a, Read: read, all: schema.HoursBetween(read.From, read.To)}
+	if read.Project.Side().IsStaged() {
+		// A rollup would stand for only those of an hour's points that had no rule.
+		r.raw, r.Project, r.View, r.cache = read.Project, read.Project.Owner(), rollup.None, nil
+	}
 	if earliest := read.Horizons.Earliest(); earliest < read.Horizons.Points {
 		r.expired = r.all.Within(schema.HoursBetween(earliest, read.Horizons.Points-1))
 	}
-	if read.View != rollup.None {
+	if r.View != rollup.None {
 		r.exact = r.all.Without(read.cutHours())
 	}
-	snapshot, err := a.book.Read(ctx, read.Project, r.all)
+	snapshot, err := a.book.Read(ctx, r.Project, r.all)
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +99,7 @@ func (a Archive) Begin(ctx context.Context, read Read, series int) (*Reading, er
 	r.Rolled, r.Raw, r.IsCoarse = rolled.Count(), r.all.Without(rolled).Count(), len(rolled.Without(r.exact)) > 0
 	// A read that would push much else out of the cache passes it by.
 	const rawHourBytes, rolledHourBytes = 600, 32
-	r.Keeps = a.cache != nil && int64(series)*int64(r.Raw*rawHourBytes+r.Rolled*rolledHourBytes) <= a.cache.budget/2
+	r.Keeps = r.cache != nil && int64(series)*int64(r.Raw*rawHourBytes+r.Rolled*rolledHourBytes) <= a.cache.budget/2
 	return r, nil
 }
 
@@ -143,6 +152,11 @@ func (r *Reading) Load(ctx context.Context, db storage.Runner, all []plan.Stored
 			err = f.fromClickHouse(ctx, all, f.hours, r.From, r.To, into)
 		}
 		if err != nil {
+			return err
+		}
+	}
+	if r.raw != (schema.Project{}) {
+		if err := r.loadRaw(ctx, db, all, into, hold); err != nil {
 			return err
 		}
 	}

@@ -30,6 +30,10 @@ func (f *fetch) fromClickHouse(ctx context.Context, all []plan.Stored, hours sch
 	if f.view != rollup.None {
 		return f.rollups(ctx, all, hours, from, to, into)
 	}
+	return f.points(ctx, f.Project, all, hours, from, to, into)
+}
+
+func (f *fetch) points(ctx context.Context, project schema.Project, all []plan.Stored, hours schema.Hours, from, to schema.UnixMilli, into *series.Batch) error {
 	for _, table := range [...]string{schema.PointsTable, schema.DistributionsTable} {
 		own := OfTable(all, table)
 		if len(own) == 0 {
@@ -37,7 +41,7 @@ func (f *fetch) fromClickHouse(ctx context.Context, all []plan.Stored, hours sch
 		}
 		var index proto.ColUInt32
 		rows := stored.BorrowPoints(table)
-		err := f.db.Run(ctx, plan.PointRows(f.Project, table, rows.SQL, own, hours), storage.Results(append([]proto.ColResult{&index}, rows.Results...)...), func(count int) error {
+		err := f.db.Run(ctx, plan.PointRows(project, table, rows.SQL, own, hours), storage.Results(append([]proto.ColResult{&index}, rows.Results...)...), func(count int) error {
 			for i := range count {
 				s := &own[index[i]]
 				into.AddRow(s.Place, rows.Row(i, s.Type), from, to)

@@ -18,11 +18,16 @@ import (
 // Describing returns a runner for statements that read only a project's metrics, resources and series. It
 // answers from the cache until any of those change. Their columns must be of plain types and arrays of those.
 func (a Archive) Describing(project schema.Project, db storage.Runner) storage.Runner {
-	return a.memoising(a.described, project, db, func(stamp int64) bool { return a.book.Described(project) <= stamp })
+	return a.memoising(a.described, project, db, func(stamp int64) bool {
+		return !slices.ContainsFunc(project.Shown(), func(shown schema.Project) bool { return a.book.Described(shown) > stamp })
+	})
 }
 
 // Summarising does the same for statements that read the points of some hours.
 func (a Archive) Summarising(scan plan.Scan, db storage.Runner) storage.Runner {
+	if scan.Project.Side().IsStaged() {
+		return db // The book does not hear of staged points.
+	}
 	return a.memoising(a.cache, scan.Project, db, func(stamp int64) bool {
 		return len(a.book.ChangedSince(scan.Project, stamp).Within(schema.HoursBetween(scan.From, scan.To))) == 0
 	})

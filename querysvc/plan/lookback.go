@@ -8,16 +8,13 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
+	"gitlab.com/gaugehouse/gaugehouse/internal/series"
 )
 
 // The increment of a chain's first point depends on history that a query has
 // not read: a predecessor, however long ago, or its resource's first point.
 // The statement over points assumes there is none, and lists the chains where
 // there might be. The statements here find out.
-
-// startGrace is how long after a start a resource may first report, and still
-// count as seen from its beginning.
-const startGrace = schema.MillisPerHour
 
 // Chain is the cumulative points of a series that share a start.
 type Chain struct {
@@ -34,7 +31,7 @@ type Earlier struct {
 // WholeFrom returns the least start for which a series' first point counts
 // whole. Before the horizon, its predecessor may have expired.
 func (p *Planner) WholeFrom(s *Series) schema.UnixNano {
-	return max(max(s.Earliest-startGrace, p.Horizon).Nano(), 1)
+	return max(max(s.Earliest-series.StartGrace, p.Horizon).Nano(), 1)
 }
 
 // IsWhole reports whether the first point of a chain counts whole, if it has no predecessor.

@@ -83,7 +83,13 @@ type builder struct {
 
 func newBuilder(project schema.Project) *builder {
 	b := &builder{parameters: map[string]any{}}
-	b.ofProject = "project = " + b.text(project.String())
+	var keys []string
+	for _, shown := range project.Shown() {
+		keys = append(keys, b.text(shown.String()))
+	}
+	if b.ofProject = "project = " + keys[0]; len(keys) > 1 {
+		b.ofProject = "project IN (" + list(keys...) + ")"
+	}
 	return b
 }
 

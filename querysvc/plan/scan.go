@@ -113,6 +113,12 @@ func (s Scan) PresentDays(resources []schema.SetID) storage.Statement {
 		s.inDays(b)), idTable(resources))
 }
 
+// Earliest yields resource_id and its first millisecond on the scan's days, for those of some resources that have one.
+func (s Scan) Earliest(resources []schema.SetID) storage.Statement {
+	b := newBuilder(s.Project)
+	return b.statement("SELECT resource_id, min(earliest) FROM resources PREWHERE "+s.inDays(b)+" AND resource_id IN ids GROUP BY resource_id", idTable(resources))
+}
+
 // ofSeries reads rows of some series, each with the column place, which is its series' index. It passes over nil ones.
 func (s Scan) ofSeries(columns, table string, series []*index.Series, rest string) storage.Statement {
 	var selected selection

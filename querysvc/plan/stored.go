@@ -41,11 +41,14 @@ func among[T ~int32](column string, stretches [][2]T) string {
 	return or(conditions...)
 }
 
-// PointRows yields a series' index, and some columns of its rows in some hours.
+// PointRows yields a series' index, and some columns of its rows in some hours. Those of a staged side are from staging.
 func PointRows(project schema.Project, table, columns string, series []Stored, hours schema.Hours) storage.Statement {
 	var stretches [][2]schema.Hour
 	for _, span := range hours {
 		stretches = append(stretches, [2]schema.Hour{span.First, span.End - 1})
+	}
+	if project.Side().IsStaged() {
+		table = schema.StagingTableOf(table)
 	}
 	b := newBuilder(project)
 	selected, index := selectionOf(series)
@@ -65,4 +68,11 @@ func RollupRows(project schema.Project, series []Stored, hours schema.Hours) sto
 	b := newBuilder(project)
 	selected, index := selectionOf(series)
 	return selected.read(b, "place, day, job, cells", schema.RollupsTable, index, and(b.ofProject, among("day", stretches)))
+}
+
+// SeriesDays yields a series' index, and the first and the last of the scan's days on which it reported.
+func (s Scan) SeriesDays(series []Stored) storage.Statement {
+	b := newBuilder(s.Project)
+	selected, index := selectionOf(series)
+	return selected.read(b, "place, min(day), max(day)", schema.SeriesTable, index, s.inDays(b)+" GROUP BY place")
 }

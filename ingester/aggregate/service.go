@@ -1,0 +1,264 @@
+// Package aggregate keeps the aggregates that rules ask for.
+//
+// Points that come in order are added up in memory as they are acknowledged. Whatever that cannot judge, such as
+// a late point or a restart, marks its windows dirty, and the same code then adds those up anew from the stored raw
+// points. Either way a window is written as a revision, which replaces the earlier ones. So memory holds nothing
+// that could be lost, and any step may run twice.
+package aggregate
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"golang.org/x/sync/semaphore"
+
+	"gitlab.com/gaugehouse/gaugehouse/ingester"
+	"gitlab.com/gaugehouse/gaugehouse/internal/aggregation"
+	"gitlab.com/gaugehouse/gaugehouse/internal/control"
+	"gitlab.com/gaugehouse/gaugehouse/internal/series"
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+const (
+	// publishEvery is also how long a window waits for stragglers, unless a query asks for it.
+	publishEvery = 10 * time.Second
+	sweepEvery   = time.Minute
+)
+
+// Source reads a staged side, with all that it shows.
+type Source interface {
+	// Series visits those that a metric has on the days of some time, in the order of their ids.
+	Series(ctx context.Context, side schema.Project, metric schema.MetricID, from, to schema.UnixMilli, visit func(id schema.SeriesID, resource, own schema.Set)) error
+	Load(ctx context.Context, side schema.Project, all []series.Stored, from, to schema.UnixMilli, into *series.Batch) error
+	// Earliest returns the first point of those of some resources that have one.
+	Earliest(ctx context.Context, side schema.Project, resources []schema.SetID, from schema.UnixMilli) (map[schema.SetID]schema.UnixMilli, error)
+	// Find fills in the first or the last point of each of some chains.
+	Find(ctx context.Context, side schema.Project, all []*series.Sought, wantsLast bool) error
+}
+
+// Deletes is what aggregates must know of them.
+type Deletes interface {
+	Generation(project schema.Project) uint32
+	// LostBefore reports whether a chain has lost a point that was earlier than some time.
+	LostBefore(project schema.Project, id schema.SeriesID, start schema.UnixNano, at schema.UnixMilli) bool
+}
+
+// Config is what a Service runs with.
+type Config struct {
+	Keeper     *aggregation.Keeper
+	Control    *control.Store
+	Ingester   *ingester.Service
+	ClickHouse storage.Runner
+	Source     Source
+	Deletes    Deletes
+	Horizons   func(schema.Project, time.Time) schema.Horizons
+	// OnDisk returns the earliest time that a longer retention could bring back.
+	OnDisk func(schema.Project, time.Time) schema.UnixMilli
+	Logger     *slog.Logger
+	Registerer prometheus.Registerer
+}
+
+// Service is safe for any number of goroutines.
+type Service struct {
+	Config
+	started  schema.UnixMilli
+	projects sync.Map // of schema.Project to *project
+	progress progress
+
+	// wanted are the settings that were last given, and configured says that they have once been put in force.
+	wanted      atomic.Pointer[map[schema.Project]aggregation.Settings]
+	configured  atomic.Bool
+	configuring sync.Mutex
+	inForce     *map[schema.Project]aggregation.Settings
+
+	recovered  atomic.Bool
+	recovering *semaphore.Weighted
+
+	repairs, points prometheus.Counter
+}
+
+// project is what memory has of one.
+type project struct {
+	name schema.Project
+	// mutex guards the rest, and all of each metric.
+	mutex   sync.Mutex
+	metrics map[schema.MetricID]*metric
+	// taken has the checksums of the latest entries, and of those before them. A retry is passed over by that.
+	taken   [2]map[uint64]struct{}
+	scratch []float64
+}
+
+// New returns a service. Configure comes before the first write.
+func New(cfg Config) *Service {
+	with := promauto.With(cfg.Registerer)
+	s := &Service{
+		Config: cfg, started: now(), recovering: semaphore.NewWeighted(1),
+		repairs: with.NewCounter(prometheus.CounterOpts{
+			Name: "gaugehouse_aggregate_repairs_total", Help: "Stretches of a metric's aggregate that were added up anew from raw points, after late points or a restart.",
+		}),
+		points: with.NewCounter(prometheus.CounterOpts{Name: "gaugehouse_aggregate_points_total", Help: "Points of aggregates that were written, with their revisions."}),
+	}
+	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "gaugehouse_aggregate_inputs", Help: "Raw series whose last point is held in memory."}, func() (inputs float64) {
+		s.eachProject(func(p *project) {
+			for _, m := range p.metrics {
+				inputs += float64(len(m.chains))
+			}
+		})
+		return inputs
+	})
+	s.progress.follow(cfg.Control)
+	return s
+}
+
+func now() schema.UnixMilli { return schema.UnixMilli(time.Now().UnixMilli()) }
+
+func millis(d time.Duration) schema.UnixMilli { return schema.UnixMilli(d.Milliseconds()) }
+
+func (s *Service) projectOf(name schema.Project) *project {
+	found, known := s.projects.Load(name)
+	if !known {
+		found, _ = s.projects.LoadOrStore(name, &project{name: name, metrics: map[schema.MetricID]*metric{}, taken: [2]map[uint64]struct{}{{}, {}}})
+	}
+	return found.(*project)
+}
+
+// eachProject visits them under their locks.
+func (s *Service) eachProject(visit func(*project)) {
+	for _, found := range s.projects.Range {
+		p := found.(*project)
+		p.mutex.Lock()
+		visit(p)
+		p.mutex.Unlock()
+	}
+}
+
+// metricOf needs the project's lock. Of a metric that an earlier run took, memory knows only what is later than that run.
+func (s *Service) metricOf(p *project, id schema.MetricID, descriptor schema.Descriptor) *metric {
+	m := p.metrics[id]
+	if m == nil {
+		m = newMetric(p, id, descriptor)
+		if known := s.Keeper.Metric(p.name, id); known != nil {
+			m.forget(max(s.started, s.Ingester.Ahead(p.name)), longestInterval(known.Rules()))
+		}
+		p.metrics[id] = m
+	}
+	return m
+}
+
+func longestInterval(rules []*aggregation.Timed) (longest schema.UnixMilli) {
+	for _, r := range rules {
+		longest = max(longest, r.Millis())
+	}
+	return longest
+}
+
+// Sync returns once the aggregates of some metrics have all that was acknowledged, in the windows that end by some time.
+func (s *Service) Sync(ctx context.Context, metrics []*aggregation.Metric, through schema.UnixMilli) error {
+	if err := s.recover(ctx); err != nil {
+		return err
+	}
+	for _, known := range metrics {
+		p := s.projectOf(known.Project)
+		p.mutex.Lock()
+		m := p.metrics[known.ID]
+		p.mutex.Unlock()
+		if m != nil {
+			if err := s.settle(ctx, m, through); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// settle waits for the metric's turn, and so for whatever is being written of it.
+func (s *Service) settle(ctx context.Context, m *metric, through schema.UnixMilli) error {
+	if err := s.mend(ctx, m, through); err != nil {
+		return err
+	}
+	return s.publishTogether(ctx, m.project, []*metric{m}, through, true)
+}
+
+func (p *project) all() []*metric {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	return slices.Collect(maps.Values(p.metrics))
+}
+
+// Settle makes every aggregate whole for all that is staged, so that no restart needs the rounds so far.
+func (s *Service) Settle(ctx context.Context) error {
+	if err := s.recover(ctx); err != nil {
+		return err
+	}
+	round := s.Ingester.CloseRound(s.progress.settled.Load())
+	var failed error
+	for _, found := range s.projects.Range {
+		p := found.(*project)
+		// A point may be staged before its writer has added it up.
+		s.Ingester.Between(p.name, func() {})
+		all := p.all()
+		for i := 0; i < len(all) && ctx.Err() == nil; i++ {
+			failed = errors.Join(failed, s.mend(ctx, all[i], schema.QueryLimit))
+		}
+		failed = errors.Join(failed, s.publishTogether(ctx, p, all, schema.QueryLimit, true))
+	}
+	if failed != nil || len(s.Keeper.Projects()) == 0 {
+		return failed
+	}
+	return s.progress.settle(round)
+}
+
+// publishTogether takes the metrics' turns. Unless it waits for them, it leaves out those that are busy.
+func (s *Service) publishTogether(ctx context.Context, p *project, all []*metric, through schema.UnixMilli, waits bool) error {
+	held, release, err := takeTurns(ctx, all, waits)
+	defer release()
+	if err != nil {
+		return err
+	}
+	return s.publish(ctx, p, held, through)
+}
+
+// takeTurns goes in one order, so that two callers cannot wait for each other.
+func takeTurns(ctx context.Context, all []*metric, waits bool) (held []*metric, release func(), err error) {
+	slices.SortFunc(all, (*metric).compare)
+	for _, m := range all {
+		if m.turn.TryAcquire(1) || waits && m.turn.Acquire(ctx, 1) == nil {
+			held = append(held, m)
+		}
+	}
+	return held, func() {
+		for _, m := range held {
+			m.turn.Release(1)
+		}
+	}, context.Cause(ctx)
+}
+
+// Run writes the windows that are over, and frees memory, until ctx ends.
+func (s *Service) Run(ctx context.Context) {
+	for publishing, sweeping := time.Tick(publishEvery), time.Tick(sweepEvery); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-sweeping:
+			s.eachProject((*project).sweep)
+		case <-publishing:
+			err := s.configure(ctx)
+			for _, found := range s.projects.Range {
+				p := found.(*project)
+				err = errors.Join(err, s.publishTogether(ctx, p, p.all(), now()-millis(publishEvery), false))
+			}
+			if err != nil && ctx.Err() == nil && !errors.Is(err, storage.ErrUnavailable) {
+				s.Logger.Warn("aggregates fell behind, and will be tried again", "error", err)
+			}
+		}
+	}
+}

@@ -1,0 +1,60 @@
+package series
+
+import (
+	"slices"
+
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+// StartGrace is how long after a start a resource may first report, and still count as seen from its beginning.
+const StartGrace = schema.MillisPerHour
+
+// Sought asks for a chain's first or last point from one time to another. A chain is a series' cumulative points of one start.
+type Sought struct {
+	schema.SeriesID
+	Type     schema.MetricType
+	Start    schema.UnixNano
+	From, To schema.UnixMilli
+	// Found is nil unless there is one.
+	Found *Point
+}
+
+// Take looks among the series' runs for its first point, or its last.
+func (s *Sought) Take(runs []Run, wantsLast bool) {
+	for _, r := range runs {
+		first, end := r.Before(s.From), r.Before(s.To+1)
+		if r.Start != s.Start || r.Flags&(schema.OwnIncrement|schema.Stale) != 0 || first >= end {
+			continue
+		}
+		if wantsLast {
+			first = end - 1
+		}
+		r.Keep(first, first+1)
+		for _, p := range r.Points() {
+			if s.Found == nil || p.IsAfter(s.Found) == wantsLast {
+				s.Found = new(p.Copy(nil))
+			}
+		}
+	}
+}
+
+// IsAfter is the order of a chain's points.
+func (p *Point) IsAfter(other *Point) bool {
+	return p.Time > other.Time || p.Time == other.Time && p.Flags.Number(p.Value) > other.Flags.Number(other.Value)
+}
+
+// Copy returns the point in memory of its own, for which it may reuse that of a distribution.
+func (p *Point) Copy(reuse *schema.Distribution) Point {
+	if p.Distribution == nil {
+		return *p
+	} else if reuse == nil {
+		reuse = new(schema.Distribution)
+	}
+	bounds, buckets, quantiles := reuse.Bounds, append(reuse.Buckets[:0], p.Buckets...), append(reuse.Quantiles[:0], p.Quantiles...)
+	if !slices.Equal(bounds, p.Bounds) {
+		bounds = slices.Clone(p.Bounds)
+	}
+	*reuse = *p.Distribution
+	reuse.Bounds, reuse.Buckets, reuse.Quantiles = bounds, buckets, quantiles
+	return Point{p.Point, reuse}
+}
