@@ -779,7 +779,7 @@ components:
             points: {type: integer}
             ms: {type: number}
         explain: {type: array, items: {$ref: "#/components/schemas/Explanation"}}
-    Source: {type: string, enum: [hot, clickhouse]}
+    Source: {type: string, enum: [hot, clickhouse, lake]}
     Value: {anyOf: [{type: number}, {type: string, enum: [NaN, +Inf, -Inf]}]}
     Result:
       type: object

@@ -17,6 +17,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/insights/usage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/search"
+	"gitlab.com/gaugehouse/gaugehouse/internal/aggregation"
 )
 
 func (s *Service) routeJSON(router chi.Router) {
@@ -77,7 +78,7 @@ func (s *Service) refusal(ctx context.Context, grant gatekeeper.Grant, err error
 	switch status, retryAfter := admission.Status(err); {
 	case status != 0:
 		return &gatekeeper.Refusal{Status: status, RetryAfter: retryAfter, Cause: err}
-	case errors.Is(err, execute.ErrTooLarge), errors.Is(err, storage.ErrTooLarge), errors.Is(err, answer.ErrAmbiguous):
+	case errors.Is(err, execute.ErrTooLarge), errors.Is(err, storage.ErrTooLarge), errors.Is(err, answer.ErrAmbiguous), errors.Is(err, aggregation.ErrDiscarded):
 		return &gatekeeper.Refusal{Status: http.StatusUnprocessableEntity, Cause: err}
 	case errors.Is(err, storage.ErrUnavailable), errors.Is(err, execute.ErrIncomplete), ctx.Err() != nil:
 		return &gatekeeper.Refusal{Status: http.StatusServiceUnavailable, RetryAfter: time.Second, Cause: err}

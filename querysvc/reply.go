@@ -55,7 +55,7 @@ func writeAnswer(w http.ResponseWriter, a *answer.Answer, took time.Duration) {
 		Explain  []*execute.Explanation `json:"explain,omitempty"`
 	}{
 		float64(a.Request.Start) / 1000, float64(a.Request.End) / 1000, a.Request.Step.Seconds(), append([]string{}, a.Warnings...),
-		stats{execute.SourceName(a.Stats.Cold), a.Stats.Series, a.Stats.Points, float64(took.Microseconds()) / 1000}, a.Plans,
+		stats{a.Stats.Source(), a.Stats.Series, a.Stats.Points, float64(took.Microseconds()) / 1000}, a.Plans,
 	})[1:]...)
 	out.Raw("\n")
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"gitlab.com/gaugehouse/gaugehouse/ingester/hot"
-	"gitlab.com/gaugehouse/gaugehouse/internal/coverage"
 	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/limits"
@@ -28,6 +27,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/promapi"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/promstore"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
+	"gitlab.com/gaugehouse/gaugehouse/internal/aggregation"
 )
 
 const queryTimeout = 2 * time.Minute
@@ -49,11 +49,11 @@ type Config struct {
 	Limits     *limits.Keeper
 	Retention  func(schema.Project) time.Duration
 	Horizons   func(schema.Project, time.Time) schema.Horizons
-	Book       *coverage.Book
+	Archive    archive.Archive
+	Aggregates *aggregation.Keeper
+	Aggregator execute.Aggregator
 	Usage      *usage.Recorder
 	Deleted    plan.Deleted
-	// CacheBytes is the budget of the series cache, and 0 for none.
-	CacheBytes int64
 	Logger     *slog.Logger
 	Registerer prometheus.Registerer
 }
@@ -64,7 +64,6 @@ type Service struct {
 	admission *admission.Controller
 	api       *promapi.API
 	sets      promstore.SetCache
-	archive   archive.Archive
 	duration  *prometheus.HistogramVec
 }
 
@@ -73,7 +72,6 @@ func New(cfg Config) *Service {
 	s := &Service{Config: cfg, duration: promauto.With(cfg.Registerer).NewHistogramVec(prometheus.HistogramOpts{
 		Name: "gaugehouse_query_duration_seconds", Help: "Time to answer a query, by HTTP status.",
 	}, []string{"code"})}
-	s.archive = archive.New(s.Book, s.CacheBytes, s.Registerer)
 	s.admission = admission.New(admission.Config{
 		Limits: s.Limits, Estimate: s.estimate, Retention: s.Retention, Cores: eval.Workers, Crowded: admission.RaiseProcs, Registerer: s.Registerer,
 	})
@@ -102,7 +100,8 @@ func (s *Service) Route(router chi.Router, rules promapi.Rules) {
 func (s *Service) source(turn *admission.Turn) execute.Source {
 	now := time.Now()
 	return execute.Source{
-		ClickHouse: logged{s.ClickHouse, turn, s.Logger}, Ledger: ledger{s.Ingester, turn}, Hot: s.Ingester.Hot(), Archive: s.archive, Deleted: s.Deleted,
+		ClickHouse: logged{s.ClickHouse, turn, s.Logger}, Ledger: ledger{s.Ingester, turn}, Hot: s.Ingester.Hot(), Archive: s.Archive, Deleted: s.Deleted,
+		Aggregates: s.Aggregates, Aggregator: s.Aggregator,
 		Horizons: func(project schema.Project) schema.Horizons { return s.Horizons(project, now) }, Coarse: new(atomic.Bool), Turn: turn,
 	}
 }

@@ -64,7 +64,7 @@ func parseWithFile(arguments []string, command, path string) (*commandLine, erro
 	cfg := line.config(command)
 	if file != nil {
 		cfg.Collector, cfg.Limits, cfg.Lines = file.Collector, file.Limits, lines
-		cfg.Retentions = file.Retentions
+		cfg.Retentions, cfg.Aggregations = file.Retentions, file.Aggregations
 		cfg.Routes = file.Routes
 		cfg.SQLRules = file.SQLRules
 		lines[configfile.CollectorKey] = file.Line(configfile.CollectorKey)

@@ -45,13 +45,19 @@ func (d *dirt) mark(ends span, hasNews bool) {
 	}
 }
 
-// takeMark removes the earliest that begins from one time to another, and leaves its windows to repairs for good.
-func (m *metric) takeMark(from, through schema.UnixMilli) (taken mark, found bool) {
-	for _, next := range m.marks {
-		if next.last >= from && next.first <= through && (!found || next.first < taken.first) {
-			taken, found = next, true
+// firstMark returns the earliest that has a window which ends from one time to another.
+func (d *dirt) firstMark(from, through schema.UnixMilli) (first mark, found bool) {
+	for _, next := range d.marks {
+		if next.last >= from && next.first <= through && (!found || next.first < first.first) {
+			first, found = next, true
 		}
 	}
+	return first, found
+}
+
+// takeMark removes that, and leaves its windows to repairs for good.
+func (m *metric) takeMark(from, through schema.UnixMilli) (mark, bool) {
+	taken, found := m.firstMark(from, through)
 	if found {
 		delete(m.marks, taken.first.Hour())
 		if m.dropWindows(func(w *window) bool { return taken.has(w.end) }); taken.last > m.closed && !slices.Contains(m.repaired, taken.span) {

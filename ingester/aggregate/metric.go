@@ -169,7 +169,7 @@ func (m *metric) add(c *chain, rule *aggregation.Timed, resource, own *entry.Nam
 	case c.key.start == ownIncrements:
 		w.sum.AddIncrement(m.kind, p, nil, &m.project.scratch)
 	// Before its rule, a series may have had points that memory never met.
-	case c.last.Time == 0 || c.last.Time.Milli() <= rule.After && m.only.first == aggregation.Always:
+	case c.last.Time == 0 || c.last.Time.Milli() <= rule.After && !m.isRepair():
 		w.waiting++
 		m.heads = append(m.heads, head{
 			Point: p.Copy(nil), id: schema.SeriesID{Metric: m.id, Resource: resource.ID, Attributes: own.ID}, rule: rule, window: w,
@@ -181,9 +181,11 @@ func (m *metric) add(c *chain, rule *aggregation.Timed, resource, own *entry.Nam
 	c.last = p.Copy(c.last.Distribution)
 }
 
+func (m *metric) isRepair() bool { return m.only.first != aggregation.Always }
+
 // unmetThrough returns the last time at which a series of a rule may have a point that was not met.
 func (m *metric) unmetThrough(rule *aggregation.Timed) schema.UnixMilli {
-	if m.only.first != aggregation.Always {
+	if m.isRepair() {
 		return m.floor // A repair meets the points that had no rule too.
 	}
 	return max(m.floor, rule.After)

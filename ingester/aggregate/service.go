@@ -182,10 +182,23 @@ func (s *Service) Sync(ctx context.Context, metrics []*aggregation.Metric, throu
 
 // settle waits for the metric's turn, and so for whatever is being written of it.
 func (s *Service) settle(ctx context.Context, m *metric, through schema.UnixMilli) error {
-	if err := s.mend(ctx, m, through); err != nil {
+	if m.isSettled(through) {
+		return nil
+	} else if err := s.mend(ctx, m, through); err != nil {
 		return err
 	}
 	return s.publishTogether(ctx, m.project, []*metric{m}, through, true)
+}
+
+func (m *metric) isSettled(through schema.UnixMilli) bool {
+	if !m.turn.TryAcquire(1) {
+		return false
+	}
+	defer m.turn.Release(1)
+	m.project.mutex.Lock()
+	defer m.project.mutex.Unlock()
+	_, isDirty := m.firstMark(aggregation.Always, through)
+	return !isDirty && !slices.ContainsFunc(m.changed, func(w *window) bool { return w.end <= through })
 }
 
 func (p *project) all() []*metric {

@@ -16,13 +16,16 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
+// notStaged leaves out the series that are never hot, whose metadata may be most of all.
+var notStaged = fmt.Sprintf("NOT match(project, '#(%s|%s|%s)$')", schema.Raw, schema.Discarded, schema.Copied)
+
 // Refill reads the window from ClickHouse, which must have all that was
 // acknowledged before the store began. It goes back an hour at a time, and the
 // store answers for each as soon as it is in. After an error it may run again.
 func (s *Store) Refill(ctx context.Context, db storage.Runner) error {
 	s.refilling.Lock()
 	defer s.refilling.Unlock()
-	return (&refill{Store: s, db: db, filled: &s.filled, ours: "true"}).run(ctx)
+	return (&refill{Store: s, db: db, filled: &s.filled, ours: notStaged}).run(ctx)
 }
 
 func (r *refill) run(ctx context.Context) error {

@@ -107,6 +107,28 @@ func (f *Folded) Merge(other *Folded) {
 	f.spread.merge(&other.spread)
 }
 
+// WeighBy turns a sum of aggregates into a fold by another function, given how many series each window's sum stands for.
+func (f *Folded) WeighBy(counts *Folded, across Function) {
+	for i := range f.cells {
+		if c := &f.cells[i]; i >= len(counts.cells) || counts.cells[i].Weight == 0 {
+			*c = Cell{}
+		} else if c.Weight != 0 {
+			c.Weight = counts.cells[i].Value.Float
+		}
+	}
+	f.Across = across
+}
+
+// FillFrom takes another's cells in the windows where it has none.
+func (f *Folded) FillFrom(other *Folded) {
+	for i := range min(len(f.cells), len(other.cells)) {
+		if f.cells[i].Weight != 0 {
+			other.cells[i] = Cell{}
+		}
+	}
+	f.Merge(other)
+}
+
 // PoolBytes is about the memory of its tallies and histograms.
 func (f *Folded) PoolBytes() (total int64) {
 	for i := range f.tallies {

@@ -37,6 +37,7 @@ type Config struct {
 	DrainTimeout model.Duration `default:"20s" help:"How long a stop may spend on flushing the buffer. What is left is kept."`
 
 	RetentionConfig
+	AggregationConfig
 	TierConfig
 	BackupConfig
 	AccessConfig

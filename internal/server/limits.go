@@ -17,6 +17,7 @@ import (
 )
 
 func (s *Server) startLimits() error {
+	s.aggregates.settings = s.cfg.Aggregations
 	s.limits = limits.NewKeeper(s.cfg.Limits, s.registry)
 	s.routing = routing.NewRouter(s.cfg.Routes)
 	s.retention.keeper = retention.NewKeeper(s.cfg.retention(), s.cfg.Retentions, s.cfg.NoRollups)
@@ -28,6 +29,7 @@ func (s *Server) startLimits() error {
 	}
 	apply := func(f *configfile.File) {
 		s.limits.Configure(f.Limits)
+		s.configureAggregates(f.Aggregations)
 		s.routing.Configure(f.Routes)
 		s.retention.keeper.Configure(f.Retentions)
 		s.sql.rules.Configure(f.SQLRules)

@@ -13,7 +13,8 @@ func (s *Server) startQueries() error {
 		Retention: func(project schema.Project) time.Duration {
 			return time.Duration(s.retention.keeper.Of(project).Rollups)
 		},
-		Horizons: s.horizons, Book: s.book, Deleted: s.deletes.deleter, Usage: &s.insights.usage, CacheBytes: int64(s.cfg.CacheMemory), Logger: s.logger, Registerer: s.registry,
+		Horizons: s.horizons, Archive: s.archive, Aggregates: s.aggregates.keeper, Aggregator: s.aggregates.service,
+		 Deleted: s.deletes.deleter, Usage: &s.insights.usage, Logger: s.logger, Registerer: s.registry,
 	})
 	return nil
 }

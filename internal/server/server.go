@@ -30,6 +30,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/rules"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/archive"
 )
 
 // requestGrace is how long a stop waits for requests in flight.
@@ -47,6 +48,8 @@ type Server struct {
 	deletes   deleteState
 	backups   backupState
 	insights  insightState
+	aggregates aggregateState
+	archive archive.Archive
 	book      *coverage.Book
 	upkeep    lifecycle.Upkeep
 	roller    *lifecycle.Roller
@@ -107,6 +110,7 @@ func Start(ctx context.Context, cfg Config, log io.Writer) (*Server, error) {
 		// The buffer locks the data folder, so the gate comes after it.
 		s.startIngester,
 		func() error { return s.startGate(ctx) },
+		func() error { return s.startAggregates(ctx) },
 		func() error { return s.startCollector(ctx) },
 		s.openInsights,
 		s.startQueries,

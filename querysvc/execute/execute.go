@@ -47,8 +47,8 @@ type Runner struct {
 // Stats counts what a request has read.
 type Stats struct {
 	Series, Points int64
-	// Cold says that some of it came from ClickHouse.
-	Cold bool
+	// Cold says that some of it came from ClickHouse, and Lake that some is raw points of aggregated metrics.
+	Cold, Lake bool
 }
 
 // Warn adds a warning, once and unless there are very many.
@@ -88,6 +88,14 @@ func (r *Runner) Run(ctx context.Context, q *search.Query) ([]Result, error) {
 	if q.Grid.Windows == 0 {
 		return nil, nil
 	}
+	if a := r.ask(q); a != nil {
+		return r.runAggregated(ctx, q, a)
+	}
+	return r.across(ctx, q, func(project schema.Project, own *search.Query) ([]*group, error) { return r.groupsIn(ctx, project, own) })
+}
+
+// across joins what each of the request's projects has of a query.
+func (r *Runner) across(ctx context.Context, q *search.Query, groupsIn func(schema.Project, *search.Query) ([]*group, error)) ([]Result, error) {
 	all := joined{Query: q}
 	for _, project := range r.Request.Projects {
 		own, possible := q, true
@@ -101,14 +109,14 @@ func (r *Runner) Run(ctx context.Context, q *search.Query) ([]Result, error) {
 		if !possible || q.Grid.To() < horizons.Earliest() {
 			continue
 		}
-		e, err := r.runIn(ctx, plan.New(project, own, horizons).After(r.Deleted))
+		groups, err := groupsIn(project, own)
 		if err != nil {
 			return nil, err
 		}
 		if r.Request.Across {
-			all.add(project, e.groups)
+			all.add(project, groups)
 		} else {
-			all.groups = e.groups
+			all.groups = groups
 		}
 	}
 	if r.IsCoarse() {
@@ -128,7 +136,12 @@ func within(q *search.Query, project schema.Project) (_ *search.Query, possible 
 	return &own, possible
 }
 
-func (r *Runner) runIn(ctx context.Context, planner *plan.Planner) (*execution, error) {
+// groupsIn runs a query on one side of a project.
+func (r *Runner) groupsIn(ctx context.Context, project schema.Project, q *search.Query) ([]*group, error) {
+	planner := plan.New(project, q, r.Horizons(project)).After(r.Deleted)
+	if project.Side() == schema.Main && r.Aggregates.Book(project) != nil {
+		planner.Cuts = func(id schema.MetricID) []schema.UnixMilli { return r.Aggregates.Metric(project, id).Ends() }
+	}
 	begin := func() *execution {
 		return &execution{Planner: planner, source: &r.Source, db: r.ClickHouse, groupNumbers: map[string]uint32{}}
 	}
@@ -158,7 +171,7 @@ func (r *Runner) runIn(ctx context.Context, planner *plan.Planner) (*execution, 
 	if r.Stats.Series += int64(len(e.series)); explained != nil {
 		explained.describe(e)
 	}
-	return e, nil
+	return e.groups, nil
 }
 
 func (e *execution) fromClickHouse(ctx context.Context) error {

@@ -26,7 +26,7 @@ const maxExplained = 50
 type Explanation struct {
 	Query   string `json:"query"`
 	Project string `json:"project,omitempty"`
-	// Source is hot or clickhouse, and Reason says why it is not hot.
+	// Source is hot, clickhouse or lake, and Reason says why it is not hot.
 	Source string   `json:"source,omitempty"`
 	Reason string   `json:"reason,omitempty"`
 	Steps  []string `json:"steps"`
@@ -48,9 +48,11 @@ type Statement struct {
 	Millis float64        `json:"ms"`
 }
 
-// SourceName says where points came from.
-func SourceName(isCold bool) string {
-	if isCold {
+// Source names the slowest place that points came from.
+func (s Stats) Source() string {
+	if s.Lake {
+		return "lake"
+	} else if s.Cold {
 		return "clickhouse"
 	}
 	return "hot"
@@ -68,7 +70,7 @@ func (r *Runner) Explain(query string) *Explanation {
 func (r *Runner) explain(planner *plan.Planner) *Explanation {
 	x := r.Explain(planner.Query.Name)
 	if x != nil {
-		x.Project = planner.Project.String()
+		x.Project = planner.Project.Owner().String()
 	}
 	return x
 }
@@ -118,7 +120,10 @@ func (x *Explanation) describe(e *execution) {
 	for _, g := range e.groups {
 		points += g.Points
 	}
-	x.Source = SourceName(e.isCold)
+	side := e.Project.Side()
+	if x.Source = (Stats{Cold: e.isCold, Lake: side.IsStaged()}).Source(); side.IsAggregate() {
+		x.Step("take the aggregate's %s in place of the raw points", side)
+	}
 	x.Step("select %d series of %d metrics, for %d results", len(e.series), len(e.metrics), len(e.groups))
 	x.Step("read %d points of (%s, %s], for %d windows of %s, %s apart", points,
 		grid.From().Nano().RFC3339(), grid.To().Nano().RFC3339(), grid.Windows, length(grid.Interval), length(grid.Step))

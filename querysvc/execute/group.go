@@ -144,9 +144,14 @@ func (j *joined) add(project schema.Project, groups []*group) {
 	}
 }
 
+// key is the same for groups of one metric that show the same.
+func (g *group) key() string {
+	return string(AppendKey(binary.LittleEndian.AppendUint64(nil, uint64(g.metric.ID)), g.attributes...))
+}
+
 // merge reports false for the first group of its kind.
 func (j *joined) merge(g *group) bool {
-	key := string(AppendKey(binary.LittleEndian.AppendUint64(nil, uint64(g.metric.ID)), g.attributes...))
+	key := g.key()
 	if earlier := j.byKey[key]; earlier != nil {
 		earlier.Merge(&g.Folded)
 		earlier.traces.merge(g.traces, j.Exemplars)

@@ -54,7 +54,7 @@ func (e *execution) selectHot(ctx context.Context, view *hot.View) error {
 	if err != nil {
 		return err
 	}
-	e.metrics, e.warnings = e.Choose(appendFound(nil, all))
+	e.metrics, e.warnings = e.Choose(appendFound(nil, all...))
 	if e.selected, err = e.hotSeries(ctx, view, all); err == nil {
 		err = e.countSelected(len(e.selected))
 	}
@@ -69,7 +69,7 @@ func (e *execution) hotMetrics(ctx context.Context, view *hot.View) ([]*index.Me
 	return slices.DeleteFunc(all, func(m *index.Metric) bool { return m == index.TargetInfo }), err
 }
 
-func appendFound(dst []plan.Found, metrics []*index.Metric) []plan.Found {
+func appendFound(dst []plan.Found, metrics ...*index.Metric) []plan.Found {
 	for _, m := range metrics {
 		dst = append(dst, plan.Found{Metric: plan.Metric{ID: m.ID, Type: m.Type, Name: m.Name, Unit: m.Unit}, PrometheusName: m.PrometheusName})
 	}

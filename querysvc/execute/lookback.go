@@ -74,6 +74,8 @@ func (e *execution) findEarliest(ctx context.Context, statement storage.Statemen
 func (e *execution) appendPredecessors(ctx context.Context, dst []plan.Earlier, shape plan.Shape, chains []plan.Chain) ([]plan.Earlier, error) {
 	if len(chains) == 0 {
 		return dst, nil
+	} else if e.Project.Side().IsStaged() {
+		return e.appendRawPredecessors(ctx, dst, chains)
 	}
 	var place proto.ColUInt32
 	var hour proto.ColInt32

@@ -30,6 +30,8 @@ type Result struct {
 	Bins *eval.Bins
 	// Traces is nil, or has those of each window, the greatest exemplar's first.
 	Traces [][]TraceID
+
+	of *group
 }
 
 // Get returns the value of an attribute, or the name.
@@ -89,6 +91,6 @@ func (r *Runner) finish(ctx context.Context, q *search.Query, g *group) (Result,
 		Name: g.metric.Name, Unit: plan.Unit(q, g.metric), Type: g.metric.Type, Attributes: g.attributes, Windows: cells, Bins: bins,
 		Exact:  g.isIntegers() && !isScaled && function != eval.Avg && across != eval.Avg && !across.IsTally(),
 		Counts: CountsEvents(function, across),
-		Traces: g.traces.ofPoints(cells, q),
+		Traces: g.traces.ofPoints(cells, q), of: g,
 	}, err
 }

@@ -37,7 +37,7 @@ func (e *execution) chooseReadings(ctx context.Context) error {
 			}
 			e.readings[key] = reading
 		}
-		if r := e.readings[key]; !m.Reading.HasSQL() || r.Rolled > 0 || r.Keeps || e.newer != nil || e.MayHaveLost(m) {
+		if r := e.readings[key]; !m.Reading.HasSQL() || r.Rolled > 0 || r.Keeps || e.newer != nil || e.NeedsRows(m) {
 			m.RowCost = r.Cost()
 		}
 	}
@@ -76,6 +76,9 @@ func (f *folder) loadNewer(ctx context.Context, batch *plan.Batch) error {
 }
 
 func (f *folder) loadEarlier(ctx context.Context, batch *plan.Batch) error {
+	if f.Project.Side().IsStaged() {
+		return f.loadEarlierRaw(ctx, batch)
+	}
 	var place proto.ColUInt32
 	rows := stored.BorrowPoints(batch.Table)
 	defer rows.Release()

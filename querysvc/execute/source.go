@@ -13,6 +13,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/insights/usage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/plan"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
+	"gitlab.com/gaugehouse/gaugehouse/internal/aggregation"
 )
 
 // Ledger knows of acknowledged points that ClickHouse lacks.
@@ -23,6 +24,12 @@ type Ledger interface {
 	CheckWhole(project schema.Project, from, to schema.UnixMilli) error
 }
 
+// Aggregator keeps aggregates up with their raw points.
+type Aggregator interface {
+	// Sync returns once those of some metrics have all that was acknowledged, in the windows that end by some time.
+	Sync(ctx context.Context, metrics []*aggregation.Metric, through schema.UnixMilli) error
+}
+
 // Source is where one request reads. One goroutine uses it.
 type Source struct {
 	ClickHouse storage.Runner
@@ -30,6 +37,9 @@ type Source struct {
 	// Hot may be nil.
 	Hot     *hot.Store
 	Archive archive.Archive
+	// Aggregates may be nil, and otherwise needs the Aggregator.
+	Aggregates *aggregation.Keeper
+	Aggregator Aggregator
 	// Deleted may be nil.
 	Deleted plan.Deleted
 	// Horizons are those of the request's start.
@@ -57,6 +67,26 @@ func (s *Source) Sync(ctx context.Context, project schema.Project, through schem
 	}
 	s.synced[project] = through
 	return nil
+}
+
+// SyncAggregates comes before a read of them.
+func (s *Source) SyncAggregates(ctx context.Context, metrics []*aggregation.Metric, through schema.UnixMilli) error {
+	if err := s.Turn.Flush(ctx, func(ctx context.Context) error { return s.Aggregator.Sync(ctx, metrics, through) }); err != nil {
+		return fmt.Errorf("%w: %w", ErrIncomplete, err)
+	}
+	clear(s.synced) // It may have written to the buffer.
+	return nil
+}
+
+// WarningsOf returns what a reply must say of a path.
+func (s *Source) WarningsOf(path aggregation.Stretch, metrics []*aggregation.Metric) (warnings []string) {
+	if path.Path == aggregation.AsSeries {
+		warnings = append(warnings, aggregation.AsSeriesWarning)
+	}
+	if horizons := s.Horizons(metrics[0].Project); path.LacksRaw && horizons.Earliest() < horizons.Points {
+		warnings = append(warnings, fmt.Sprintf("this needs raw points, and those before %s have expired: only their aggregate is left", horizons.Points.Nano().RFC3339()))
+	}
+	return warnings
 }
 
 // Split returns the time from which a read that begins earlier takes a project from the hot store. That is on the
@@ -107,7 +137,9 @@ func (s *Source) CheckWhole(project schema.Project, from, to schema.UnixMilli) e
 
 // HotSince returns from when the hot store has all of a project, or of its metrics of some names. It never has what is left only as rollups.
 func (s *Source) HotSince(project schema.Project, metrics ...string) schema.UnixMilli {
-	if horizons := s.Horizons(project); horizons.Earliest() < horizons.Points {
+	if project.Side().IsStaged() {
+		return hot.Never
+	} else if horizons := s.Horizons(project); horizons.Earliest() < horizons.Points {
 		return max(s.Hot.Since(project, metrics...), horizons.Points)
 	}
 	return s.Hot.Since(project, metrics...)

@@ -35,7 +35,7 @@ func (e *execution) selectCold(ctx context.Context) (err error) {
 		}
 	}
 	found, err := e.findMetrics(ctx)
-	if e.metrics, e.warnings = e.Choose(appendFound(found, newer)); err == nil && len(found) > 0 && len(e.metrics) > 0 {
+	if e.metrics, e.warnings = e.Choose(appendFound(found, newer...)); err == nil && len(found) > 0 && len(e.metrics) > 0 {
 		err = e.selectSeries(ctx)
 	}
 	if err != nil || e.newer == nil {

@@ -29,6 +29,8 @@ type Planner struct {
 	// isBeforePoints says that its range begins where only rollups are left.
 	isBeforePoints bool
 	deleted        Deleted
+	// Cuts may be nil. It returns the times up to which an aggregate has counted what a metric's series rose by.
+	Cuts func(schema.MetricID) []schema.UnixMilli
 }
 
 // New returns a planner. A look-back finds no predecessor among rollups, so there the query reads a day more instead.

@@ -9,14 +9,13 @@ import (
 	"sync"
 	"time"
 
+	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/promql/parser"
 	"github.com/prometheus/prometheus/util/annotations"
 
 	"gitlab.com/gaugehouse/gaugehouse/ingester/hot"
-	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/promstore"
-	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
 // Share is how much of a query our evaluator computed.
@@ -58,6 +57,8 @@ type Result struct {
 	Value       parser.Value
 	Annotations annotations.Annotations
 	Share       Share
+	// ReadsLake says that it needed the raw points of an aggregated metric.
+	ReadsLake bool
 }
 
 // SyntaxError is that of a query that cannot be parsed or prepared.
@@ -70,6 +71,8 @@ type Prepared struct {
 	engine    *Engine
 	query     Query
 	statement *parser.EvalStmt
+	// isStretch says that it is some of another's steps, which take one path.
+	isStretch bool
 }
 
 // Prepare reads no data.
@@ -88,7 +91,7 @@ func (e *Engine) Prepare(ctx context.Context, q Query) (_ *Prepared, err error) 
 	if e.subquerySteps(statement.Expr, statement.End.UnixMilli()-statement.Start.UnixMilli()) > stepLimit {
 		return nil, errTooManySteps
 	}
-	return &Prepared{e, q, statement}, nil
+	return &Prepared{engine: e, query: q, statement: statement}, nil
 }
 
 // Run prepares a query and answers it.
@@ -102,8 +105,11 @@ func (e *Engine) Run(ctx context.Context, store *promstore.Store, q Query) (Resu
 
 // Run answers the query.
 func (p *Prepared) Run(ctx context.Context, store *promstore.Store) (Result, error) {
-	mark := store.Turn.Mark()
-	result, err := p.run(ctx, store)
+	mark, run := store.Turn.Mark(), p.run
+	if store.HasRules() {
+		run = p.runByPaths
+	}
+	result, err := run(ctx, store)
 	if errors.Is(err, hot.ErrMoved) && store.Hot != nil {
 		store.Hot = nil
 		store.Turn.Rewind(mark)
@@ -115,16 +121,14 @@ func (p *Prepared) Run(ctx context.Context, store *promstore.Store) (Result, err
 func (p *Prepared) run(ctx context.Context, store *promstore.Store) (Result, error) {
 	q, statement := p.query, p.statement
 	ev := &evaluation{Engine: p.engine, store: store, lookback: statement.LookbackDelta.Milliseconds(), declined: map[parser.Expr]bool{}}
-	whole := func() (*promstore.Range, error) {
+	whole := func(selectors ...[]*labels.Matcher) (*promstore.Range, error) {
 		from, to := promql.FindMinMaxTime(statement)
-		return store.Range(from, to, parser.ExtractSelectors(statement.Expr)...)
+		return store.Range(from, to, selectors...)
 	}
 	if err := translateKeys(ctx, statement.Expr, whole); err != nil {
 		return Result{}, err
 	}
-	start, step := statement.Start.UnixMilli(), max(statement.Interval.Milliseconds(), 1)
-	steps := eval.Grid{First: schema.UnixMilli(start), Step: step, Windows: int((statement.End.UnixMilli()-start)/step) + 1}
-
+	steps := p.steps()
 	if !q.EngineOnly {
 		answer, err := ev.try(ctx, statement.Expr, steps)
 		if answer != nil {
@@ -144,7 +148,7 @@ func (p *Prepared) run(ctx context.Context, store *promstore.Store) (Result, err
 			return Result{}, err
 		}
 	}
-	read, err := whole()
+	read, err := whole(parser.ExtractSelectors(statement.Expr)...)
 	if err == nil {
 		err = read.SumDeltas(ctx, &statement.Expr)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql/parser"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/index"
@@ -12,7 +13,7 @@ import (
 
 // translateKeys lets a query group and match by an attribute's own key. A name
 // stays as it is if the query's series have it, or the query may make it.
-func translateKeys(ctx context.Context, expression parser.Expr, open func() (*promstore.Range, error)) error {
+func translateKeys(ctx context.Context, expression parser.Expr, open func(...[]*labels.Matcher) (*promstore.Range, error)) error {
 	var keys []*string
 	var known []string
 	note := func(names []string) {
@@ -39,11 +40,11 @@ func translateKeys(ctx context.Context, expression parser.Expr, open func() (*pr
 	if len(keys) == 0 {
 		return nil
 	}
-	read, err := open()
-	if err != nil {
-		return err
-	}
 	for _, matchers := range parser.ExtractSelectors(expression) {
+		read, err := open(matchers)
+		if err != nil {
+			return err
+		}
 		names, _, err := read.LabelNames(ctx, nil, matchers...)
 		if err != nil {
 			return err

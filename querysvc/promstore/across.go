@@ -41,10 +41,15 @@ func isOnProject(m *labels.Matcher) bool { return m.Name == gatekeeper.ProjectLa
 
 // only leaves out the projects that matchers rule out, and returns the matchers on other labels.
 func (a across) only(matchers []*labels.Matcher) (across, []*labels.Matcher) {
-	return slices.DeleteFunc(slices.Clone(a), func(r *Range) bool {
-		return slices.ContainsFunc(matchers, func(m *labels.Matcher) bool { return isOnProject(m) && !m.Matches(r.Project.String()) })
-	}), slices.DeleteFunc(slices.Clone(matchers), isOnProject)
+	return slices.DeleteFunc(slices.Clone(a), func(r *Range) bool { return rulesOut(matchers, r.Project) }), slices.DeleteFunc(slices.Clone(matchers), isOnProject)
 }
+
+func rulesOut(matchers []*labels.Matcher, project schema.Project) bool {
+	return slices.ContainsFunc(matchers, func(m *labels.Matcher) bool { return isOnProject(m) && !m.Matches(project.Owner().String()) })
+}
+
+// IsAcross reports whether the store shows several projects.
+func (s *Store) IsAcross() bool { return s.members != nil }
 
 // tierFor returns where to look for a selector's series, and the matchers on attributes that are left to it.
 func (r *Range) tierFor(sel *selector) (tier, []*labels.Matcher) {
@@ -95,7 +100,7 @@ func (a across) Select(ctx context.Context, sel index.Selector) (all index.Selec
 
 // addStandIns adds series that differ from some of the range's only in the project's label.
 func (r *Range) addStandIns(to *index.Selection, originals []*index.Series) error {
-	name, salt := r.Project.String(), fnv.New64a()
+	name, salt := r.Project.Owner().String(), fnv.New64a()
 	_, _ = salt.Write([]byte(name))
 	resources, bytes := map[*index.Set]*index.Set{}, 0
 	var own index.Memo[*index.Set]

@@ -81,7 +81,7 @@ func (c *cold) Shapes(ctx context.Context, all []*index.Series, shapes []series.
 	}
 	// Rollups are so few that reading them whole is as quick as asking for the shapes alone.
 	const fewHours = 6
-	if reading.Rolled > fewHours || reading.Rolled > 0 && hours.From < c.store.Horizons(c.Project).Points {
+	if c.Project.Side().IsStaged() || reading.Rolled > fewHours || reading.Rolled > 0 && hours.From < c.store.Horizons(c.Project).Points {
 		err = c.loadShapes(ctx, reading, shaped, shapes)
 	} else if len(shaped) > 0 {
 		err = c.askShapes(ctx, all, shapes)

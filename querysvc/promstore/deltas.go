@@ -32,6 +32,10 @@ func (r *Range) SumDeltas(ctx context.Context, root *parser.Expr) (err error) {
 }
 
 func (r *Range) hasDeltas(ctx context.Context, matchers []*labels.Matcher) (bool, error) {
+	r, err := r.sideFor(matchers)
+	if err != nil {
+		return false, err
+	}
 	sel := newSelector(matchers)
 	of, err := r.named(ctx, sel)
 	if err != nil || len(of.metrics) == 0 {
@@ -50,21 +54,14 @@ func overBoth(function *parser.Function, window *parser.MatrixSelector) parser.E
 		only.VectorSelector = &selector
 		return &parser.Call{Func: f, Args: parser.Expressions{&only}}
 	}
-	join := func(left parser.Expr, op parser.ItemType, right parser.Expr) parser.Expr {
-		matching := &parser.VectorMatching{}
-		if op.IsSetOperator() {
-			matching.Card = parser.CardManyToMany
-		}
-		return &parser.BinaryExpr{LHS: left, Op: op, RHS: right, VectorMatching: matching}
-	}
 	// The engine keeps its state in the nodes, so each place needs its own.
 	cumulative := func() parser.Expr { return over(function, false) }
 	deltas := func() parser.Expr {
 		sum := over(parser.Functions["sum_over_time"], true)
 		if function.Name == "rate" {
-			return join(sum, parser.DIV, &parser.NumberLiteral{Val: window.Range.Seconds()})
+			return Join(sum, parser.DIV, &parser.NumberLiteral{Val: window.Range.Seconds()})
 		}
 		return sum
 	}
-	return join(join(join(cumulative(), parser.ADD, deltas()), parser.LOR, cumulative()), parser.LOR, deltas())
+	return Join(Join(Join(cumulative(), parser.ADD, deltas()), parser.LOR, cumulative()), parser.LOR, deltas())
 }

@@ -61,6 +61,7 @@ func newSelector(matchers []*labels.Matcher) *selector {
 			s.name = append(s.name, m)
 		case model.BucketLabel, model.QuantileLabel:
 			s.bounds = append(s.bounds, m)
+		case sideLabel:
 		case deltaLabel:
 			if s.mask = schema.Delta; m.Value == "true" {
 				s.wanted = schema.Delta

@@ -34,6 +34,10 @@ func (r *Range) Select(ctx context.Context, _ bool, hints *promstorage.SelectHin
 	if hints != nil {
 		r = r.store.between(max(hints.Start, int64(r.From)), min(hints.End, int64(r.To)), newSelector(matchers).metricNames()...)
 	}
+	r, err := r.sideFor(matchers)
+	if err != nil {
+		return promstorage.ErrSeriesSet(err)
+	}
 	s, err := r.selectAll(ctx, matchers)
 	if err != nil {
 		return promstorage.ErrSeriesSet(err)

@@ -27,6 +27,7 @@ type Store struct {
 
 	// members is nil unless the store is across projects, of which there may be none.
 	members []Store
+	sides   map[schema.Side]*Store
 	// catalogs has what ClickHouse said of metrics, as a selector may be tried in several ways.
 	catalogs map[catalogKey][]*index.Metric
 }
@@ -80,6 +81,9 @@ func (s *Store) Querier(from, to int64) (promstorage.Querier, error) { return s.
 // Range returns the project from one millisecond to another, both included. If it is given
 // selectors, no others may be read from it, and it is hot as far back as their metrics are.
 func (s *Store) Range(from, to int64, selectors ...[]*labels.Matcher) (*Range, error) {
+	if len(selectors) == 1 {
+		s = s.at(SideOf(selectors[0]))
+	}
 	r := s.between(from, to, MetricNames(selectors)...)
 	if s.members != nil {
 		return r, nil // Only the projects that are read must be whole.

@@ -42,3 +42,12 @@ func WithoutParentheses(e parser.Expr) parser.Expr {
 	}
 	return e
 }
+
+// Join returns an operation on two vectors that matches by all labels.
+func Join(left parser.Expr, op parser.ItemType, right parser.Expr) parser.Expr {
+	matching := &parser.VectorMatching{}
+	if op.IsSetOperator() {
+		matching.Card = parser.CardManyToMany
+	}
+	return &parser.BinaryExpr{LHS: left, Op: op, RHS: right, VectorMatching: matching}
+}

@@ -53,7 +53,7 @@ func (r *Reader) Note(project schema.Project, metric schema.MetricID, labels Lab
 	if r.Recorder == nil || metric == index.TargetInfo.ID {
 		return
 	}
-	p, now := r.Recorder.of(project), time.Now().Unix()
+	p, now := r.Recorder.of(project.Owner()), time.Now().Unix()
 	for _, some := range [...]Labels{{NoLabel}, labels, r.Grouped} {
 		for _, label := range some {
 			r.Recorder.touch(p, Key{metric, label, r.IsRule}, now)

@@ -1,0 +1,217 @@
+package execute
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"slices"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/aggregation"
+	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
+	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/plan"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/search"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
+)
+
+// recipe is how a query is computed from aggregates. The zero one cannot be.
+type recipe struct {
+	side schema.Side
+	// weighs takes how many series each value stands for from the counts.
+	weighs bool
+	// adds says that a window's points may be in any number of series.
+	adds bool
+}
+
+func recipeOf(m *plan.Metric, across eval.Function) recipe {
+	r := m.Reading
+	switch picks := r.Function.Fold() == eval.Least || r.Function.Fold() == eval.Greatest; {
+	case m.Type.Monotonic():
+		if r.Buckets && r.Pooled && across != "" || r.Function.Commutes(across) && (r.Increments || picks && (r.Field == eval.ObservedMin || r.Field == eval.ObservedMax)) {
+			return recipe{side: schema.Sums, adds: true}
+		}
+	case across == eval.Count:
+		return recipe{side: schema.Counts, weighs: true}
+	case r.Function == eval.Min && across == eval.Min:
+		return recipe{side: schema.Mins, adds: true}
+	case r.Function == eval.Max && across == eval.Max:
+		return recipe{side: schema.Maxes, adds: true}
+	case across != eval.Sum && across != eval.Avg:
+	case r.Function == eval.Avg:
+		return recipe{side: schema.Sums, weighs: across == eval.Avg}
+	case r.Function == eval.Last:
+		return recipe{side: schema.Lasts, weighs: across == eval.Avg}
+	}
+	return recipe{}
+}
+
+// asking is a query on metrics that have had raw points.
+type asking struct {
+	aggregation.Question
+	recipe
+}
+
+// ask returns nil for a query that reads no such metric.
+func (r *Runner) ask(q *search.Query) *asking {
+	var a *asking
+	for _, project := range r.Request.Projects {
+		if r.Aggregates.Book(project) == nil {
+			continue
+		}
+		planner := plan.New(project, q, r.Horizons(project))
+		for _, m := range r.Aggregates.Metrics(project, planner.MetricNames()) {
+			chosen, _ := planner.Choose(appendFound(nil, m.Metric))
+			if len(chosen) == 0 {
+				continue
+			}
+			own := recipeOf(chosen[0], q.Across())
+			if a == nil {
+				a = &asking{recipe: own}
+			} else if own.side != a.side || own.weighs != a.weighs {
+				a.recipe = recipe{}
+			}
+			a.Metrics, a.adds, a.RawFrom = append(a.Metrics, m), a.adds && own.adds, max(a.RawFrom, r.Horizons(project).Points)
+		}
+	}
+	if a == nil {
+		return nil
+	}
+	for leaf := range q.Filters.Leaves() {
+		a.Keys = append(a.Keys, leaf.Key)
+	}
+	if q.GroupBy != nil {
+		a.Keys = append(a.Keys, q.GroupBy.Keys...)
+	}
+	a.Keys = slices.DeleteFunc(a.Keys, func(key string) bool { return r.Request.Across && key == gatekeeper.ProjectLabel })
+	a.Adds = func(*aggregation.Rule) bool { return a.adds }
+	a.Suits = func(rule *aggregation.Rule) bool {
+		every := int64(rule.Millis())
+		return a.side != schema.Main && q.Exemplars == 0 && int64(q.Grid.First)%every == 0 && q.Grid.Step%every == 0 && q.Grid.Interval%every == 0
+	}
+	return a
+}
+
+// runAggregated computes each stretch of windows by its own path.
+func (r *Runner) runAggregated(ctx context.Context, q *search.Query, a *asking) ([]Result, error) {
+	stretches, err := a.Stretches(q.Grid)
+	if err == nil && len(stretches) > 1 && q.Function == eval.Heatmap {
+		stretches = stretches[:1] // Its bins are chosen for all windows together.
+		stretches[0], err = a.Whole(q.Grid)
+	}
+	if err != nil {
+		return nil, err
+	}
+	whole := stitched{windows: q.Grid.Windows, places: map[string]int{}}
+	for _, s := range stretches {
+		if s.Path == aggregation.Aggregate || s.Path == aggregation.AsSeries {
+			if err := r.SyncAggregates(ctx, a.Metrics, s.To()); err != nil {
+				return nil, err
+			}
+		}
+		for _, warning := range r.WarningsOf(s, a.Metrics) {
+			r.Warn("%s", warning)
+		}
+		part := *q
+		part.Grid = s.Grid
+		results, err := r.across(ctx, &part, func(project schema.Project, own *search.Query) ([]*group, error) { return r.groupsBy(ctx, project, own, a, s) })
+		if err != nil || len(stretches) == 1 {
+			return results, err
+		}
+		if err := r.Turn.Memory(int64(len(results)*q.Grid.Windows) * eval.CellBytes); err != nil {
+			return nil, err
+		}
+		whole.add(results, s.Place, q.GroupBy == nil)
+	}
+	slices.SortFunc(whole.results, func(a, b Result) int { return a.of.compare(b.of) })
+	return whole.results, nil
+}
+
+func (r *Runner) groupsBy(ctx context.Context, project schema.Project, q *search.Query, a *asking, s aggregation.Stretch) ([]*group, error) {
+	if !slices.ContainsFunc(a.Metrics, func(m *aggregation.Metric) bool { return m.Project == project }) {
+		return r.groupsIn(ctx, project, q)
+	} else if s.Path == aggregation.Raw {
+		r.Stats.Lake = true
+		return r.groupsIn(ctx, project.At(schema.Raw), q)
+	}
+	groups, err := r.groupsIn(ctx, project, q)
+	if err != nil || s.Path == aggregation.Plain {
+		return groups, err
+	}
+	how := a.recipe
+	if how.side == schema.Main {
+		how = recipe{side: schema.Sums}
+	}
+	more, err := r.groupsOfAggregates(ctx, project, q, how)
+	if err != nil || q.GroupBy == nil {
+		return append(groups, more...), err
+	}
+	plain := byKey(groups)
+	for _, g := range more {
+		if earlier := plain[g.key()]; earlier == nil {
+			groups = append(groups, g)
+		} else if s.Overlaps {
+			earlier.FillFrom(&g.Folded)
+		} else {
+			earlier.Merge(&g.Folded)
+		}
+	}
+	return groups, nil
+}
+
+func byKey(groups []*group) map[string]*group {
+	all := make(map[string]*group, len(groups))
+	for _, g := range groups {
+		all[g.key()] = g
+	}
+	return all
+}
+
+func (r *Runner) groupsOfAggregates(ctx context.Context, project schema.Project, q *search.Query, how recipe) ([]*group, error) {
+	if !how.weighs {
+		return r.groupsIn(ctx, project.At(how.side), q)
+	}
+	summed := *q
+	if summed.GroupBy = (&search.GroupBy{Keys: q.GroupBy.Keys, Function: eval.Sum}); how.side == schema.Counts {
+		summed.Function = eval.Max
+	}
+	counts, err := r.groupsIn(ctx, project.At(schema.Counts), &summed)
+	groups := counts
+	if err == nil && how.side != schema.Counts {
+		groups, err = r.groupsIn(ctx, project.At(how.side), &summed)
+	}
+	countOf := byKey(counts)
+	for _, g := range groups {
+		g.WeighBy(&cmp.Or(countOf[g.key()], new(group)).Folded, q.Across())
+	}
+	return groups, err
+}
+
+// stitched joins the results of a query's stretches.
+type stitched struct {
+	windows int
+	results []Result
+	places  map[string]int
+}
+
+// add takes those whose first window has some place. With areSeries, two may look the same and still be apart.
+func (s *stitched) add(results []Result, place int, areSeries bool) {
+	for _, next := range results {
+		key := next.of.key()
+		if first := next.of.first; areSeries {
+			key = string(binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64([]byte(key), first.Resource.Low), first.Attributes.Low))
+		}
+		at, found := s.places[key]
+		if !found {
+			whole := next
+			whole.Windows, whole.Traces = make([]eval.Cell, s.windows), nil
+			at, s.places[key], s.results = len(s.results), len(s.results), append(s.results, whole)
+		}
+		whole := &s.results[at]
+		if next.Traces != nil {
+			whole.Traces = slices.Grow(whole.Traces, s.windows)[:s.windows]
+			copy(whole.Traces[place:], next.Traces)
+		}
+		whole.Exact = whole.Exact && next.Exact
+		copy(whole.Windows[place:], next.Windows)
+	}
+}
