@@ -21,6 +21,7 @@ type deal struct {
 	keys     []entry.SeriesKey
 
 	metrics []routing.Metric
+	sets    []routing.Classed
 	// shares has the places that the entry has anything for, and byPlace has nil for the others.
 	shares, byPlace []*share
 	// places has that of each point and then of each stray, as Split comes to them.
@@ -60,7 +61,8 @@ func (d *deal) release() {
 		d.splitter.Release()
 	}
 	clear(d.metrics)
-	*d = deal{encoded: d.encoded, keys: d.keys[:0], metrics: d.metrics[:0], byPlace: d.byPlace[:0], places: d.places[:0]}
+	clear(d.sets)
+	*d = deal{encoded: d.encoded, keys: d.keys[:0], metrics: d.metrics[:0], sets: d.sets[:0], byPlace: d.byPlace[:0], places: d.places[:0]}
 	deals.Put(d)
 }
 
@@ -93,9 +95,11 @@ func (d *deal) read(header entry.Header, keys []entry.SeriesKey) (err error) {
 	for i, descriptor := range e.Metrics {
 		d.metrics = append(d.metrics, d.table.Metric(e.MetricIDs[i], descriptor))
 	}
+	for _, set := range e.Sets {
+		d.sets = append(d.sets, d.table.Class(set.ID, set.Set))
+	}
 	find := func(resource, metric, attributes uint32, at schema.UnixNano) *share {
-		r, own := &e.Sets[resource], &e.Sets[attributes]
-		place := d.metrics[metric].Place(r.ID, own.ID, r.Set, own.Set)
+		place := d.metrics[metric].Place(&d.sets[resource], &d.sets[attributes])
 		sh := d.shareOf(place)
 		d.places, sh.oldest = append(d.places, place), min(sh.oldest, at)
 		return sh

@@ -16,8 +16,8 @@ const (
 	Dropped
 )
 
-// maxTaken bounds the metrics of which a table knows where their series went.
-const maxTaken = 1 << 18
+// maxRemembered bounds the sets and the metrics of a table.
+const maxRemembered = 1 << 18
 
 // Destination is a project, with the line of the first route that names it.
 type Destination struct {
@@ -33,12 +33,16 @@ type Table struct {
 	picker *selection.Picker
 	routes []Route
 	places []Place
+	// keys are those that any route looks at, and classes has the Class of sets.
+	keys    map[string]bool
+	classes map[schema.SetID]uint64
 	// taken has where the series of verbatim metrics have gone, by name.
 	taken map[string][]Place
 }
 
 func newTable(origin schema.Project, routes []Route) *Table {
 	t := &Table{Destinations: []Destination{Origin: {Project: origin}, Dropped: {}}, routes: routes, taken: map[string][]Place{}}
+	t.keys, t.classes = map[string]bool{}, map[schema.SetID]uint64{}
 	selections, known := make([]*selection.Selection, len(routes)), map[schema.Project]Place{origin: Origin}
 	for i := range routes {
 		r, to := &routes[i], routes[i].destination(origin)
@@ -48,6 +52,9 @@ func newTable(origin schema.Project, routes []Route) *Table {
 		} else if !found {
 			place, t.Destinations = Place(len(t.Destinations)), append(t.Destinations, Destination{to, r.Line})
 			known[to] = place
+		}
+		for _, key := range r.Keys() {
+			t.keys[key] = true
 		}
 		selections[i], t.places = &r.Selection, append(t.places, place)
 	}
@@ -61,6 +68,32 @@ func (t *Table) Lock() { t.picker.Lock() }
 // Unlock implements sync.Locker.
 func (t *Table) Unlock() { t.picker.Unlock() }
 
+// Classed is a set of attributes with a hash of those that any route looks at. Series are judged by
+// their classes, of which there are few, so a new pod or a million series add nothing to look through.
+type Classed struct {
+	set   schema.Set
+	class uint64
+}
+
+// Class keeps a reference to the set.
+func (t *Table) Class(id schema.SetID, set schema.Set) Classed {
+	class, known := t.classes[id]
+	if known || len(t.keys) == 0 {
+		return Classed{set, class}
+	}
+	var relevant schema.Set
+	for key, value := range set.All() {
+		if t.keys[selection.Key(string(key))] {
+			relevant = relevant.With(schema.Attribute{Key: key, Value: value})
+		}
+	}
+	if len(t.classes) >= maxRemembered {
+		clear(t.classes)
+	}
+	t.classes[id] = relevant.ID().Low
+	return Classed{set, t.classes[id]}
+}
+
 // Metric is what a table says of one, for as long as its descriptor lives.
 type Metric struct {
 	table  *Table
@@ -68,6 +101,10 @@ type Metric struct {
 	// verbatim is its descriptor, or nil for one of OTLP. noted has where its series are known to go.
 	verbatim schema.Descriptor
 	noted    []Place
+	// last is the place of the last series, if there was one, which had these classes.
+	last          Place
+	hasLast       bool
+	resource, own uint64
 }
 
 // Metric returns what the routes say of one.
@@ -80,21 +117,27 @@ func (t *Table) Metric(id schema.MetricID, descriptor schema.Descriptor) Metric 
 }
 
 // Place returns that of one of the metric's series.
-func (m *Metric) Place(resourceID, ownID schema.SetID, resource, own schema.Set) Place {
-	place := Origin
-	if taking := m.picked.Series(resourceID, ownID, resource, own); len(taking) > 0 {
-		place = m.table.places[taking[0]]
+func (m *Metric) Place(resource, own *Classed) Place {
+	if !m.hasLast || resource.class != m.resource || own.class != m.own {
+		m.find(resource, own)
 	}
-	if m.verbatim != nil && !slices.Contains(m.noted, place) {
-		m.noted = m.table.note(m.verbatim.Metric().Name, place)
+	return m.last
+}
+
+func (m *Metric) find(resource, own *Classed) {
+	m.last, m.hasLast, m.resource, m.own = Origin, true, resource.class, own.class
+	if taking := m.picked.Series(schema.SetID{Low: resource.class}, schema.SetID{Low: own.class}, resource.set, own.set); len(taking) > 0 {
+		m.last = m.table.places[taking[0]]
 	}
-	return place
+	if m.verbatim != nil && !slices.Contains(m.noted, m.last) {
+		m.noted = m.table.note(m.verbatim.Metric().Name, m.last)
+	}
 }
 
 func (t *Table) note(name string, place Place) []Place {
 	places := t.taken[name]
 	if !slices.Contains(places, place) {
-		if len(t.taken) >= maxTaken {
+		if len(t.taken) >= maxRemembered {
 			clear(t.taken)
 		}
 		places = append(places, place)

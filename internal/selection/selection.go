@@ -109,3 +109,11 @@ func AttributesOf(resource, own schema.Set) Attributes {
 func (s *Selection) Passes(attributes Attributes) bool {
 	return !slices.ContainsFunc(s.matchers, func(m *labels.Matcher) bool { return !m.Matches(attributes[m.Name]) })
 }
+
+// Keys returns those that the matchers look at, as Key gives them.
+func (s *Selection) Keys() (keys []string) {
+	for _, m := range s.matchers {
+		keys = append(keys, m.Name)
+	}
+	return keys
+}
