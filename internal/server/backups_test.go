@@ -34,6 +34,7 @@ func init() {
 		"GET " + backups: withNoFolder, "POST " + backups: withNoFolder,
 		"GET " + backups + "/{name}": withNoFolder, "DELETE " + backups + "/{name}": withNoFolder,
 		"POST /-/tier": {need: gatekeeper.Admin, server: true},
+		"POST /-/lake": {need: gatekeeper.Admin, server: true},
 	})
 }
 

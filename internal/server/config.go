@@ -39,6 +39,7 @@ type Config struct {
 	RetentionConfig
 	AggregationConfig
 	TierConfig
+	LakeConfig
 	BackupConfig
 	AccessConfig
 	RulesConfig

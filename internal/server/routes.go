@@ -56,7 +56,8 @@ func (s *Server) routeOperations(router chi.Router) {
 	router.Post("/-/flush", operation(s.ingester.Flush))
 	router.Post("/-/rollup", operation(s.rollUp))
 	router.Post("/-/tier", operation(s.moveDays))
-	router.Post("/-/compact", operation(func(ctx context.Context) error { return lifecycle.Compact(ctx, s.db) }))
+	router.Post("/-/lake", operation(s.exportNow))
+	router.Post("/-/compact", operation(func(ctx context.Context) error { return errors.Join(lifecycle.Compact(ctx, s.db), s.compactLake(ctx)) }))
 	router.Post("/-/reload", func(w http.ResponseWriter, r *http.Request) {
 		err := errors.Join(s.rules.Reload(), s.reloadLimits(), s.gate.Reload(), s.gate.Audit(r.Context(), "server.reload", schema.Project{}, ""))
 		if err != nil {

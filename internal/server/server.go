@@ -31,6 +31,8 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/querysvc"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/rules"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/archive"
+	"gitlab.com/gaugehouse/gaugehouse/internal/lake"
+	"gitlab.com/gaugehouse/gaugehouse/internal/lifecycle/export"
 )
 
 // requestGrace is how long a stop waits for requests in flight.
@@ -54,6 +56,8 @@ type Server struct {
 	upkeep    lifecycle.Upkeep
 	roller    *lifecycle.Roller
 	mover     *tier.Mover
+	lake      *lake.Lake
+	exporter  *export.Job
 	gate      *gatekeeper.Gate
 	limits    *limits.Keeper
 	routing   *routing.Router
@@ -106,6 +110,7 @@ func Start(ctx context.Context, cfg Config, log io.Writer) (*Server, error) {
 		s.openControl,
 		s.openRetention,
 		s.openBook,
+		s.openLake,
 		s.openDeletes,
 		// The buffer locks the data folder, so the gate comes after it.
 		s.startIngester,
@@ -120,6 +125,7 @@ func Start(ctx context.Context, cfg Config, log io.Writer) (*Server, error) {
 		s.startExpiry,
 		s.startDeletes,
 		s.startTiers,
+		s.startExport,
 		s.startBackups,
 		s.serveHTTP,
 	} {

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"net/url"
 	"cmp"
 	"context"
 	"errors"
@@ -44,18 +45,22 @@ func (c *Config) checkTiers() error {
 
 // bucket returns nil if none is set.
 func (c *TierConfig) bucket() (*bucket.Remote, error) {
-	folder := c.TierURL.parsed
-	if folder == nil {
+	if c.TierURL.parsed == nil {
 		return nil, nil
 	}
+	return openBucket("--tier", c.TierURL.parsed, c.TierRegion, c.TierCredentialsFile)
+}
+
+// openBucket does not connect. Its errors name the flags that begin in some way.
+func openBucket(flags string, folder *url.URL, region, credentialsFile string) (*bucket.Remote, error) {
 	if folder.User != nil || strings.Contains(folder.Path, "@") {
-		return nil, errors.New("--tier-url must hold no credentials: --tier-credentials-file gives them")
+		return nil, fmt.Errorf("%[1]s-url must hold no credentials: %[1]s-credentials-file gives them", flags)
 	}
-	credentials, err := bucket.Credentials(c.TierCredentialsFile)
+	credentials, err := bucket.Credentials(credentialsFile)
 	if err != nil {
-		return nil, fmt.Errorf("--tier-credentials-file: %w", err)
+		return nil, fmt.Errorf("%s-credentials-file: %w", flags, err)
 	}
-	return bucket.NewRemote(folder, c.TierRegion, credentials), nil
+	return bucket.NewRemote(folder, region, credentials), nil
 }
 
 func (s *Server) newMover() *tier.Mover {

@@ -4,6 +4,7 @@
 package bucket
 
 import (
+	"io/fs"
 	"cmp"
 	"context"
 	"encoding/xml"
@@ -151,5 +152,16 @@ func (r *Remote) exchange(request *http.Request) (*http.Response, error) {
 	// The rest of the body may quote the key's id.
 	var refusal struct{ Code string }
 	_ = xml.NewDecoder(io.LimitReader(reply.Body, 64<<10)).Decode(&refusal)
-	return nil, fmt.Errorf("it answered %d %s", reply.StatusCode, cmp.Or(refusal.Code, http.StatusText(reply.StatusCode)))
+	return nil, refusalError{reply.StatusCode, cmp.Or(refusal.Code, http.StatusText(reply.StatusCode))}
+}
+
+type refusalError struct {
+	status int
+	code   string
+}
+
+func (e refusalError) Error() string { return fmt.Sprintf("it answered %d %s", e.status, e.code) }
+
+func (e refusalError) Is(target error) bool {
+	return target == fs.ErrNotExist && e.status == http.StatusNotFound || target == fs.ErrExist && e.status == http.StatusPreconditionFailed
 }

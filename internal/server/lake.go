@@ -1,0 +1,97 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"gitlab.com/gaugehouse/gaugehouse/internal/aggregation"
+	"gitlab.com/gaugehouse/gaugehouse/internal/lake"
+	"gitlab.com/gaugehouse/gaugehouse/internal/lifecycle/export"
+)
+
+// LakeConfig holds the settings of the lake.
+type LakeConfig struct {
+	LakeDir             string `type:"path" placeholder:"DIR" help:"Folder for the raw points of aggregated metrics (lake in the data folder)."`
+	LakeURL             WebURL `name:"lake-url" placeholder:"URL" help:"Keep them in this folder of an S3-compatible bucket instead, as https://host/bucket/folder."`
+	LakeRegion          string `placeholder:"REGION" help:"That bucket's region (the one in an AWS host's name, or else us-east-1)."`
+	LakeCredentialsFile string `type:"path" placeholder:"FILE" help:"That bucket's keys, as an AWS credentials file (AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY)."`
+}
+
+func (c *Config) checkLake() error {
+	_, err := c.lake()
+	return err
+}
+
+// lake returns where it is, and changes nothing.
+func (c *Config) lake() (lake.Config, error) {
+	folder := c.LakeURL.parsed
+	switch {
+	case folder == nil && c.LakeRegion+c.LakeCredentialsFile != "":
+		return lake.Config{}, errors.New("--lake-region and --lake-credentials-file need --lake-url")
+	case folder != nil && c.LakeDir != "":
+		return lake.Config{}, errors.New("--lake-dir and --lake-url name two places for one lake: leave one out")
+	case folder == nil:
+		return c.localLake()
+	case c.TierURL.parsed != nil && areNested(folder.String(), c.TierURL.parsed.String()):
+		return lake.Config{}, errors.New("--lake-url and --tier-url must name separate folders")
+	}
+	remote, err := openBucket("--lake", folder, c.LakeRegion, c.LakeCredentialsFile)
+	if err != nil {
+		return lake.Config{}, err
+	}
+	root, err := remote.Address()
+	if err != nil {
+		return lake.Config{}, fmt.Errorf("--lake-url: %w", err)
+	}
+	return lake.Config{Store: remote, Root: root}, nil
+}
+
+func (c *Config) localLake() (lake.Config, error) {
+	dir, err := filepath.Abs(cmp.Or(c.LakeDir, filepath.Join(c.DataDir, "lake")))
+	if info, missing := os.Stat(dir); err != nil || missing == nil && !info.IsDir() {
+		return lake.Config{}, errors.New("--lake-dir must name a folder")
+	}
+	for _, other := range []string{c.DataDir, c.BackupDir} {
+		if path, err := filepath.Abs(other); other != "" && err == nil && isWithin(path, dir) {
+			return lake.Config{}, fmt.Errorf("--lake-dir must be a folder of its own, and %s lies in it", other)
+		}
+	}
+	return lake.Config{Store: lake.Folder(dir), Root: dir}, nil
+}
+
+func isWithin(path, folder string) bool {
+	below, err := filepath.Rel(folder, path)
+	return err == nil && filepath.IsLocal(below)
+}
+
+func areNested(a, b string) bool { return isWithin(a, b) || isWithin(b, a) }
+
+func (s *Server) openLake() error {
+	cfg, err := s.cfg.lake()
+	cfg.Registerer = s.registry
+	s.lake = lake.New(cfg)
+	return err
+}
+
+func (s *Server) startExport() error {
+	s.exporter = export.New(export.Config{
+		Lake: s.lake, ClickHouse: s.db, Ingester: s.ingester, Upkeep: s.upkeep, CheckDeletes: s.deletes.deleter.Check, Horizons: s.horizons,
+		Settle: s.aggregates.service.Settle, DiscardedHold: aggregation.DiscardedHold, Logger: s.logger, Registerer: s.registry,
+	})
+	s.runJob(func(ctx context.Context) error {
+		s.exporter.Run(ctx)
+		return nil
+	})
+	return nil
+}
+
+// exportNow returns once the lake has all that was acknowledged.
+func (s *Server) exportNow(ctx context.Context) error { return s.exporter.Export(ctx) }
+
+// compactLake merges the files of every hour, also of one that is not over.
+func (s *Server) compactLake(ctx context.Context) error { return s.exporter.CompactAll(ctx) }
+
