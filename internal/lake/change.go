@@ -14,8 +14,8 @@ import (
 type Change struct {
 	lake  *Lake
 	table *table
-	// base is the table's files when the change began.
-	base           []File
+	// base is the table when the change began.
+	base           *state
 	added, removed []File
 	// operation is Iceberg's name for it.
 	operation  string
@@ -30,7 +30,7 @@ func (l *Lake) Begin(ctx context.Context, project schema.Project) (*Change, erro
 	return c, c.table.inTurn(ctx, func() error {
 		s, err := l.read(ctx, c.table)
 		if err == nil {
-			c.base = s.files
+			c.base = s
 			c.table.changes++
 		}
 		return err
@@ -63,7 +63,7 @@ func (c *Change) Append(ctx context.Context, hour schema.Hour, source func(each 
 	}
 	from, to := hour.Start(), (hour+1).Start()-1
 	sortByHour(c.added)
-	stored, err := c.lake.cursorsOf(ctx, slices.Concat(overlapping(c.base, from, to), overlapping(c.added, from, to)), false)
+	stored, err := c.lake.cursorsOf(ctx, slices.Concat(overlapping(c.base.files, from, to), overlapping(c.added, from, to)), false)
 	if err != nil {
 		return err
 	}

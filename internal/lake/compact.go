@@ -33,7 +33,7 @@ func (l *Lake) Compact(ctx context.Context, project schema.Project, now time.Tim
 		return nil, err
 	}
 	c.operation = "replace"
-	if files := chooseMerge(c.base, now); files != nil {
+	if files := chooseMerge(c.base.files, now); files != nil {
 		if err := c.rewrite(ctx, files, newLayer(files[0].hour()), func(*Series) {}); err != nil {
 			c.Close()
 			return nil, err

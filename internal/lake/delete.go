@@ -26,7 +26,7 @@ func (l *Lake) tryDelete(ctx context.Context, project schema.Project, takes func
 	}
 	defer c.Close()
 	c.operation = "delete"
-	for _, f := range overlapping(c.base, from, to) {
+	for _, f := range overlapping(c.base.files, from, to) {
 		if takes == nil && from <= f.From && f.To <= to {
 			c.removed = append(c.removed, f)
 		} else if err := c.deleteFrom(ctx, f, takes, from, to); err != nil {

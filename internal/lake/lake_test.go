@@ -8,6 +8,8 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -80,7 +82,9 @@ type history map[schema.SeriesID][]series.Point
 
 func typeOf(id schema.SeriesID) schema.MetricType { return schema.MetricType(id.Metric & 0xff) }
 
-func (h history) ids() []schema.SeriesID { return slices.SortedFunc(maps.Keys(h), schema.SeriesID.Compare) }
+func (h history) ids() []schema.SeriesID {
+	return slices.SortedFunc(maps.Keys(h), schema.SeriesID.Compare)
+}
 
 func (h history) with(other history) history {
 	both := maps.Clone(h)
@@ -294,4 +298,11 @@ func (g *generator) fill(kind schema.MetricType, p *series.Point) {
 	for range buckets {
 		p.Buckets = append(p.Buckets, g.number(p.Flags))
 	}
+}
+
+// unsynced is a Folder for a test that makes very many files.
+type unsynced struct{ Folder }
+
+func (u unsynced) Put(_ context.Context, key string, content []byte, _ bool) error {
+	return errors.Join(os.MkdirAll(filepath.Dir(u.path(key)), 0o700), os.WriteFile(u.path(key), content, 0o600))
 }

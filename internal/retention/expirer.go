@@ -16,6 +16,7 @@ import (
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/coverage"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
+	"gitlab.com/gaugehouse/gaugehouse/internal/lake"
 	"gitlab.com/gaugehouse/gaugehouse/internal/lifecycle"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
@@ -42,6 +43,7 @@ type Config struct {
 	Book       *coverage.Book
 	Roller     *lifecycle.Roller
 	Upkeep     lifecycle.Upkeep
+	Lake       *lake.Lake
 	// FileIsBad reports whether the configuration file may say something else than is in force.
 	FileIsBad  func() bool
 	Logger     *slog.Logger
@@ -128,6 +130,11 @@ func (e *Expirer) Pass(ctx context.Context, atOnce bool) (err error) {
 			projects[project] = true
 		}
 	}
+	// While the lake is away, the tables expire all the same.
+	inLake, unlisted := e.Lake.Projects(ctx)
+	for _, project := range inLake {
+		projects[project] = true
+	}
 	for project := range projects {
 		e.Keeper.changeOnDisk(project, func(d *onDisk) {
 			if policy := e.Keeper.Of(project); atOnce {
@@ -137,7 +144,7 @@ func (e *Expirer) Pass(ctx context.Context, atOnce bool) (err error) {
 			}
 		})
 	}
-	return e.freeDays(ctx, held, now)
+	return errors.Join(e.freeDays(ctx, held, now), unlisted, e.freeLake(ctx, inLake, now))
 }
 
 // tick returns the time that expiry may go by.

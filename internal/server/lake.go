@@ -10,6 +10,7 @@ import (
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/aggregation"
 	"gitlab.com/gaugehouse/gaugehouse/internal/lake"
+	"gitlab.com/gaugehouse/gaugehouse/internal/lifecycle/backup"
 	"gitlab.com/gaugehouse/gaugehouse/internal/lifecycle/export"
 )
 
@@ -51,7 +52,7 @@ func (c *Config) lake() (lake.Config, error) {
 }
 
 func (c *Config) localLake() (lake.Config, error) {
-	dir, err := filepath.Abs(cmp.Or(c.LakeDir, filepath.Join(c.DataDir, "lake")))
+	dir, err := filepath.Abs(cmp.Or(c.LakeDir, c.defaultLakeDir()))
 	if info, missing := os.Stat(dir); err != nil || missing == nil && !info.IsDir() {
 		return lake.Config{}, errors.New("--lake-dir must name a folder")
 	}
@@ -95,3 +96,22 @@ func (s *Server) exportNow(ctx context.Context) error { return s.exporter.Export
 // compactLake merges the files of every hour, also of one that is not over.
 func (s *Server) compactLake(ctx context.Context) error { return s.exporter.CompactAll(ctx) }
 
+// lakeToRestore returns where a backup's files of the lake go, once it has checked that they may.
+func (c *Config) lakeToRestore(ctx context.Context, manifest *backup.Manifest) (lake.Store, error) {
+	cfg, err := c.lake()
+	switch isDefault := c.LakeDir == "" && c.LakeURL.parsed == nil; {
+	case err != nil:
+		return nil, err
+	case manifest.LakeLeftAt != "" && isDefault:
+		return nil, fmt.Errorf("the backup left its lake at %s: name that with --lake-url, or an empty one with --lake-dir", manifest.LakeLeftAt)
+	case isDefault || len(manifest.Lake) == 0:
+		return cfg.Store, nil
+	}
+	projects, err := lake.New(cfg).Projects(ctx)
+	if len(projects) > 0 {
+		err = fmt.Errorf("the lake at %s is not empty (it has %s): restore into a new one", cfg.Root, projects[0])
+	}
+	return cfg.Store, err
+}
+
+func (c *Config) defaultLakeDir() string { return filepath.Join(c.DataDir, "lake") }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/durable"
+	"gitlab.com/gaugehouse/gaugehouse/internal/lake"
 	"gitlab.com/gaugehouse/gaugehouse/internal/lifecycle"
 	"gitlab.com/gaugehouse/gaugehouse/internal/lifecycle/backup"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
@@ -51,7 +53,11 @@ func Restore(ctx context.Context, cfg Config, name string, log io.Writer) (backu
 	if err != nil {
 		return backup.Info{}, err
 	}
-	s := &Server{cfg: cfg, logger: slog.New(slog.NewTextHandler(log, nil)), registry: prometheus.NewRegistry(), upkeep: lifecycle.NewUpkeep()}
+	store, err := cfg.lakeToRestore(ctx, manifest)
+	if err != nil {
+		return backup.Info{}, err
+	}
+	s := &Server{cfg: cfg, lake: lake.New(lake.Config{Store: store}), logger: slog.New(slog.NewTextHandler(log, nil)), registry: prometheus.NewRegistry(), upkeep: lifecycle.NewUpkeep()}
 	return manifest.Info, errors.Join(s.restore(ctx, manifest, log), s.Stop())
 }
 
@@ -112,16 +118,20 @@ func (s *Server) markUnfinished() (path string, err error) {
 // load moves old days as they come, so that the local disk need not hold them all.
 func (s *Server) load(ctx context.Context, manifest *backup.Manifest) error {
 	files := s.cfg.backedUpFiles()
-	for _, dir := range files {
+	for _, dir := range append(slices.Collect(maps.Values(files)), s.cfg.defaultLakeDir()) {
 		if err := os.RemoveAll(dir); err != nil { // An earlier try's.
 			return err
 		}
 	}
-	mover := s.newMover()
-	return backup.Folder(s.cfg.BackupDir).Restore(ctx, manifest, s.db, files, func(p backup.Partition) error {
+	folder, mover := backup.Folder(s.cfg.BackupDir), s.newMover()
+	err := folder.Restore(ctx, manifest, s.db, files, func(p backup.Partition) error {
 		if s.cfg.tiered() && slices.Contains(schema.PointTables[:], p.Table) {
 			return mover.CatchUp(ctx)
 		}
 		return nil
 	})
+	if err != nil {
+		return err
+	}
+	return folder.RestoreLake(ctx, manifest, s.lake.Store)
 }

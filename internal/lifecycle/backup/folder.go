@@ -1,7 +1,8 @@
 // Package backup copies a running server's data to a folder, and back.
 //
 // A backup is a manifest that lists pieces: one for each partition of each table, as ClickHouse's
-// BACKUP writes it, and one of files. Backups share the pieces that have not changed, and none depends on another.
+// BACKUP writes it, one for each file of the lake, and one of other files.
+// Backups share the pieces that have not changed, and none depends on another.
 package backup
 
 import (
@@ -76,6 +77,9 @@ type Manifest struct {
 	SchemaVersion int64       `json:"schemaVersion"`
 	Partitions    []Partition `json:"partitions"`
 	Files         Piece       `json:"files"`
+	// Lake has the files of a local lake. One in a bucket is not copied, and LakeLeftAt says where it is.
+	Lake       []LakeFile `json:"lake,omitempty"`
+	LakeLeftAt string     `json:"lakeLeftAt,omitempty"`
 }
 
 // Piece is a file that is named by its content.
@@ -104,6 +108,9 @@ func (m *Manifest) pieces() []Piece {
 	pieces := []Piece{m.Files}
 	for _, p := range m.Partitions {
 		pieces = append(pieces, p.Piece)
+	}
+	for _, file := range m.Lake {
+		pieces = append(pieces, file.Piece)
 	}
 	return pieces
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/control"
+	"gitlab.com/gaugehouse/gaugehouse/internal/lake"
 	"gitlab.com/gaugehouse/gaugehouse/internal/lifecycle"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 )
@@ -39,6 +40,8 @@ type Config struct {
 	ClickHouse *storage.Client
 	Control    *control.Store
 	Upkeep     lifecycle.Upkeep
+	// Lake is copied only if it is in a local folder. It may be nil.
+	Lake *lake.Lake
 	// Flush returns once ClickHouse has all that was acknowledged.
 	Flush      func(context.Context) error
 	Logger     *slog.Logger
@@ -255,12 +258,20 @@ func (m *Maker) fill(ctx context.Context, manifest *Manifest) (err error) {
 		return err
 	}
 	files := folder.newPartial()
-	err = m.cfg.Upkeep.Do(ctx, func() error {
+	var lakeKeys []string
+	var unpin func()
+	err = m.cfg.Upkeep.Do(ctx, func() (err error) {
 		if err := m.cfg.Files.archive(files); err != nil {
+			return err
+		}
+		if lakeKeys, unpin, err = m.pinLake(ctx, manifest); err != nil {
 			return err
 		}
 		return taken.take(ctx, m.cfg.Control.Sync)
 	})
+	if unpin != nil {
+		defer unpin()
+	}
 	if err != nil {
 		return err
 	}
@@ -277,6 +288,9 @@ func (m *Maker) fill(ctx context.Context, manifest *Manifest) (err error) {
 			return err
 		}
 		manifest.Partitions, manifest.AddedBytes = append(manifest.Partitions, p), manifest.AddedBytes+p.Bytes
+	}
+	if err := m.copyLake(ctx, manifest, lakeKeys); err != nil {
+		return err
 	}
 	for _, p := range manifest.pieces() {
 		manifest.Bytes += p.Bytes

@@ -73,7 +73,9 @@ func (s *snapshot) take(ctx context.Context, syncControl func(context.Context) e
 	if err := run(ctx, s.db, "CREATE DATABASE IF NOT EXISTS "+storage.Identifier(snapshotDatabase(s.db))); err != nil {
 		return err
 	}
-	isPoints := func(table string) bool { return slices.Contains(schema.PointTables[:], table) }
+	isPoints := func(table string) bool {
+		return slices.Contains(schema.PointTables[:], table) || table == schema.StagedPointsTable || table == schema.StagedDistributionsTable
+	}
 	if err := s.capture(ctx, isPoints); err != nil {
 		return err
 	}
