@@ -42,7 +42,7 @@ test-all: test test-cold test-outside test-fuzz test-race
 test-cold:
 	go test -count=1 -timeout 20m -run '^TestPrometheusScripts$$/cold' ./querysvc/promeval -cold-scripts
 
-test-outside: $(TOOLS)/prometheus-node-exporter $(TOOLS)/alertmanager $(TOOLS)/weed
+test-outside: $(TOOLS)/prometheus-node-exporter $(TOOLS)/alertmanager $(TOOLS)/weed $(TOOLS)/duckdb
 	$(MAKE) -C bench '$(TOOLS)/prometheus'
 	go build -C e2e/stockcollector -tags $(TAGS) -o '$(TOOLS)/stockcollector' .
 	PATH='$(TOOLS)':"$$PATH" go test -count=1 -timeout 20m -tags $(TAGS) -run '^TestOutside' ./e2e ./internal/server
@@ -76,6 +76,13 @@ $(TOOLS)/weed:
 	if found=$$(command -v weed); then ln -sf "$$found" '$@'; elif command -v micromamba >/dev/null; then \
 		micromamba create -q -y -p '$@.files' --override-channels -c conda-forge seaweedfs && ln -sf '$@.files/bin/weed' '$@'; \
 	else echo "The tests of tiers need SeaweedFS's weed, or micromamba to install it, on PATH." >&2; exit 1; fi
+
+# A second reader of the lake's files, found in the same way.
+$(TOOLS)/duckdb:
+	mkdir -p '$(TOOLS)'
+	if found=$$(command -v duckdb); then ln -sf "$$found" '$@'; elif command -v micromamba >/dev/null; then \
+		micromamba create -q -y -p '$@.files' --override-channels -c conda-forge duckdb-cli && ln -sf '$@.files/bin/duckdb' '$@'; \
+	else echo "The tests of the lake need duckdb, or micromamba to install it, on PATH." >&2; exit 1; fi
 
 # The one on PATH, or else Debian's. That is only unpacked: installing it starts a service on every interface.
 $(TOOLS)/prometheus-node-exporter:
