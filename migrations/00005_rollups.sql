@@ -11,13 +11,16 @@ CREATE TABLE IF NOT EXISTS rollups (
     attributes_id UInt128 CODEC(ZSTD(1)),
     job           Int64 CODEC(ZSTD(1)),
     -- As internal/rollup encodes them.
-    cells         String CODEC(ZSTD(1))
+    cells         String CODEC(ZSTD(1)),
+    -- The same for the last five minutes of each hour.
+    tails         String CODEC(ZSTD(1))
 )
 ENGINE = MergeTree
-PARTITION BY day
-PRIMARY KEY (project, metric_id, resource_id)
-ORDER BY (project, metric_id, resource_id, attributes_id)
-SETTINGS index_granularity = 256, min_compress_block_size = 32768, min_bytes_for_wide_part = 1073741824,
+-- A small read costs mostly for each part, so a partition is a week. It is named by its first day.
+PARTITION BY toInt32(floor(day / 7) * 7)
+PRIMARY KEY (project, metric_id, resource_id, day)
+ORDER BY (project, metric_id, resource_id, day, attributes_id)
+SETTINGS index_granularity = 128, min_compress_block_size = 32768, min_bytes_for_wide_part = 1048576,
     fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1;
 
 CREATE TABLE IF NOT EXISTS rollup_days (

@@ -57,6 +57,15 @@ func (h Hours) Without(other Hours) (rest Hours) {
 // Within returns the hours that another set also has.
 func (h Hours) Within(other Hours) Hours { return h.Without(h.Without(other)) }
 
+// WholeDays returns all the hours of the set's days.
+func (h Hours) WholeDays() Hours {
+	days := make([]HourSpan, len(h))
+	for i, span := range h {
+		days[i] = HourSpan{span.First.Day().FirstHour(), ((span.End - 1).Day() + 1).FirstHour()}
+	}
+	return NewHours(days...)
+}
+
 // Count counts the hours.
 func (h Hours) Count() (count int) {
 	for _, s := range h {

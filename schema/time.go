@@ -45,6 +45,9 @@ func (h Hour) Day() Day { return Day(FloorDiv(int64(h), HoursPerDay)) }
 // FirstHour returns the hour at which d begins.
 func (d Day) FirstHour() Hour { return Hour(d) * HoursPerDay }
 
+// Week returns the first of the seven days that share a partition of the rollups with d.
+func (d Day) Week() Day { return Day(FloorDiv(int64(d), 7) * 7) }
+
 // FloorDiv divides by a positive b, rounding down also for times before 1970.
 func FloorDiv(a, b int64) int64 {
 	if a < 0 {

@@ -13,9 +13,6 @@ type Flat struct {
 	// from has the runs that the times came from, if they are known.
 	from  []*series.Run
 	known bool
-	// joined has the runs of the values.
-	joined []*series.Run
-	counts []int64
 }
 
 // Forget must follow anything that overwrites the runs that were joined.
@@ -24,7 +21,7 @@ func (f *Flat) Forget() { f.known = false }
 // Join puts the lanes of runs that are apart end to end, and passes over a run
 // with no lane. It reports false for a stale marker that was sent as a value.
 func (f *Flat) Join(runs []series.Run, laneOf func(*series.Run) *series.Lane, staleMarkers bool) bool {
-	f.Values, f.Rise, f.joined = f.Values[:0], true, f.joined[:0]
+	f.Values, f.Rise = f.Values[:0], true
 	count, hasCounts := 0, false
 	for i := range runs {
 		run := &runs[i]
@@ -45,7 +42,7 @@ func (f *Flat) Join(runs []series.Run, laneOf func(*series.Run) *series.Lane, st
 		default:
 			continue
 		}
-		if f.joined = append(f.joined, run); count == len(f.from) {
+		if count == len(f.from) {
 			f.from, f.known = append(f.from, run), false
 		} else if !f.known || !haveSameTimes(f.from[count], run) {
 			f.from[count], f.known = run, false
@@ -53,30 +50,29 @@ func (f *Flat) Join(runs []series.Run, laneOf func(*series.Run) *series.Lane, st
 		count, hasCounts = count+1, hasCounts || run.HasCounts()
 	}
 	if !f.known || count < len(f.from) {
-		f.from, f.Times, f.known = f.from[:count], f.Times[:0], true
+		f.from, f.Times, f.Counts, f.known = f.from[:count], f.Times[:0], f.Counts[:0], true
 		for _, run := range f.from {
-			f.Times = run.AppendTimes(f.Times)
+			if f.Times = run.AppendTimes(f.Times); hasCounts {
+				f.Counts = run.AppendCounts(f.Counts)
+			}
 		}
 		f.Version++
-	}
-	if hasCounts || len(f.Counts) > 0 {
-		f.joinCounts(hasCounts)
 	}
 	return true
 }
 
-func (f *Flat) joinCounts(hasAny bool) {
-	f.counts = f.counts[:0]
-	for i := 0; hasAny && i < len(f.joined); i++ {
-		f.counts = f.joined[i].AppendCounts(f.counts)
-	}
-	if !slices.Equal(f.counts, f.Counts) {
-		f.Counts, f.counts, f.Version = f.counts, f.Counts, f.Version+1
-	}
+// haveSameTimes also compares what the points stand for.
+func haveSameTimes(a, b *series.Run) bool {
+	return a.Hour == b.Hour && len(a.Offsets) == len(b.Offsets) && (&a.Offsets[0] == &b.Offsets[0] || slices.Equal(a.Offsets, b.Offsets)) &&
+		(!a.HasCounts() && !b.HasCounts() || haveSameCounts(a, b))
 }
 
-func haveSameTimes(a, b *series.Run) bool {
-	return a.Hour == b.Hour && len(a.Offsets) == len(b.Offsets) && (&a.Offsets[0] == &b.Offsets[0] || slices.Equal(a.Offsets, b.Offsets))
+func haveSameCounts(a, b *series.Run) bool {
+	if a.HasCounts() && b.HasCounts() && a.Counts == b.Counts && a.Skip == b.Skip {
+		return true
+	}
+	var ofA, ofB [96]int64
+	return slices.Equal(a.AppendCounts(ofA[:0]), b.AppendCounts(ofB[:0]))
 }
 
 // Clear readies the samples to be appended to by hand.

@@ -19,10 +19,9 @@ type Folder struct {
 	flat     Flat
 	appliers map[Function]*Applier
 	// placed is the version of the samples whose buckets are in places.
-	placed uint64
-	values []float64
-	// earlier has the values of a series' chains before the current one.
-	earlier []float64
+	placed      uint64
+	values      []float64
+	plainChains []plainChain
 
 	chains           chainReader
 	places           []int32
@@ -60,7 +59,7 @@ func (f *Folder) Fold(into *Folded, runs []series.Run, apart, monotonic bool) er
 		f.foldTally(into, runs, apart, areIntegers)
 		return nil
 	case apart && isPlain(runs, reading, areIntegers):
-		if done, err := f.foldPlainChains(runs, reading, monotonic); done || err != nil {
+		if done, err := f.foldPlain(runs, reading, monotonic); done || err != nil {
 			into.addValues(f.values)
 			return err
 		}
@@ -179,66 +178,88 @@ func (f *Folder) foldTally(into *Folded, runs []series.Run, apart, areIntegers b
 	}
 }
 
-// foldPlainChains fills the values with the sum of each chain's, unless it reports false.
-func (f *Folder) foldPlainChains(runs []series.Run, reading Reading, monotonic bool) (done bool, err error) {
-	for f.earlier = f.earlier[:0]; ; f.earlier = append(f.earlier[:0], f.values...) {
-		end := len(runs)
-		if reading.Increments && compareChains(runs[0], runs[end-1]) != 0 {
-			end = slices.IndexFunc(runs, func(r series.Run) bool { return compareChains(runs[0], r) != 0 })
-		}
-		if !f.flat.Join(runs[:end], reading.lane, false) {
-			return false, nil
-		}
-		if done, err = f.foldPlain(runs[:end], reading, monotonic); !done || err != nil {
-			return done, err
-		}
-		for i, before := range f.earlier {
-			if IsAbsent(f.values[i]) {
-				f.values[i] = before
-			} else if !IsAbsent(before) {
-				f.values[i] += before
-			}
-		}
-		if runs = runs[end:]; len(runs) == 0 {
-			return true, nil
-		}
-	}
+// plainChain is some of the flat samples, from first up to end. The first rises from base.
+type plainChain struct {
+	Head
+	first, end int32
+	base       float64
 }
 
-// foldPlain fills the values from the flat samples, unless it reports false.
+// foldPlain fills the values, unless it reports false.
 func (f *Folder) foldPlain(runs []series.Run, reading Reading, monotonic bool) (done bool, err error) {
+	if !f.flat.Join(runs, reading.lane, false) {
+		return false, nil
+	}
 	function := reading.Function
 	if reading.Increments {
 		function = Sum
 	}
 	a := f.applier(function)
-	head := headOf(runs)
-	if !reading.Increments || head.IsDelta {
+	// Deltas come after all other chains.
+	if !reading.Increments || runs[0].Flags&schema.OwnIncrement != 0 {
 		a.Apply(f.values, &f.flat.Samples)
 		return true, nil
 	}
-	// While a chain never falls, its increments add up to the difference of their ends.
-	values := f.flat.Values
-	for i := 0; !f.flat.Rise && i < len(values); i++ {
-		if !(math.Abs(values[i]) <= math.MaxFloat64) || monotonic && i > 0 && values[i] < values[i-1] {
-			return false, nil
+	if runs[len(runs)-1].Flags&schema.OwnIncrement != 0 || !f.findPlainChains(runs, monotonic) {
+		return false, nil
+	}
+	values, chains := f.flat.Values, f.plainChains
+	for i := range chains {
+		if whole, err := f.CountsWhole(chains[i].Head); err != nil {
+			return true, err
+		} else if !whole {
+			chains[i].base = values[chains[i].first]
 		}
 	}
-	whole, err := f.CountsWhole(head)
-	base := values[0]
-	if whole {
-		base = 0
-	}
+	// While a chain never falls, its increments add up to the difference of their ends.
 	a.place(&f.flat.Samples)
 	for i, w := range a.windows {
-		switch w.first {
-		case w.end:
+		if w.first == w.end {
 			f.values[i] = Absent
-		case 0:
-			f.values[i] = values[w.end-1] - base
-		default:
-			f.values[i] = values[w.end-1] - values[w.first-1]
+			continue
+		}
+		for chains[0].end <= w.first {
+			chains = chains[1:]
+		}
+		c := &chains[0]
+		before := c.base
+		if w.first > c.first {
+			before = values[w.first-1]
+		}
+		sum := values[min(w.end, c.end)-1] - before
+		for next := 1; c.end < w.end; next++ {
+			c = &chains[next]
+			sum += values[min(w.end, c.end)-1] - c.base
+		}
+		f.values[i] = sum
+	}
+	return true, nil
+}
+
+// findPlainChains divides the flat samples, and reports whether each chain is finite and has no reset.
+func (f *Folder) findPlainChains(runs []series.Run, monotonic bool) bool {
+	f.plainChains = f.plainChains[:0]
+	for at := int32(0); len(runs) > 0; {
+		first, own := at, 0
+		for ; own < len(runs) && runs[own].Start == runs[0].Start; own++ {
+			at += int32(len(runs[own].Offsets))
+		}
+		if !f.flat.Rise && !isSteady(f.flat.Values[first:at], monotonic) {
+			return false
+		}
+		f.plainChains, runs = append(f.plainChains, plainChain{Head: headOf(runs[:own]), first: first, end: at}), runs[own:]
+	}
+	return true
+}
+
+func isSteady(values []float64, monotonic bool) bool {
+	before := -math.MaxFloat64
+	for _, v := range values {
+		if !(v >= before && v <= math.MaxFloat64) {
+			return false
+		} else if monotonic {
+			before = v
 		}
 	}
-	return true, err
+	return true
 }

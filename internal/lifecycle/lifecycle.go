@@ -9,7 +9,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
-// Compact merges each day of each table into one part, which ClickHouse
+// Compact merges each partition of each table into one part, which ClickHouse
 // otherwise does only as far as it finds worthwhile.
 func Compact(ctx context.Context, db *storage.Client) error {
 	for _, table := range schema.Tables {

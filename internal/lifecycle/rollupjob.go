@@ -43,9 +43,18 @@ type rollupJob struct {
 		metric               proto.ColUInt64
 		resource, attributes proto.ColUInt128
 		job                  proto.ColInt64
-		cells                proto.ColStr
+		cells                [len(rolledDay{})]proto.ColStr
 	}
 }
+
+// rolledDay is what a row holds: a series' hours, and their tails.
+type rolledDay [2]*rollup.Day
+
+func newRolledDay(day schema.Day, t schema.MetricType) rolledDay {
+	return rolledDay{{Day: day, Type: t}, rollup.NewTails(day, t)}
+}
+
+func (d rolledDay) cells() int { return d[0].Cells() + d[1].Cells() }
 
 const keySQL = "CAST(project AS String), metric_id, resource_id, attributes_id"
 
@@ -104,19 +113,22 @@ func (j *rollupJob) readTypes(ctx context.Context) error {
 	}, &id, &kind)
 }
 
-func (j *rollupJob) write(ctx context.Context, project string, id schema.SeriesID, day *rollup.Day) error {
-	if day.Cells() == 0 {
+func (j *rollupJob) write(ctx context.Context, project string, id schema.SeriesID, day rolledDay) error {
+	if day.cells() == 0 {
 		return nil
 	}
 	rows := &j.rows
-	j.scratch = j.encoder.Append(j.scratch[:0], day)
+	for i := range day {
+		j.scratch = j.encoder.Append(j.scratch[:0], day[i])
+		rows.cells[i].AppendBytes(j.scratch)
+	}
 	rows.project.Append(project)
 	rows.day.Append(int32(j.Day))
 	rows.metric.Append(uint64(id.Metric))
 	rows.resource.Append(storage.UInt128(id.Resource))
 	rows.attributes.Append(storage.UInt128(id.Attributes))
 	rows.job.Append(j.ID)
-	if rows.cells.AppendBytes(j.scratch); len(rows.cells.Buf) < insertBytes {
+	if len(rows.cells[0].Buf)+len(rows.cells[1].Buf) < insertBytes {
 		return nil
 	}
 	return j.insert(ctx)
@@ -129,7 +141,8 @@ func (j *rollupJob) insert(ctx context.Context) error {
 	}
 	columns := proto.Input{
 		{Name: "project", Data: rows.project}, {Name: "day", Data: &rows.day}, {Name: "metric_id", Data: &rows.metric}, {Name: "resource_id", Data: &rows.resource},
-		{Name: "attributes_id", Data: &rows.attributes}, {Name: "job", Data: &rows.job}, {Name: "cells", Data: &rows.cells},
+		{Name: "attributes_id", Data: &rows.attributes}, {Name: "job", Data: &rows.job},
+		{Name: "cells", Data: &rows.cells[0]}, {Name: "tails", Data: &rows.cells[1]},
 	}
 	defer columns.Reset()
 	return j.db.Insert(ctx, storage.Block{Table: schema.RollupsTable, Columns: columns})
@@ -162,12 +175,12 @@ type scanner struct {
 	project string
 	id      schema.SeriesID
 	hour    schema.Hour
-	days    map[schema.SeriesID]*rollup.Day
+	days    map[schema.SeriesID]rolledDay
 	held    int
 }
 
 func (j *rollupJob) scan(ctx context.Context, table, inHours string) error {
-	s := &scanner{rollupJob: j, batch: series.NewBatch(), days: map[schema.SeriesID]*rollup.Day{}}
+	s := &scanner{rollupJob: j, batch: series.NewBatch(), days: map[schema.SeriesID]rolledDay{}}
 	defer s.batch.Release()
 	points := stored.BorrowPoints(table)
 	defer points.Release()
@@ -206,15 +219,17 @@ func (s *scanner) endHour() {
 	if len(runs) == 0 {
 		return
 	}
-	day := s.days[s.id]
-	if day == nil {
-		const overhead = 4
-		day, s.held = &rollup.Day{Day: s.Day, Type: runs[0].Type}, s.held+overhead
+	day, found := s.days[s.id]
+	if !found {
+		const overhead = 8
+		day, s.held = newRolledDay(s.Day, runs[0].Type), s.held+overhead
 		s.days[s.id] = day
 	}
-	s.held -= day.Cells()
-	s.Add(day, runs, apart)
-	s.held += day.Cells()
+	s.held -= day.cells()
+	for _, into := range day {
+		s.Add(into, runs, apart)
+	}
+	s.held += day.cells()
 }
 
 func (s *scanner) endDays(ctx context.Context) error {
@@ -231,40 +246,42 @@ func (s *scanner) endDays(ctx context.Context) error {
 // dayPart is some hours of a stored row.
 type dayPart struct {
 	span  schema.HourSpan
-	cells []byte
+	cells [len(rolledDay{})][]byte
 }
 
 // rewrite makes one row for each series from those that count. dropped may be nil.
 func (r *Roller) rewrite(ctx context.Context, w coverage.Work, dropped func(schema.SeriesID) schema.DayMask) error {
 	return r.run(ctx, w, true, func(j *rollupJob) error {
 		var (
-			job     proto.ColInt64
-			cells   proto.ColStr
-			decoder rollup.Decoder
-			project string
-			owners  *coverage.Owners
-			id      schema.SeriesID
-			day     = &rollup.Day{}
-			parts   []dayPart
+			job          proto.ColInt64
+			cells, tails proto.ColStr
+			decoder      rollup.Decoder
+			project      string
+			owners       *coverage.Owners
+			id           schema.SeriesID
+			day          = newRolledDay(j.Day, 0)
+			parts        []dayPart
 		)
 		// A late point's job has hours between another's, and cells must be in order of time.
 		finish := func() error {
 			slices.SortStableFunc(parts, func(a, b dayPart) int { return cmp.Compare(a.span.First, b.span.First) })
 			for _, part := range parts {
-				if err := decoder.Copy(day, part.cells, schema.Hours{part.span}.Of(j.Day)); err != nil {
-					return err
+				for i := range day {
+					if err := decoder.Copy(day[i], part.cells[i], schema.Hours{part.span}.Of(j.Day)); err != nil {
+						return err
+					}
 				}
 			}
 			parts = parts[:0]
 			return j.write(ctx, project, id, day)
 		}
-		sql := fmt.Sprintf("SELECT %s, job, cells FROM rollups WHERE project IN projects AND day = %d ORDER BY project, metric_id, resource_id, attributes_id, job", keySQL, j.Day)
+		sql := fmt.Sprintf("SELECT %s, job, cells, tails FROM rollups WHERE project IN projects AND day = %d ORDER BY project, metric_id, resource_id, day, attributes_id, job", keySQL, j.Day)
 		err := j.each(ctx, sql, func(i int) error {
 			if next, isNewProject := j.key.series(i), string(j.key.project.RowBytes(i)) != project; isNewProject || next != id {
 				if err := finish(); err != nil {
 					return err
 				}
-				if id, day = next, (&rollup.Day{Day: j.Day, Type: j.types[next.Metric]}); isNewProject {
+				if id, day = next, newRolledDay(j.Day, j.types[next.Metric]); isNewProject {
 					project = j.key.project.Row(i)
 					name, _ := schema.ParseStored(project) // It is one of the job's.
 					owners = j.Before[name]
@@ -274,15 +291,15 @@ func (r *Roller) rewrite(ctx context.Context, w coverage.Work, dropped func(sche
 			if dropped != nil {
 				hours &^= dropped(id)
 			}
-			if hours == 0 || day.Type == 0 {
+			if hours == 0 || day[0].Type == 0 {
 				return nil // Without its metric's row, no read can reach it.
 			}
-			row := slices.Clone(cells.RowBytes(i))
+			row := [...][]byte{slices.Clone(cells.RowBytes(i)), slices.Clone(tails.RowBytes(i))}
 			for _, span := range hours.AppendSpans(nil, j.Day) {
 				parts = append(parts, dayPart{span, row})
 			}
 			return nil
-		}, j.key.results(&job, &cells)...)
+		}, j.key.results(&job, &cells, &tails)...)
 		if err != nil {
 			return err
 		}

@@ -112,9 +112,9 @@ func (r *Roller) Sweep(ctx context.Context) error {
 			}
 		}
 		return r.db.Run(ctx, storage.Statement{
-			SQL: `ALTER TABLE rollups DELETE IN PARTITION ID {day:String} WHERE has(splitByChar(',', {projects:String}), project)
+			SQL: `ALTER TABLE rollups DELETE IN PARTITION ID {week:String} WHERE day = {day:Int32} AND has(splitByChar(',', {projects:String}), project)
 				AND NOT has(splitByChar(',', {jobs:String}), concat(project, ' ', toString(job)))`,
-			Parameters: map[string]any{"day": day, "projects": strings.Join(projects, ","), "jobs": strings.Join(jobs, ",")},
+			Parameters: map[string]any{"week": day.Week(), "day": day, "projects": strings.Join(projects, ","), "jobs": strings.Join(jobs, ",")},
 			Settings:   map[string]string{"mutations_sync": "2"},
 		}, nil, nil)
 	})

@@ -119,12 +119,12 @@ func (s *step) freeTheRest(ctx context.Context) error {
 	defer s.Ingester.ForgetMetadata()
 	for _, part := range []func() error{
 		forget,
-		func() error { return s.dropRollups(ctx) },
 		func() error { return s.Roller.Sweep(ctx) },
 		// The book lets go of a day only once it has been swept.
 		forget,
+		func() error { return s.removeStrayRollups(ctx) },
 		func() error {
-			return s.remove(ctx, s.whole, schema.RollupsTable, schema.SeriesTable, schema.ResourcesTable, schema.MetricsTable, schema.FamiliesTable, schema.UsageTable)
+			return s.remove(ctx, s.whole, schema.SeriesTable, schema.ResourcesTable, schema.MetricsTable, schema.FamiliesTable, schema.UsageTable)
 		},
 		func() error {
 			return s.alter(ctx, "DELETE WHERE day = {day:Int32} AND "+inProjects, schema.RollupDaysTable, s.whole)
@@ -137,13 +137,19 @@ func (s *step) freeTheRest(ctx context.Context) error {
 	return nil
 }
 
-// dropRollups spares the sweep its work if the whole partition can go.
-func (s *step) dropRollups(ctx context.Context) error {
-	expired, others, err := s.look(ctx, schema.RollupsTable, s.whole)
-	if err != nil || !expired || others {
+// removeStrayRollups is for rows that the book does not know of. Their partition has other days too.
+func (s *step) removeStrayRollups(ctx context.Context) error {
+	const where = " WHERE day = {day:Int32} AND " + inProjects
+	var found proto.ColUInt8
+	var hasAny bool
+	err := storage.EachRow(ctx, s.ClickHouse, s.statement("SELECT toUInt8(1) FROM {table:Identifier}"+where+" LIMIT 1", schema.RollupsTable, s.whole), func(int) error {
+		hasAny = true
+		return nil
+	}, &found)
+	if err != nil || !hasAny {
 		return err
 	}
-	return s.drop(ctx, schema.RollupsTable)
+	return s.alter(ctx, "DELETE IN PARTITION ID {week:String}"+where, schema.RollupsTable, s.whole)
 }
 
 const inProjects = "project IN splitByChar(',', {projects:String})"
@@ -193,7 +199,7 @@ func (s *step) statement(sql, table string, projects []schema.Project) storage.S
 		names[i] = project.String()
 	}
 	return storage.Statement{
-		SQL: sql, Parameters: map[string]any{"table": table, "day": s.day, "projects": strings.Join(names, ",")},
+		SQL: sql, Parameters: map[string]any{"table": table, "day": s.day, "week": s.day.Week(), "projects": strings.Join(names, ",")},
 		Settings: map[string]string{"mutations_sync": "2", "max_partition_size_to_drop": "0"},
 	}
 }

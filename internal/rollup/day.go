@@ -18,6 +18,8 @@ type Day struct {
 	// open is the piece whose last cell may take the next point, counted from 1.
 	open  int
 	cells int
+	// aloneUntil is the last millisecond of each hour at which a point is a cell of its own.
+	aloneUntil int64
 }
 
 // kind is what the cells of a piece share.
@@ -52,10 +54,15 @@ func (d *Day) origin() schema.UnixMilli { return d.Day.FirstHour().Start() }
 type Builder struct {
 	numbers, nanos, spans []int64
 	points                []loose
+	tails                 []series.Run
 }
 
 // Add takes all of a series' runs of one hour, which must be later than any that the day has.
 func (b *Builder) Add(d *Day, runs []series.Run, apart bool) {
+	if d.aloneUntil > 0 {
+		b.tails = appendTails(b.tails[:0], runs)
+		runs = b.tails
+	}
 	if d.open = 0; !apart {
 		b.addOverlapping(d, runs)
 		return
@@ -163,7 +170,7 @@ func isFinite(f float64) bool { return f-f == 0 }
 
 // addNumber returns the cell that took the point. It leaves that open if another may follow.
 func (d *Day) addNumber(k kind, time int32, value int64, alone, takingTurns bool) *cell {
-	alone = alone || k.flags&schema.Stale != 0 || time%schema.MillisPerHour == 0 || !isFinite(k.form.Float(value))
+	alone = alone || k.flags&schema.Stale != 0 || d.isAlone(int64(time)) || !isFinite(k.form.Float(value))
 	if d.open != 0 && !alone && d.pieces[d.open-1].kind == k {
 		cells, rises := d.pieces[d.open-1].cells, d.Type.Monotonic() && k.flags&schema.Delta == 0
 		c := &cells[len(cells)-1]

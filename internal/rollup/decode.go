@@ -1,6 +1,7 @@
 package rollup
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"slices"
@@ -19,6 +20,7 @@ type Decoder struct {
 	numbers [numberLanes][]int64
 	corrupt bool
 	row     series.Row
+	shape   shape
 }
 
 // next reads the header of a piece, and returns what follows the piece.
@@ -129,13 +131,15 @@ func (d *Decoder) Rows(stored []byte, day schema.Day, t schema.MetricType, view 
 		} else {
 			d.fillNumbers(r, view)
 		}
-		if view == Samples {
-			r.Counts = r.Counts[:0]
-		}
 		if d.corrupt {
 			return errCorrupt
 		}
+		counts := r.Counts
+		if view == Samples {
+			r.Counts = nil
+		}
 		visit(r)
+		r.Counts = counts
 	}
 	return nil
 }
@@ -148,33 +152,69 @@ func narrowed(dst []int32, numbers []int64) []int32 {
 	return dst
 }
 
+// shape is what a piece of numbers shows apart from its values. Series that report together have the same, and their
+// rows lie together, so the last one is kept.
+type shape struct {
+	// lanes are the first three, as stored.
+	lanes [firstsLane][]byte
+	// isBoth says that the row shows both ends of each cell.
+	isBoth bool
+	counts []int64
+}
+
+// fillShape sets the row's times and counts, unless it has them already.
+func (d *Decoder) fillShape(r *series.Row, isBoth bool) {
+	s := &d.shape
+	if r.Version != 0 && s.isBoth == isBoth && len(s.counts) == d.count && slices.EqualFunc(s.lanes[:], d.lanes[:firstsLane], bytes.Equal) {
+		return
+	}
+	times, counts, lengths := d.times(), d.summed(countsLane), d.summed(lengthsLane)
+	if r.Version, s.isBoth, s.counts = 0, isBoth, s.counts[:0]; d.corrupt {
+		return
+	}
+	for i := range s.lanes {
+		s.lanes[i] = append(s.lanes[i][:0], d.lanes[i]...)
+	}
+	r.Version = series.NewVersion()
+	s.counts, r.Times, r.Counts = append(s.counts, counts...), r.Times[:0], r.Counts[:0]
+	for i, count := range counts {
+		if isBoth && count > 1 {
+			r.Times, r.Counts = append(r.Times, int32(times[i]-lengths[i])), append(r.Counts, 1)
+			count--
+		}
+		r.Times, r.Counts = append(r.Times, int32(times[i])), append(r.Counts, count)
+	}
+}
+
 func (d *Decoder) fillNumbers(r *series.Row, view View) {
-	times, counts := d.times(), d.summed(countsLane)
-	firsts, lasts := d.ends()
 	if d.flags&schema.Delta != 0 {
 		r.Nanos, r.Spans = narrowed(r.Nanos, d.read(nanosLane, d.count)), append(r.Spans[:0], d.summed(spansLane)...)
 		if view <= Samples {
 			view = Sums
 		}
 	}
-	if view > Samples {
-		r.Times, r.Values, r.Counts = narrowed(r.Times, times), append(r.Values[:0], d.values(view, firsts, lasts, counts)...), append(r.Counts[:0], counts...)
+	d.fillShape(r, view <= Samples)
+	firsts, lasts := d.ends()
+	if d.corrupt {
+		return
+	} else if view > Samples {
+		r.Values = append(r.Values[:0], d.values(view, firsts, lasts, d.shape.counts)...)
 		return
 	}
-	most := 2 * d.count
-	r.Times, r.Values, r.Counts = slices.Grow(r.Times[:0], most)[:most], slices.Grow(r.Values[:0], most)[:most], slices.Grow(r.Counts[:0], most)[:most]
-	n := 0
-	for i, length := range d.summed(lengthsLane) {
-		r.Times[n], r.Values[n], r.Counts[n] = int32(times[i]-length), firsts[i], 1
-		if n++; counts[i] > 1 {
-			r.Times[n], r.Values[n], r.Counts[n] = int32(times[i]), lasts[i], counts[i]-1
+	// A cell of one point has the same two ends, so the second may overwrite the first.
+	values, n := slices.Grow(r.Values[:0], len(r.Times))[:len(r.Times)], 0
+	for i, count := range d.shape.counts {
+		if values[n] = firsts[i]; count > 1 {
 			n++
 		}
+		values[n] = lasts[i]
+		n++
 	}
-	r.Times, r.Values, r.Counts = r.Times[:n], r.Values[:n], r.Counts[:n]
+	r.Values = values
 }
 
 func (d *Decoder) fillDistributions(r *series.Row) {
+	r.Version = 0
 	r.Bounds, r.Times, r.Counts = r.Bounds[:0], r.Times[:0], append(r.Counts[:0], d.read(countsLane, d.count)...)
 	for _, bits := range d.read(boundsLane, -1) {
 		r.Bounds = append(r.Bounds, floatOf(bits))

@@ -35,7 +35,7 @@ func (k *kept) set(p *series.Point, t schema.MetricType) {
 
 func (d *Day) addDistribution(p *series.Point, alone, takingTurns bool) {
 	k := kindOf(p.Point)
-	alone = alone || p.Flags&(schema.Stale|schema.GaugeHistogram) != 0 || p.Time.Milli()%schema.MillisPerHour == 0 ||
+	alone = alone || p.Flags&(schema.Stale|schema.GaugeHistogram) != 0 || d.isAlone(int64(p.Time.Milli())) ||
 		!isFinite(p.Sum+p.Min+p.Max+p.Flags.Number(p.Value)) || p.Flags&schema.Delta != 0 && (p.Flags&schema.Float != 0 || p.Value > schema.MaxExactInteger)
 	if d.open != 0 && !alone {
 		if in := &d.pieces[d.open-1]; in.kind == k && slices.Equal(in.bounds, p.Bounds) && d.extend(in, p) {

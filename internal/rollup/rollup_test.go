@@ -1,6 +1,7 @@
 package rollup_test
 
 import (
+	"fmt"
 	"math"
 	"testing"
 
@@ -29,7 +30,10 @@ func hourOf(kind schema.MetricType, hour schema.Hour, first int32, values ...int
 }
 
 func stored(hours ...[]*series.Row) []byte {
-	d := &rollup.Day{Day: day, Type: hours[0][0].Type}
+	return encoded(&rollup.Day{Day: day, Type: hours[0][0].Type}, hours...)
+}
+
+func encoded(d *rollup.Day, hours ...[]*series.Row) []byte {
 	var builder rollup.Builder
 	for _, rows := range hours {
 		batch := new(series.Batch)
@@ -71,6 +75,32 @@ func TestCells(t *testing.T) {
 	}
 	wide := stored([]*series.Row{hourOf(schema.Gauge, 0, 1, math.MaxInt64-1, 1, 1, math.MinInt64)})
 	assert.Equal(t, [][3]int64{{2, math.MaxInt64, 2}, {4, math.MinInt64 + 1, 2}}, shown(t, wide, schema.Gauge, rollup.Sums), "no sum overflows")
+}
+
+func TestTails(t *testing.T) {
+	var values []int64
+	for n := range int64(60) {
+		values = append(values, 2*n)
+	}
+	for _, kind := range []schema.MetricType{schema.Counter, schema.Histogram} {
+		tails := encoded(rollup.NewTails(day, kind), []*series.Row{hourOf(kind, 0, 0, values...)}, []*series.Row{hourOf(kind, 1, 3, 200, 202, 204)})
+		assert.Equal(t, [][3]int64{{0, 0, 1}, {55, 110, 1}, {56, 112, 1}, {59, 118, 3}, {65, 204, 1}}, shown(t, tails, kind, rollup.Ends))
+	}
+}
+
+func TestADecoderTellsRowsOfOtherTimesApart(t *testing.T) {
+	var decoder rollup.Decoder
+	batch := new(series.Batch)
+	for place, row := range []*series.Row{
+		hourOf(schema.Counter, 0, 1, 1, 2, 3), hourOf(schema.Counter, 0, 1, 4, 5, 6), hourOf(schema.Histogram, 0, 7, 2, 4), hourOf(schema.Counter, 0, 1, 7, 8, 9), hourOf(schema.Counter, 0, 2, 1, 5),
+	} {
+		require.NoError(t, decoder.Rows(stored([]*series.Row{row}), day, row.Type, rollup.Ends, func(r *series.Row) { batch.AddRow(place, r, 0, schema.QueryLimit) }))
+	}
+	var got []string
+	for _, r := range batch.All() {
+		got = append(got, fmt.Sprint(r.Offsets[0]/minute, r.AppendFloats(nil, &r.Value), r.AppendCounts(nil)))
+	}
+	assert.Equal(t, []string{"1 [1 3] [1 2]", "1 [4 6] [1 2]", "7 [2 4] [1 1]", "1 [7 9] [1 2]", "2 [1 5] [1 1]"}, got)
 }
 
 func TestCopyJoinsHours(t *testing.T) {

@@ -27,6 +27,9 @@ type Batch struct {
 	lanes   arena[Lane]
 	offsets arena[int32]
 	numbers arena[int64]
+	// packedBytes are those of the runs that have memory of their own.
+	packedBytes int
+	lastTimes   rowTimes
 }
 
 var batches = sync.Pool{New: func() any { return new(Batch) }}
@@ -43,7 +46,11 @@ func (b *Batch) Release() {
 
 // Reset empties the batch.
 func (b *Batch) Reset() {
-	b.runs, b.places = b.runs[:0], b.places[:0]
+	if b.packedBytes > 0 {
+		clear(b.runs)
+		clear(b.spare)
+	}
+	b.runs, b.places, b.packedBytes, b.lastTimes.version = b.runs[:0], b.places[:0], 0, 0
 	b.details.reset()
 	b.lanes.reset()
 	b.offsets.reset()
@@ -75,7 +82,7 @@ func (b *Batch) add(place int, r *Run, from, to schema.UnixMilli) *Run {
 
 // Bytes is about the memory of the batch's runs, and of what it has copied from rows.
 func (b *Batch) Bytes() int64 {
-	return int64(8*b.numbers.taken + 4*b.offsets.taken + laneBytes*b.lanes.taken + 2*len(b.runs)*int(unsafe.Sizeof(Run{})))
+	return int64(b.packedBytes + 8*b.numbers.taken + 4*b.offsets.taken + laneBytes*b.lanes.taken + 2*len(b.runs)*int(unsafe.Sizeof(Run{})))
 }
 
 // Sort ends the adding, for some number of places.

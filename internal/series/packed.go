@@ -10,7 +10,7 @@ import (
 const laneBytes = int(unsafe.Sizeof(Lane{}))
 
 // Packed returns a copy of a run that needs none of its batch's memory, and little of its own. It shares its offsets
-// with a like run if it can. The second result is its size.
+// and counts with a like run if it can. The second result is its size.
 func (r *Run) Packed(like *Run) (Run, int) {
 	packed := *r
 	first, count := int(r.Skip), len(r.Offsets)
@@ -26,8 +26,11 @@ func (r *Run) Packed(like *Run) (Run, int) {
 	}
 	packed.Details = &Details{Bounds: r.Bounds, Lanes: make([]Lane, len(r.Lanes))}
 	if r.Counts != nil {
-		packed.Counts = new(r.Counts.packed(first, count))
-		bytes += laneBytes + packed.Counts.bytes()
+		if counts := r.Counts.packed(first, count); like != nil && like.HasCounts() && like.Counts.equals(&counts) {
+			packed.Counts = like.Counts
+		} else {
+			packed.Counts, bytes = new(counts), bytes+laneBytes+counts.bytes()
+		}
 	}
 	for i := range r.Lanes {
 		if r.Type == schema.ExponentialHistogram && i == len(r.Lanes)-1 {
@@ -39,6 +42,19 @@ func (r *Run) Packed(like *Run) (Run, int) {
 	return packed, bytes + packed.Bytes()
 }
 
+// TakePacked empties another batch into this one, where its runs take much less memory.
+func (b *Batch) TakePacked(other *Batch) {
+	for place, r := range other.All() {
+		var like *Run
+		if last := len(b.runs) - 1; last >= 0 {
+			like = &b.runs[last]
+		}
+		packed, size := r.Packed(like)
+		b.runs, b.places, b.packedBytes = append(b.runs, packed), append(b.places, int32(place)), b.packedBytes+size
+	}
+	other.Reset()
+}
+
 func (l *Lane) packed(first, count int) Lane {
 	var few [256]int64
 	numbers := slices.Grow(few[:0], count)[:count]
@@ -46,6 +62,10 @@ func (l *Lane) packed(first, count int) Lane {
 	packed := Lane{form: l.form}
 	packed.repack(numbers)
 	return packed
+}
+
+func (l *Lane) equals(other *Lane) bool {
+	return l.last == other.last && l.count == other.count && l.stride == other.stride && l.packing == other.packing && l.form == other.form && slices.Equal(l.words, other.words)
 }
 
 // plainBuckets copies those of the points of an exponential run that was read from a row.

@@ -2,6 +2,7 @@ package series
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
@@ -19,6 +20,46 @@ type Row struct {
 	// Counts is empty unless it is a rollup's.
 	Counts                               []int64
 	Bounds, Sums, Mins, Maxes, Quantiles []float64
+	// Version is 0, or else the same only for rows with the same times and counts.
+	Version uint64
+}
+
+var versions atomic.Uint64
+
+// NewVersion returns one that no row has had.
+func NewVersion() uint64 { return versions.Add(1) }
+
+// rowTimes is a batch's copy of a row's times and counts, which the next row may share.
+type rowTimes struct {
+	version uint64
+	times   []int32
+	// ends has where each stretch that is in order does.
+	ends []int
+	// counted has nothing but the counts, and is nil without any.
+	counted *Details
+}
+
+func (b *Batch) timesOf(row *Row) *rowTimes {
+	t := &b.lastTimes
+	if row.Version != 0 && row.Version == t.version && (t.counted != nil) == (len(row.Counts) > 0) {
+		return t
+	}
+	*t = rowTimes{version: row.Version, times: b.offsets.take(len(row.Times)), ends: t.ends[:0]}
+	copy(t.times, row.Times)
+	for i := 1; i < len(row.Times); i++ {
+		if row.Times[i-1] >= row.Times[i] {
+			t.ends = append(t.ends, i)
+		}
+	}
+	if len(row.Times) > 0 {
+		t.ends = append(t.ends, len(row.Times))
+	}
+	if len(row.Counts) > 0 {
+		t.counted = &b.details.take(1)[0]
+		*t.counted = Details{Counts: &b.lanes.take(1)[0]}
+		*t.counted.Counts = Plain(b.copyOf(row.Counts), 1, 0)
+	}
+	return t
 }
 
 // AddRow copies a row's points from one time to another. It makes a run of
@@ -30,17 +71,16 @@ func (b *Batch) AddRow(place int, row *Row, from, to schema.UnixMilli) {
 // AddRowWithin does the same for some of the hours of a rollup's row.
 func (b *Batch) AddRowWithin(place int, row *Row, hours []schema.HourSpan, from, to schema.UnixMilli) {
 	whole := Run{Start: row.Start, Hour: row.Hour, Flags: row.Flags, Type: row.Type, Value: Plain(b.copyOf(row.Values), 1, row.Form)}
-	if row.Flags&schema.Delta != 0 || row.Type.IsDistribution() || len(row.Counts) > 0 {
+	shared := b.timesOf(row)
+	if whole.Details = shared.counted; row.Flags&schema.Delta != 0 || row.Type.IsDistribution() {
 		whole.Details = &b.details.take(1)[0]
-		*whole.Details = b.detailsOf(row)
-	}
-	times := b.offsets.take(len(row.Times))
-	copy(times, row.Times)
-	for first, end := 0, 1; first < len(times); first, end = end, end+1 {
-		for end < len(times) && times[end-1] < times[end] {
-			end++
+		if *whole.Details = b.detailsOf(row); shared.counted != nil {
+			whole.Counts = shared.counted.Counts
 		}
-		whole.Offsets, whole.Skip = times[first:end], int32(first)
+	}
+	first := 0
+	for _, end := range shared.ends {
+		whole.Offsets, whole.Skip, first = shared.times[first:end], int32(first), end
 		for _, span := range hours {
 			b.add(place, &whole, max(from, span.From()), min(to, span.To()))
 		}
@@ -76,14 +116,8 @@ func (b *Batch) appendDeltaLanes(dst []Lane, row *Row) []Lane {
 func (b *Batch) detailsOf(row *Row) Details {
 	const mostFixedLanes = deltaLanes + 3 + exponentialParts
 	var d Details
-	if len(row.Counts) > 0 {
-		d.Counts = &b.lanes.take(1)[0]
-		*d.Counts = Plain(b.copyOf(row.Counts), 1, 0)
-	}
 	if !row.Type.IsDistribution() {
-		if row.Flags&schema.Delta != 0 {
-			d.Lanes = b.appendDeltaLanes(b.lanes.take(deltaLanes)[:0], row)
-		}
+		d.Lanes = b.appendDeltaLanes(b.lanes.take(deltaLanes)[:0], row)
 		return d
 	}
 	d.Lanes = b.lanes.take(mostFixedLanes + len(row.Bounds))[:0]

@@ -140,7 +140,7 @@ func TestRetention(t *testing.T) {
 	h.restart(t, func(cfg *server.Config) { cfg.Retention = model.Duration(time.Now().UnixNano() - horizon) })
 	h.expire(t)
 	for _, table := range schema.Tables {
-		days := selectRows(t, db, "SELECT DISTINCT toInt32(_partition_id) - {day:Int32} FROM "+table, object{"day": epoch / day})
+		days := selectRows(t, db, "SELECT DISTINCT "+dayColumn(table)+" - {day:Int32} FROM "+table, object{"day": epoch / day})
 		assert.Subset(t, []string{"0"}, days, table)
 	}
 	assert.Equal(t, []string{"5"}, h.run(t, db, project, "select plain_points count()"), "the horizon's own day is kept")

@@ -119,7 +119,7 @@ func (l *longTerm) longQueries() (queries []query) {
 			q.by = nil
 		}
 		q.step = pick[int64](l.dice, 3600, 3600, 6*3600, 86400, 5*3600+1800)
-		q.interval = pick(l.dice, 0, 0, 2*q.step, 7200, 4*3600+60)
+		q.interval = pick(l.dice, 0, 0, 2*q.step, 7200, 4*3600+60, 300)
 		q.start = pick[int64](l.dice, -86400, 0, 24*3600+17, 26*3600)
 		q.end = q.start + pick[int64](l.dice, 30*3600, 3*86400)
 		queries = append(queries, q)

@@ -62,11 +62,14 @@ func (h *house) reloadWith(t *testing.T, text string) response {
 	return post(t, h.Addresses().HTTP+"/-/reload", nil)
 }
 
+func dayColumn(table string) string {
+	return map[bool]string{false: "toInt32(_partition_id)", true: "day"}[table == schema.RollupDaysTable || table == schema.RollupsTable]
+}
+
 // storedDays returns a project's in a table, counted from the epoch.
 func (h *house) storedDays(t *testing.T, table, project string) []string {
 	t.Helper()
-	column := map[bool]string{false: "toInt32(_partition_id)", true: "day"}[table == schema.RollupDaysTable]
-	return selectRows(t, h.connect(t), "SELECT DISTINCT "+column+" - {day:Int32} FROM "+table+" WHERE project = {p:String}", object{"day": epoch / day, "p": project})
+	return selectRows(t, h.connect(t), "SELECT DISTINCT "+dayColumn(table)+" - {day:Int32} FROM "+table+" WHERE project = {p:String}", object{"day": epoch / day, "p": project})
 }
 
 func TestEachProjectHasItsOwnRetention(t *testing.T) {
@@ -126,7 +129,7 @@ func TestEachProjectHasItsOwnRetention(t *testing.T) {
 			h.write(t, "short/a", old)
 			h.operate(t, "rollup")
 			shows("short/a", "old", "recent")
-			assert.EqualValues(t, 5, h.metric(t, drops))
+			assert.EqualValues(t, 4, h.metric(t, drops))
 			for _, table := range tables {
 				assert.Equal(t, []string{"0", "1"}, h.storedDays(t, table, "short/a"), "a backfill brings its %s again", table)
 				assert.Equal(t, []string{"0", "1"}, h.storedDays(t, table, "long/a"), table)
@@ -176,7 +179,8 @@ func TestRollupsOutlivePoints(t *testing.T) {
 	before := map[string]map[string]string{}
 	for _, expression := range []string{
 		"g", "u", "ph_bucket", "rate(c_total[1h])", "increase(cmixed_total[6h])", "avg_over_time(g[1h])", "max_over_time(u[1d])", "increase(s_count[2h])",
-		"histogram_quantile(0.9, rate(ph_bucket[2h]))", "increase(h_bucket[1h])", "histogram_quantile(0.9, increase(native[3h]))",
+		"histogram_quantile(0.9, rate(ph_bucket[2h]))", "increase(h_bucket[1h])",
+		"rate(c_total[5m])", "max_over_time(g[5m])", "histogram_quantile(0.9, increase(native[3h]))",
 	} {
 		before[expression] = h.promValues(t, longProject, rangeOf(expression))
 		require.NotEmpty(t, before[expression], expression)
@@ -198,7 +202,7 @@ func TestRollupsOutlivePoints(t *testing.T) {
 				assert.NotContains(t, h.call(t, longProject, "query_range", rangeOf(expression)).body, execute.CoarseWarning, expression)
 			}
 			assert.Contains(t, h.ask(t, longProject, firstHour("max", everything).body()).body, execute.CoarseWarning)
-			assert.Contains(t, h.call(t, longProject, "query_range", rangeOf("rate(c_total[5m])")).body, execute.CoarseWarning)
+			assert.Contains(t, h.call(t, longProject, "query_range", rangeOf("rate(c_total[10m])")).body, execute.CoarseWarning)
 			assert.NotEmpty(t, h.promValues(t, longProject, rangeOf("target_info")))
 			assert.Contains(t, h.call(t, longProject, "query_range", rangeOf("target_info")).body, execute.CoarseWarning)
 		})

@@ -103,11 +103,20 @@ func (a Archive) Begin(ctx context.Context, read Read, series int) (*Reading, er
 	return r, nil
 }
 
+// fromTails reports whether the rollups' tails stand in for their hours.
+func (r Read) fromTails() bool {
+	return r.View != rollup.None && !r.OnlyEnds && rollup.AreTails(r.Windows)
+}
+
 // cutHours returns those inside which a window or the read itself begins or ends.
 func (r Read) cutHours() schema.Hours {
 	var spans []schema.HourSpan
+	tails := r.fromTails()
 	cut := func(lastBefore schema.UnixMilli) {
 		hour := lastBefore.Hour()
+		if tails && lastBefore == hour.Start()+rollup.BeforeTail {
+			return
+		}
 		if last := len(spans) - 1; lastBefore != hour.Start() && lastBefore != (hour+1).Start()-1 && (last < 0 || spans[last].First != hour) {
 			spans = append(spans, schema.HourSpan{First: hour, End: hour + 1})
 		}
@@ -129,11 +138,28 @@ func (r *Reading) rolled(s *coverage.Snapshot) schema.Hours {
 }
 
 // Cost is about how many hours of points take as much to read as a series does.
-func (r *Reading) Cost() int { return r.Raw + r.Rolled/48 + 1 }
+func (r *Reading) Cost() int {
+	if r.packs() {
+		return r.Raw/packedShare + r.Rolled/48 + 1
+	}
+	return r.Raw + r.Rolled/48 + 1
+}
+
+// Points lie by the hour, so a read of few series decompresses their neighbours too, in every hour. A long read
+// therefore packs them as they come, and takes packedShare times as many series at once.
+const (
+	packedShare      = 8
+	leastPackedHours = 96
+)
+
+// packs is never for a staged side, since the lake adds its points as they are.
+func (r *Reading) packs() bool {
+	return !r.Keeps && r.Raw >= leastPackedHours && r.raw == (schema.Project{})
+}
 
 // Load adds some series to a batch. It tells hold how much memory it has come to need in all, and fails if that does.
 func (r *Reading) Load(ctx context.Context, db storage.Runner, all []plan.Stored, into *series.Batch, hold func(bytes int64) error) error {
-	snapshot, err := r.book.Read(ctx, r.Project, r.all)
+	snapshot, err := r.book.Read(ctx, r.Project, r.all.WholeDays())
 	if err != nil {
 		return err
 	}
@@ -142,7 +168,7 @@ func (r *Reading) Load(ctx context.Context, db storage.Runner, all []plan.Stored
 	if view == rollup.None {
 		view = rollup.Samples
 	}
-	for _, f := range []fetch{{view: view, hours: rolled}, {view: rollup.None, hours: r.all.Without(rolled)}} {
+	for _, f := range []fetch{{view: view, tails: r.fromTails(), hours: rolled}, {view: rollup.None, hours: r.all.Without(rolled)}} {
 		f.Reading, f.db, f.snapshot, f.hold = r, db, snapshot, hold
 		switch {
 		case len(f.hours) == 0 || len(all) == 0:

@@ -16,6 +16,7 @@ type key struct {
 	project schema.Project
 	schema.SeriesID
 	view   rollup.View
+	tails  bool
 	digest [2]uint64
 }
 

@@ -22,6 +22,7 @@ type fetch struct {
 	snapshot *coverage.Snapshot
 	hold     func(bytes int64) error
 	view     rollup.View
+	tails    bool
 	hours    schema.Hours
 }
 
@@ -34,6 +35,11 @@ func (f *fetch) fromClickHouse(ctx context.Context, all []plan.Stored, hours sch
 }
 
 func (f *fetch) points(ctx context.Context, project schema.Project, all []plan.Stored, hours schema.Hours, from, to schema.UnixMilli, into *series.Batch) error {
+	block := into
+	if f.packs() {
+		block = series.NewBatch()
+		defer block.Release()
+	}
 	for _, table := range [...]string{schema.PointsTable, schema.DistributionsTable} {
 		own := OfTable(all, table)
 		if len(own) == 0 {
@@ -44,7 +50,9 @@ func (f *fetch) points(ctx context.Context, project schema.Project, all []plan.S
 		err := f.db.Run(ctx, plan.PointRows(project, table, rows.SQL, own, hours), storage.Results(append([]proto.ColResult{&index}, rows.Results...)...), func(count int) error {
 			for i := range count {
 				s := &own[index[i]]
-				into.AddRow(s.Place, rows.Row(i, s.Type), from, to)
+				if block.AddRow(s.Place, rows.Row(i, s.Type), from, to); block != into {
+					into.TakePacked(block)
+				}
 			}
 			f.count("points", count)
 			return f.hold(into.Bytes())
@@ -76,7 +84,7 @@ func (f *fetch) rollups(ctx context.Context, all []plan.Stored, hours schema.Hou
 		place int
 	)
 	add := func(row *series.Row) { into.AddRowWithin(place, row, spans, from, to) }
-	return f.db.Run(ctx, plan.RollupRows(f.Project, all, hours), storage.Results(&c.index, &c.day, &c.job, &c.cells), func(count int) error {
+	return f.db.Run(ctx, plan.RollupRows(f.Project, all, hours, f.tails), storage.Results(&c.index, &c.day, &c.job, &c.cells), func(count int) error {
 		for i := range count {
 			if schema.Day(c.day[i]) != day || c.job[i] != job {
 				if day, job, spans = schema.Day(c.day[i]), c.job[i], spans[:0]; f.snapshot.Owners[day] != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"gitlab.com/gaugehouse/gaugehouse/internal/rollup"
 	"gitlab.com/gaugehouse/gaugehouse/internal/series"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/plan"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
@@ -41,7 +42,9 @@ type standing struct {
 
 // throughCache loads only the hours that some of the series lack, and only of those series.
 func (f *fetch) throughCache(ctx context.Context, all []plan.Stored, into *series.Batch) error {
-	keyOf := func(i int) key { return key{project: f.Project, SeriesID: all[i].SeriesID, view: f.view} }
+	keyOf := func(i int) key {
+		return key{project: f.Project, SeriesID: all[i].SeriesID, view: f.view, tails: f.tails}
+	}
 	entries := make([]*entry, len(all))
 	for {
 		f.cache.get(len(all), keyOf, func(i int, it item) {
@@ -62,6 +65,10 @@ func (f *fetch) throughCache(ctx context.Context, all []plan.Stored, into *serie
 		}
 		if short == nil {
 			break
+		}
+		if f.view != rollup.None {
+			// A row has its whole day, and a range that moves on will want the rest.
+			lacking = lacking.WholeDays().Within(f.snapshot.Rolled)
 		}
 		end, err := f.cache.lead(ctx, keyOf(short[0].Place))
 		if err != nil {

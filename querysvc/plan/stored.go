@@ -55,8 +55,8 @@ func PointRows(project schema.Project, table, columns string, series []Stored, h
 	return selected.read(b, list("place", columns), table, index, and(b.ofProject, among("hour", stretches)))
 }
 
-// RollupRows yields a series' index, and the day, job and cells of its rollups on the days of some hours.
-func RollupRows(project schema.Project, series []Stored, hours schema.Hours) storage.Statement {
+// RollupRows yields a series' index, and the day, job and cells or tails of its rollups on the days of some hours.
+func RollupRows(project schema.Project, series []Stored, hours schema.Hours, tails bool) storage.Statement {
 	var stretches [][2]schema.Day
 	for _, span := range hours {
 		if last := len(stretches) - 1; last >= 0 && span.First.Day() <= stretches[last][1]+1 {
@@ -67,7 +67,7 @@ func RollupRows(project schema.Project, series []Stored, hours schema.Hours) sto
 	}
 	b := newBuilder(project)
 	selected, index := selectionOf(series)
-	return selected.read(b, "place, day, job, cells", schema.RollupsTable, index, and(b.ofProject, among("day", stretches)))
+	return selected.read(b, "place, day, job, "+map[bool]string{false: "cells", true: "tails"}[tails], schema.RollupsTable, index, and(b.ofProject, among("day", stretches)))
 }
 
 // SeriesDays yields a series' index, and the first and the last of the scan's days on which it reported.

@@ -48,7 +48,10 @@ func batches(reading *archive.Reading, series int) (size, atOnce int) {
 	most := max(batchSeriesHours/reading.Cost(), 1)
 	// Each worker gets as many batches as the others.
 	count := (series/most/atOnce + 1) * atOnce
-	return min(max(series/count+1, minParallelHours/reading.Cost()), most), atOnce
+	if count == atOnce {
+		count = max(min(count, series*reading.Cost()/minParallelHours), 1)
+	}
+	return min(series/count+1, most), atOnce
 }
 
 // storedOf passes over nil series, and those of target_info.
