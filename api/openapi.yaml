@@ -431,7 +431,7 @@ paths:
         - {name: day, in: query, description: In UTC. Today by default., schema: {type: string, format: date}}
         - {name: earlier, in: query, description: The day before by default., schema: {type: string, format: date}}
         - {name: metric, in: query, schema: {type: string}}
-        - {name: sort, in: query, schema: {type: string, enum: [series, growth, churn, points, bytes, interval, used, name], default: series}}
+        - {name: sort, in: query, schema: {type: string, enum: [series, growth, churn, points, bytes, interval, raw, used, name], default: series}}
         - {name: reverse, in: query, schema: {type: boolean, default: false}}
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 100000, default: 100}}
       responses:
@@ -463,6 +463,7 @@ paths:
                       went: {type: integer}
                       points: {type: integer}
                       bytes: {type: integer}
+                  aggregated: {$ref: "#/components/schemas/Aggregated"}
                   metrics:
                     type: array
                     items:
@@ -481,6 +482,7 @@ paths:
                         went: {type: integer}
                         points: {type: integer}
                         bytes: {type: integer}
+                        aggregated: {$ref: "#/components/schemas/Aggregated"}
                         interval: {type: number, description: In seconds.}
                         lastQueried: {type: string, format: date-time}
                         lastUsedByRule: {type: string, format: date-time}
@@ -498,6 +500,7 @@ paths:
         - {name: reverse, in: query, schema: {type: boolean, default: false}}
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 100000, default: 100}}
         - {name: within, in: query, description: How far back a use counts., schema: {type: string, default: 14d}}
+        - {name: raw, in: query, description: Count raw series too., schema: {type: boolean, default: false}}
         - {name: values, in: query, schema: {type: integer, minimum: 0, maximum: 1000, default: 5}}
       responses:
         "200":
@@ -541,6 +544,134 @@ paths:
                               value: {type: string}
                               series: {type: integer}
         default: {$ref: "#/components/responses/Failure"}
+  /api/admin/v1/insights/advice:
+    get:
+      operationId: adviseAggregations
+      summary: Propose aggregation rules for labels that are costly and unused
+      parameters:
+        - {name: project, in: query, description: As group/project. Without it X-Scope-OrgID names the project., schema: {type: string}}
+        - {name: metric, in: query, schema: {type: string}}
+        - {name: reverse, in: query, schema: {type: boolean, default: false}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 100000, default: 100}}
+        - {name: within, in: query, description: How far back a use counts., schema: {type: string, default: 14d}}
+        - {name: day, in: query, description: In UTC. Today by default., schema: {type: string, format: date}}
+        - {name: earlier, in: query, description: The day before by default., schema: {type: string, format: date}}
+        - {name: sort, in: query, schema: {type: string, enum: [saved, name], default: saved}}
+        - {name: saving, in: query, description: The fewest series that a metric must save., schema: {type: integer, minimum: 1, default: 100}}
+      responses:
+        "200":
+          description: The report.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [project, usageSince, total, truncated, warnings, day, earlierDay, conclusive, proposals, config]
+                properties:
+                  project: {type: string}
+                  usageSince: {type: string, format: date-time, description: Every use from then on is known.}
+                  total: {type: integer, description: The rows before the limit.}
+                  truncated: {type: boolean}
+                  warnings: {type: array, items: {type: string}}
+                  day: {type: string, format: date}
+                  earlierDay: {type: string, format: date}
+                  conclusive: {type: boolean, description: Usage is known for all of the time asked.}
+                  config: {type: string, description: The listed rules as a configuration file.}
+                  proposals:
+                    type: array
+                    items:
+                      type: object
+                      additionalProperties: false
+                      required: [metrics, drop, series, seriesAfter, saved, rule]
+                      properties:
+                        metrics: {type: array, items: {type: string}}
+                        drop: {type: array, items: {type: string}}
+                        series: {type: integer}
+                        seriesAfter: {type: integer}
+                        saved: {type: integer}
+                        rule: {type: string, description: One line of YAML.}
+        default: {$ref: "#/components/responses/Failure"}
+  /api/admin/v1/insights/preview:
+    post:
+      operationId: previewAggregations
+      summary: Show what aggregation rules would do to recent data
+      parameters:
+        - {name: project, in: query, description: As group/project. Without it X-Scope-OrgID names the project., schema: {type: string}}
+        - {name: metric, in: query, schema: {type: string}}
+        - {name: reverse, in: query, schema: {type: boolean, default: false}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 100000, default: 100}}
+        - {name: within, in: query, description: How far back a use counts., schema: {type: string, default: 14d}}
+        - {name: sort, in: query, schema: {type: string, enum: [series, saved, name], default: series}}
+        - {name: range, in: query, description: Up to 24h., schema: {type: string, default: 1h}}
+        - {name: end, in: query, description: Now by default., schema: {type: string, format: date-time}}
+      requestBody:
+        required: true
+        description: A rule as in the configuration, a list of them, or the section aggregations or projects.
+        content:
+          application/yaml: {schema: {}, example: "{metrics: [http.requests], drop: [k8s.pod.name], interval: 1m}"}
+          application/json: {schema: {}}
+      responses:
+        "200":
+          description: The report.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [project, usageSince, total, truncated, warnings, start, end, sum, metrics]
+                properties:
+                  project: {type: string}
+                  usageSince: {type: string, format: date-time, description: Every use from then on is known.}
+                  total: {type: integer, description: The rows before the limit.}
+                  truncated: {type: boolean}
+                  warnings: {type: array, items: {type: string}}
+                  start: {type: string, format: date-time}
+                  end: {type: string, format: date-time}
+                  sum:
+                    type: object
+                    additionalProperties: false
+                    required: [series, seriesAfter, points, pointsAfter]
+                    properties:
+                      series: {type: integer}
+                      seriesAfter: {type: integer}
+                      points: {type: integer}
+                      pointsAfter: {type: integer}
+                  metrics:
+                    type: array
+                    items:
+                      type: object
+                      additionalProperties: false
+                      required: [name, prometheusName, type, series, seriesAfter, points, pointsAfter, outputs, estimated, dropped, usedLabels, samples]
+                      properties:
+                        name: {type: string}
+                        prometheusName: {type: string}
+                        type: {type: string}
+                        series: {type: integer}
+                        seriesAfter: {type: integer, description: Those that would store the aggregate.}
+                        points: {type: integer}
+                        pointsAfter: {type: integer}
+                        outputs: {type: integer, description: The series that a query would see.}
+                        estimated: {type: boolean, description: The counts are from a sample.}
+                        dropped: {type: array, items: {type: string}}
+                        usedLabels:
+                          type: array
+                          items:
+                            type: object
+                            additionalProperties: false
+                            required: [name, lastUsed]
+                            properties:
+                              name: {type: string}
+                              lastUsed: {type: string, format: date-time}
+                        samples:
+                          type: array
+                          items:
+                            type: object
+                            additionalProperties: false
+                            required: [attributes, inputs]
+                            properties:
+                              attributes: {type: object, additionalProperties: {type: string}}
+                              inputs: {type: integer}
+        default: {$ref: "#/components/responses/Failure"}
   /api/admin/v1/insights/unused:
     get:
       operationId: listUnusedMetrics
@@ -550,7 +681,7 @@ paths:
         - {name: day, in: query, description: In UTC. Today by default., schema: {type: string, format: date}}
         - {name: earlier, in: query, description: The day before by default., schema: {type: string, format: date}}
         - {name: metric, in: query, schema: {type: string}}
-        - {name: sort, in: query, schema: {type: string, enum: [series, growth, churn, points, bytes, interval, used, name], default: bytes}}
+        - {name: sort, in: query, schema: {type: string, enum: [series, growth, churn, points, bytes, interval, raw, used, name], default: bytes}}
         - {name: reverse, in: query, schema: {type: boolean, default: false}}
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 100000, default: 100}}
         - {name: within, in: query, description: How far back a use counts., schema: {type: string, default: 14d}}
@@ -583,6 +714,7 @@ paths:
                       went: {type: integer}
                       points: {type: integer}
                       bytes: {type: integer}
+                  aggregated: {$ref: "#/components/schemas/Aggregated"}
                   metrics:
                     type: array
                     items:
@@ -601,6 +733,7 @@ paths:
                         went: {type: integer}
                         points: {type: integer}
                         bytes: {type: integer}
+                        aggregated: {$ref: "#/components/schemas/Aggregated"}
                         interval: {type: number, description: In seconds.}
                         lastQueried: {type: string, format: date-time}
                         lastUsedByRule: {type: string, format: date-time}
@@ -633,6 +766,17 @@ components:
           schema: {type: object, additionalProperties: false, required: [queries], properties: {queries: {type: array, items: {$ref: "#/components/schemas/Report"}}}}
 
   schemas:
+    Aggregated:
+      description: The raw series that rules took, and what their aggregates store.
+      type: object
+      additionalProperties: false
+      required: [rawSeries, earlierRawSeries, series, points, bytes]
+      properties:
+        rawSeries: {type: integer}
+        earlierRawSeries: {type: integer}
+        series: {type: integer}
+        points: {type: integer}
+        bytes: {type: integer}
     SearchContext:
       type: object
       additionalProperties: false

@@ -56,6 +56,9 @@ func (c *adminClient) connect() (*http.Client, string, error) {
 	return &http.Client{Transport: transport, CheckRedirect: stay}, base + adminapi.Prefix, nil
 }
 
+// yamlBody is sent as it is.
+type yamlBody []byte
+
 // call sends body and fills answer, each unless it is nil.
 func (c *adminClient) call(method, path string, body, answer any) error {
 	secret, badSecret := c.secret()
@@ -65,7 +68,11 @@ func (c *adminClient) call(method, path string, body, answer any) error {
 	}
 	defer client.CloseIdleConnections()
 	var encoded bytes.Buffer
-	if body != nil {
+	contentType := "application/json"
+	if text, isYAML := body.(yamlBody); isYAML {
+		contentType = "application/yaml"
+		encoded.Write(text)
+	} else if body != nil {
 		if err := json.NewEncoder(&encoded).Encode(body); err != nil {
 			return err
 		}
@@ -74,7 +81,7 @@ func (c *adminClient) call(method, path string, body, answer any) error {
 	if err != nil {
 		return errors.New("--url is not a URL")
 	}
-	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Content-Type", contentType)
 	if secret != "" {
 		request.Header.Set("Authorization", "Bearer "+secret)
 	}

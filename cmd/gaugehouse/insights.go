@@ -17,49 +17,73 @@ import (
 
 type insightCommands struct {
 	Insights struct {
-		Metrics metricInsights `cmd:"" default:"withargs" help:"List metrics by their series, growth, churn, points and bytes."`
-		Labels  labelInsights  `cmd:"" help:"List labels by their values and series."`
-		Unused  unusedInsights `cmd:"" help:"List the metrics that no query or rule has used."`
+		Metrics metricInsights  `cmd:"" default:"withargs" help:"List metrics by their series, growth, churn, points and bytes."`
+		Labels  labelInsights   `cmd:"" help:"List labels by their values and series."`
+		Unused  unusedInsights  `cmd:"" help:"List the metrics that no query or rule has used."`
+		Advice  adviceInsights  `cmd:"" help:"Propose aggregation rules for labels that are costly and unused."`
+		Preview previewInsights `cmd:"" help:"Show what aggregation rules would do to recent data."`
 	} `cmd:"" help:"Show what a project's metrics cost, and which are used."`
 }
 
-// insightFlags leave their defaults to the server.
-type insightFlags struct {
+// reportFlags leave their defaults to the server.
+type reportFlags struct {
 	adminClient
 	Project string `env:"-" placeholder:"GROUP/PROJECT" help:"The project (the token's only one, or default/default)."`
-	Day     string `env:"-" placeholder:"DATE" help:"The day in UTC, such as 2027-01-02 (today)."`
-	Earlier string `env:"-" placeholder:"DATE" help:"The day to compare it with (the one before)."`
 	Metric  string `env:"-" placeholder:"NAME" help:"Only this metric, by either name."`
 	Reverse bool   `env:"-" help:"Reverse the order."`
 	Limit   string `env:"-" placeholder:"N" help:"The most rows to show (100)."`
 	JSON    bool   `name:"json" env:"-" help:"Print the API's JSON in place of a table."`
 }
 
-// show fills report, whose heading it also takes, and prints it.
-func (c *insightFlags) show(out io.Writer, path string, query url.Values, report any, heading *insights.Heading, table func() [][]string) error {
-	for name, value := range map[string]string{
-		"project": c.Project, "day": c.Day, "earlier": c.Earlier, "metric": c.Metric, "reverse": strconv.FormatBool(c.Reverse), "limit": c.Limit,
-	} {
+// ask fills report, and prints it if JSON is wanted.
+func (c *reportFlags) ask(out io.Writer, method, path string, query url.Values, body, report any) error {
+	for name, value := range map[string]string{"project": c.Project, "metric": c.Metric, "reverse": strconv.FormatBool(c.Reverse), "limit": c.Limit} {
 		query.Set(name, value)
 	}
-	if err := c.call(http.MethodGet, "/insights/"+path+"?"+query.Encode(), nil, report); err != nil {
+	if err := c.call(method, "/insights/"+path+"?"+query.Encode(), body, report); err != nil || !c.JSON {
 		return err
 	}
-	if c.JSON {
-		encoder := json.NewEncoder(out)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(report)
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(report)
+}
+
+// insightFlags are those of a report on a day.
+type insightFlags struct {
+	reportFlags
+	Day     string `env:"-" placeholder:"DATE" help:"The day in UTC, such as 2027-01-02 (today)."`
+	Earlier string `env:"-" placeholder:"DATE" help:"The day to compare it with (the one before)."`
+}
+
+// fetch is ask for a report whose heading it also takes, and prints.
+func (c *insightFlags) fetch(out io.Writer, path string, query url.Values, report any, heading *insights.Heading) error {
+	query.Set("day", c.Day)
+	query.Set("earlier", c.Earlier)
+	if err := c.ask(out, http.MethodGet, path, query, nil, report); err != nil || c.JSON {
+		return err
 	}
 	fmt.Fprintf(os.Stderr, "%s on %s, against %s. Usage is known since %s.\n", heading.Project, heading.Day, heading.EarlierDay, timeCell(heading.UsageSince))
+	return nil
+}
+
+// show is fetch for a report that is a table.
+func (c *insightFlags) show(out io.Writer, path string, query url.Values, report any, heading *insights.Heading, table func() [][]string) error {
+	if err := c.fetch(out, path, query, report, heading); err != nil || c.JSON {
+		return err
+	}
 	rows := table()
 	err := printTable(out, rows)
-	if heading.Truncated {
-		fmt.Fprintf(os.Stderr, "These are %d of %d: raise --limit for more.\n", len(rows)-1, heading.Total)
+	printNotes(heading.Listing, len(rows)-1)
+	return err
+}
+
+func printNotes(listing insights.Listing, shown int) {
+	if listing.Truncated {
+		fmt.Fprintf(os.Stderr, "These are %d of %d: raise --limit for more.\n", shown, listing.Total)
 	}
-	for _, warning := range heading.Warnings {
+	for _, warning := range listing.Warnings {
 		fmt.Fprintln(os.Stderr, "Warning:", warning)
 	}
-	return err
 }
 
 // textCell quotes a sender's text if it could break a table or steer a terminal.
@@ -79,13 +103,17 @@ func timeCell(t time.Time) string {
 
 type metricInsights struct {
 	insightFlags
-	Sort string `env:"-" placeholder:"ORDER" help:"series, growth, churn, points, bytes, interval, used or name (series)."`
+	Sort string `env:"-" placeholder:"ORDER" help:"series, growth, churn, points, bytes, interval, raw, used or name (series)."`
 }
 
 func (c *metricInsights) run(out io.Writer) error {
 	var report insights.MetricsReport
 	return c.show(out, "metrics", url.Values{"sort": {c.Sort}}, &report, &report.Heading, func() [][]string {
 		rows := [][]string{{"METRIC", "TYPE", "SERIES", "GROWTH", "CAME", "WENT", "POINTS", "BYTES", "INTERVAL", "LAST USED"}}
+		hasRules := report.Aggregated != insights.Aggregated{}
+		if hasRules {
+			rows[0] = append(rows[0], "RAW SERIES", "AGGREGATE SERIES", "AGGREGATE BYTES")
+		}
 		for _, m := range report.Metrics {
 			interval := "-"
 			if m.Interval > 0 {
@@ -95,6 +123,9 @@ func (c *metricInsights) run(out io.Writer) error {
 				textCell(m.Name), m.Type, fmt.Sprint(m.Series), fmt.Sprintf("%+d", m.Growth), fmt.Sprint(m.Came), fmt.Sprint(m.Went),
 				fmt.Sprint(m.Points), fmt.Sprint(m.Bytes), interval, timeCell(m.LastUsed()),
 			})
+			if a, last := m.Aggregated, len(rows)-1; hasRules {
+				rows[last] = append(rows[last], fmt.Sprint(a.RawSeries), fmt.Sprint(a.Series), fmt.Sprint(a.Bytes))
+			}
 		}
 		return rows
 	})
@@ -103,7 +134,7 @@ func (c *metricInsights) run(out io.Writer) error {
 type unusedInsights struct {
 	insightFlags
 	Within string `env:"-" placeholder:"DURATION" help:"How far back a use counts (14d)."`
-	Sort   string `env:"-" placeholder:"ORDER" help:"series, growth, churn, points, bytes, interval, used or name (bytes)."`
+	Sort   string `env:"-" placeholder:"ORDER" help:"series, growth, churn, points, bytes, interval, raw, used or name (bytes)."`
 }
 
 func (c *unusedInsights) run(out io.Writer) error {
@@ -125,12 +156,13 @@ type labelInsights struct {
 	insightFlags
 	Values string `env:"-" placeholder:"N" help:"How many of each label's commonest values to show (5)."`
 	Within string `env:"-" placeholder:"DURATION" help:"How far back a use counts (14d)."`
+	Raw    bool   `env:"-" help:"Count the raw series of aggregated metrics too."`
 	Sort   string `env:"-" placeholder:"ORDER" help:"values, series, growth, used or name (values)."`
 }
 
 func (c *labelInsights) run(out io.Writer) error {
 	var report insights.LabelsReport
-	return c.show(out, "labels", url.Values{"sort": {c.Sort}, "values": {c.Values}, "within": {c.Within}}, &report, &report.Heading, func() [][]string {
+	return c.show(out, "labels", url.Values{"sort": {c.Sort}, "values": {c.Values}, "within": {c.Within}, "raw": {strconv.FormatBool(c.Raw)}}, &report, &report.Heading, func() [][]string {
 		rows := [][]string{{"LABEL", "VALUES", "GROWTH", "SERIES", "GROWTH", "LAST USED", "TOP VALUES"}}
 		for _, l := range report.Labels {
 			var top []string

@@ -81,6 +81,9 @@ var derived = map[string][]string{model.JobLabel: {"service_name", "service_name
 // alwaysKept tell apart the series of one histogram or summary, as remote write sends those.
 var alwaysKept = []string{model.MetricNameLabel, model.BucketLabel, model.QuantileLabel}
 
+// IsAlwaysKept reports whether no rule can drop a key.
+func IsAlwaysKept(key string) bool { return slices.Contains(alwaysKept, key) }
+
 // Drops reports whether the aggregate lacks an attribute.
 func (r *Rule) Drops(key string) bool {
 	return slices.Contains(r.listed, selection.Key(key)) == (r.Drop != nil) && !slices.Contains(alwaysKept, key)

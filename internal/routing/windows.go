@@ -113,10 +113,7 @@ func (r *Router) IsShort(project schema.Project, name, prometheusName string, re
 	var attributes selection.Attributes
 	takes := func(v verdict) bool {
 		if attributes == nil && len(v.Match) > 0 {
-			attributes = selection.Attributes{}
-			for _, set := range [...]labels.Labels{resource, own} {
-				set.Range(func(l labels.Label) { attributes[selection.Key(l.Name)] = l.Value })
-			}
+			attributes = selection.AttributesOfLabels(resource, own)
 		}
 		return v.Passes(attributes)
 	}

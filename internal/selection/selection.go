@@ -12,8 +12,8 @@ import (
 
 	"github.com/prometheus/prometheus/model/labels"
 
-	"gitlab.com/gaugehouse/gaugehouse/schema"
 	"gitlab.com/gaugehouse/gaugehouse/internal/index"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
 // Selection takes the series that have one of some names and pass all of some matchers. Compile comes before any use.
@@ -101,6 +101,15 @@ func AttributesOf(resource, own schema.Set) Attributes {
 		for key, value := range set.All() {
 			all[Key(string(key))] = string(value)
 		}
+	}
+	return all
+}
+
+// AttributesOfLabels is AttributesOf for sets as an index has them.
+func AttributesOfLabels(resource, own labels.Labels) Attributes {
+	all := Attributes{}
+	for _, set := range [...]labels.Labels{resource, own} {
+		set.Range(func(l labels.Label) { all[Key(l.Name)] = l.Value })
 	}
 	return all
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
+	"gitlab.com/gaugehouse/gaugehouse/internal/configfile"
 	"gitlab.com/gaugehouse/gaugehouse/internal/control"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/insights/usage"
 )
@@ -50,5 +51,5 @@ func (s *Server) openInsights() error {
 }
 
 func (s *Server) routeInsights(router chi.Router) {
-	s.queries.RouteInsights(router, func() time.Time { return *s.insights.since.Load() })
+	s.queries.RouteInsights(router, func() time.Time { return *s.insights.since.Load() }, configfile.ParseAggregations)
 }

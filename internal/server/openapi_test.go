@@ -55,7 +55,8 @@ func holdToOpenAPI(t *testing.T, request *http.Request, body []byte, reply respo
 		}
 	}
 	operation := document.Paths.Value(path).GetOperation(request.Method)
-	if operation.RequestBody != nil && reply.status < http.StatusBadRequest {
+	const yaml = "application/yaml"
+	if taken := operation.RequestBody; taken != nil && reply.status < http.StatusBadRequest && (taken.Value.Content[yaml] == nil || request.Header.Get("Content-Type") != yaml) {
 		check(operation.RequestBody.Value.Content.Get("application/json").Schema, body, dropNulls)
 	}
 	expected := operation.Responses.Value(strconv.Itoa(reply.status))

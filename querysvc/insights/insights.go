@@ -34,6 +34,8 @@ type Survey struct {
 	RecordingSince time.Time
 
 	warnings []string
+	// listed counts the series of rosters.
+	listed int
 }
 
 // Heading is what every report says of itself.
@@ -43,6 +45,11 @@ type Heading struct {
 	EarlierDay string         `json:"earlierDay"`
 	// UsageSince is the time from which every use is known.
 	UsageSince time.Time `json:"usageSince"`
+	Listing
+}
+
+// Listing is what a report says of its rows.
+type Listing struct {
 	// Total counts the rows before the limit, and Truncated says that it cut some.
 	Total     int      `json:"total"`
 	Truncated bool     `json:"truncated"`
@@ -50,11 +57,19 @@ type Heading struct {
 }
 
 func (s *Survey) heading(total int, usageSince time.Time) Heading {
-	return Heading{s.Project, date(s.Day), date(s.Earlier), usageSince, total, total > s.Limit, append([]string{}, s.warnings...)}
+	return Heading{s.Project, date(s.Day), date(s.Earlier), usageSince, s.listing(total)}
 }
 
+func (s *Survey) listing(total int) Listing {
+	return Listing{total, total > s.Limit, append([]string{}, s.warnings...)}
+}
+
+// warn adds a warning, once and unless there are very many.
 func (s *Survey) warn(format string, arguments ...any) {
-	s.warnings = append(s.warnings, fmt.Sprintf(format, arguments...))
+	const most = 20
+	if warning := fmt.Sprintf(format, arguments...); len(s.warnings) < most && !slices.Contains(s.warnings, warning) {
+		s.warnings = append(s.warnings, warning)
+	}
 }
 
 func moment(t schema.UnixMilli) time.Time { return time.UnixMilli(int64(t)).UTC() }
@@ -63,7 +78,7 @@ func milli(t time.Time) schema.UnixMilli { return schema.UnixMilli(t.UnixMilli()
 
 func date(day schema.Day) string { return moment(day.FirstHour().Start()).Format(time.DateOnly) }
 
-func (s *Survey) horizon() schema.UnixMilli { return s.Horizons(s.Project).Points }
+func (s *Survey) horizon() schema.UnixMilli { return s.Horizons(s.Project.Owner()).Points }
 
 // days leaves out what is past retention, after which From may be later than To.
 func (s *Survey) days(first, last schema.Day) plan.Scan {
@@ -74,7 +89,7 @@ func (s *Survey) day(day schema.Day) plan.Scan { return s.days(day, day) }
 
 // begin returns once ClickHouse has all that was acknowledged of the two days.
 func (s *Survey) begin(ctx context.Context) error {
-	if err := s.Sync(ctx, s.Project, s.day(s.Day).To); err != nil {
+	if err := s.syncSides(ctx, s.day(s.Day).To); err != nil {
 		return err
 	}
 	for _, day := range []schema.Day{s.Day, s.Earlier} {
@@ -85,7 +100,7 @@ func (s *Survey) begin(ctx context.Context) error {
 		} else if scan.From > day.FirstHour().Start() {
 			s.warn("%s counts only from %s, where retention begins", date(day), scan.From.Nano().RFC3339())
 		}
-		if err := s.CheckWhole(s.Project, scan.From-1, scan.To); err != nil {
+		if err := s.CheckWhole(s.withRaw(scan).Project, scan.From-1, scan.To); err != nil {
 			return err
 		}
 	}

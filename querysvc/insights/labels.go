@@ -9,11 +9,8 @@ import (
 	"time"
 
 	"github.com/ClickHouse/ch-go/proto"
-	"github.com/prometheus/common/model"
 
-	"gitlab.com/gaugehouse/gaugehouse/internal/index"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
-	"gitlab.com/gaugehouse/gaugehouse/querysvc/insights/usage"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -51,9 +48,6 @@ var labelOrders = orders[*Label]{
 	"name":   func(a, b *Label) int { return strings.Compare(a.Name, b.Name) },
 }
 
-// targetLabels has the labels that PromQL makes of some attributes, beside their own.
-var targetLabels = map[string]string{"service.name": model.JobLabel, "service.namespace": model.JobLabel, "service.instance.id": model.InstanceLabel}
-
 // Labels reports on those of the project, or of one metric.
 func (s *Survey) Labels(ctx context.Context) (*LabelsReport, error) {
 	order, err := labelOrders.chosen(cmp.Or(s.Sort, "values"))
@@ -79,15 +73,16 @@ func (s *Survey) Labels(ctx context.Context) (*LabelsReport, error) {
 	if err != nil {
 		return nil, err
 	}
-	used, err := s.labelUses(ctx, metrics)
+	byMetric, err := s.findLabelUses(ctx, metrics)
 	if err != nil {
 		return nil, err
 	}
+	used := labelUses{}
+	for _, uses := range byMetric {
+		used.add(uses)
+	}
 	for name, l := range all {
-		l.ValueGrowth, l.SeriesGrowth = l.Values-l.EarlierValues, l.Series-l.EarlierSeries
-		for _, id := range []usage.LabelID{usage.EveryLabel, usage.LabelOf(name), usage.LabelOf(index.LabelName(name)), usage.LabelOf(cmp.Or(targetLabels[name], name))} {
-			l.LastUsed = latest(l.LastUsed, used[id])
-		}
+		l.ValueGrowth, l.SeriesGrowth, l.LastUsed = l.Values-l.EarlierValues, l.Series-l.EarlierSeries, used.of(name)
 	}
 	return &LabelsReport{s.heading(len(all), since), first(s.Request, slices.Collect(maps.Values(all)), order, labelOrders["name"])}, nil
 }
@@ -102,7 +97,11 @@ func (s *Survey) countLabels(ctx context.Context, all map[string]*Label, day sch
 	if day != s.Day {
 		listed = 0
 	}
-	return storage.EachRow(ctx, s.ClickHouse, s.day(day).Labels(metrics, listed), func(i int) error {
+	scan := s.day(day)
+	if s.Raw {
+		scan = s.withRaw(scan)
+	}
+	return storage.EachRow(ctx, s.ClickHouse, scan.Labels(metrics, listed), func(i int) error {
 		l := cmp.Or(all[key.Row(i)], &Label{Name: key.Row(i), TopValues: []Value{}})
 		if all[l.Name] = l; day == s.Day {
 			l.Values, l.Series = int64(values[i]), int64(series[i])
@@ -115,26 +114,4 @@ func (s *Survey) countLabels(ctx context.Context, all map[string]*Label, day sch
 		}
 		return s.Turn.Memory(int64(bytes))
 	}, &key, &values, &series, top, topSeries)
-}
-
-// labelUses returns when each label was last used within the time that was asked. Nil metrics are all of them.
-func (s *Survey) labelUses(ctx context.Context, metrics catalog) (map[usage.LabelID]time.Time, error) {
-	used, from := map[usage.LabelID]time.Time{}, s.Now.Add(-s.Within).Truncate(time.Second)
-	note := func(label usage.LabelID, second int64) {
-		if at := s.usedAt(second); !at.Before(from) {
-			used[label] = latest(used[label], at)
-		}
-	}
-	for key, second := range s.Uses.Recent(s.Project) {
-		if metrics == nil || metrics[key.Metric] != nil {
-			note(key.Label, second)
-		}
-	}
-	var id proto.ColUInt64
-	var second proto.ColInt64
-	days := s.days(milli(from).Hour().Day(), milli(s.Now).Hour().Day()+1)
-	return used, storage.EachRow(ctx, s.ClickHouse, days.LabelUses(s.only(metrics)), func(i int) error {
-		note(usage.LabelID(id[i]), second[i])
-		return s.Turn.Memory(64)
-	}, &id, &second)
 }

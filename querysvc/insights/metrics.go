@@ -38,6 +38,7 @@ type Metric struct {
 	Type           string `json:"type"`
 	Unit           string `json:"unit"`
 	Amounts
+	Aggregated Aggregated `json:"aggregated,omitzero"`
 	// Interval is in seconds, and 0 if no two points tell it.
 	Interval    float64   `json:"interval,omitzero"`
 	LastQueried time.Time `json:"lastQueried,omitzero"`
@@ -46,6 +47,7 @@ type Metric struct {
 	*Evidence
 
 	id    schema.MetricID
+	kind  schema.MetricType
 	table string
 	// fullest is its row with the most points, and fullestSize counts them.
 	fullest     plan.SeriesHour
@@ -58,13 +60,15 @@ func (m *Metric) LastUsed() time.Time { return latest(m.LastQueried, m.LastRuled
 // MetricsReport lists metrics.
 type MetricsReport struct {
 	Heading
-	// Sum is over all of Total.
-	Sum     Amounts   `json:"sum"`
-	Metrics []*Metric `json:"metrics"`
+	// Sum and Aggregated are over all of Total.
+	Sum        Amounts    `json:"sum"`
+	Aggregated Aggregated `json:"aggregated,omitzero"`
+	Metrics    []*Metric  `json:"metrics"`
 }
 
 var metricOrders = orders[*Metric]{
 	"series":   most(func(m *Metric) int64 { return m.Series }),
+	"raw":      most(func(m *Metric) int64 { return m.Aggregated.RawSeries }),
 	"growth":   most(func(m *Metric) int64 { return m.Growth }),
 	"churn":    most(func(m *Metric) int64 { return m.Came + m.Went }),
 	"points":   most(func(m *Metric) int64 { return m.Points }),
@@ -110,6 +114,9 @@ func (s *Survey) report(ctx context.Context, defaultOrder string, narrow func(ca
 	if err := s.weigh(ctx, all); err != nil {
 		return nil, err
 	}
+	if err := s.weighAggregates(ctx, all); err != nil {
+		return nil, err
+	}
 	rows := slices.Collect(maps.Values(all))
 	if s.Sort != "interval" {
 		rows = first(s.Request, rows, order, byName) // Only those that are shown need one.
@@ -119,6 +126,7 @@ func (s *Survey) report(ctx context.Context, defaultOrder string, narrow func(ca
 	}
 	report := &MetricsReport{Heading: s.heading(len(all), since), Metrics: first(s.Request, rows, order, byName)}
 	for _, m := range all {
+		report.Aggregated.add(m.Aggregated)
 		sum := report.Sum
 		report.Sum = Amounts{
 			sum.Series + m.Series, sum.EarlierSeries + m.EarlierSeries, sum.Growth + m.Growth,
@@ -133,28 +141,31 @@ func (s *Survey) catalog(ctx context.Context) (catalog, error) {
 	if err := s.begin(ctx); err != nil {
 		return nil, err
 	}
-	var names []string
-	if s.Metric != "" {
-		names = []string{s.Metric}
-	}
 	all := catalog{}
-	for _, scan := range []plan.Scan{s.day(s.Day), s.day(s.Earlier)} {
-		var columns stored.Metrics
-		err := storage.EachRow(ctx, s.ClickHouse, scan.Metrics(names), func(i int) error {
-			m, table := columns.Row(i), schema.PointsTable
-			if all[m.ID] != nil {
-				return nil
-			} else if m.Type.IsDistribution() {
-				table = schema.DistributionsTable
-			}
-			all[m.ID] = &Metric{Name: m.Name, PrometheusName: m.PrometheusName, Type: m.Type.String(), Unit: m.Unit, id: m.ID, table: table}
-			return s.Turn.Memory(int64(rowBytes + 2*(len(m.Name)+len(m.PrometheusName)+len(m.Unit))))
-		}, columns.Results()...)
-		if err != nil {
+	for _, day := range []schema.Day{s.Day, s.Earlier} {
+		if err := s.addMetrics(ctx, all, s.withRaw(s.day(day))); err != nil {
 			return nil, err
 		}
 	}
 	return all, nil
+}
+
+func (s *Survey) addMetrics(ctx context.Context, all catalog, scan plan.Scan) error {
+	var names []string
+	if s.Metric != "" {
+		names = []string{s.Metric}
+	}
+	var columns stored.Metrics
+	return storage.EachRow(ctx, s.ClickHouse, scan.Metrics(names), func(i int) error {
+		m, table := columns.Row(i), schema.PointsTable
+		if all[m.ID] != nil {
+			return nil
+		} else if m.Type.IsDistribution() {
+			table = schema.DistributionsTable
+		}
+		all[m.ID] = &Metric{Name: m.Name, PrometheusName: m.PrometheusName, Type: m.Type.String(), Unit: m.Unit, id: m.ID, kind: m.Type, table: table}
+		return s.Turn.Memory(int64(rowBytes + 2*(len(m.Name)+len(m.PrometheusName)+len(m.Unit))))
+	}, columns.Results()...)
 }
 
 func (s *Survey) noSuchMetric() error {
@@ -169,18 +180,27 @@ func (s *Survey) only(all catalog) []schema.MetricID {
 	return all.ids()
 }
 
-// countSeries also drops the metrics that have none.
+// countSeries also drops the metrics that have none, plain or raw.
 func (s *Survey) countSeries(ctx context.Context, all catalog) error {
+	if err := s.countStoredSeries(ctx, all, s.only(all)); err != nil {
+		return err
+	}
+	err := s.countRawSeries(ctx, all)
+	maps.DeleteFunc(all, func(_ schema.MetricID, m *Metric) bool {
+		return m.Series+m.EarlierSeries == 0 && m.Aggregated == Aggregated{}
+	})
+	if err == nil && s.Metric != "" && len(all) == 0 {
+		return s.noSuchMetric()
+	}
+	return err
+}
+
+func (s *Survey) countStoredSeries(ctx context.Context, all catalog, only []schema.MetricID) error {
 	var id, is, was, both proto.ColUInt64
-	err := s.each(ctx, s.day(s.Day).Churn(s.day(s.Earlier), s.only(all)), func(i int) {
+	return s.each(ctx, s.day(s.Day).Churn(s.day(s.Earlier), only), func(i int) {
 		if m := all[schema.MetricID(id[i])]; m != nil {
 			m.Series, m.EarlierSeries, m.Came, m.Went = int64(is[i]), int64(was[i]), int64(is[i]-both[i]), int64(was[i]-both[i])
 			m.Growth = m.Series - m.EarlierSeries
 		}
 	}, &id, &is, &was, &both)
-	maps.DeleteFunc(all, func(_ schema.MetricID, m *Metric) bool { return m.Series+m.EarlierSeries == 0 })
-	if err == nil && s.Metric != "" && len(all) == 0 {
-		return s.noSuchMetric()
-	}
-	return err
 }

@@ -17,6 +17,8 @@ const (
 	defaultLimit, maxLimit   = 100, 100_000
 	defaultValues, maxValues = 5, 1000
 	defaultWithin            = "14d"
+	defaultSaving            = 100
+	defaultRange, maxRange   = "1h", 24 * time.Hour
 )
 
 // Request is the parameters of any report.
@@ -31,9 +33,18 @@ type Request struct {
 	Values int
 	// Within is how far back a use counts.
 	Within time.Duration
+	// Raw counts the labels of raw series too.
+	Raw bool
+	// Saving is the fewest series for which a metric gets advice.
+	Saving int64
+	// A preview is of the Range before End.
+	Range time.Duration
+	End   time.Time
+	// Body has its rules.
+	Body []byte
 }
 
-var parameterNames = []string{"project", "day", "earlier", "metric", "sort", "reverse", "limit", "values", "within"}
+var parameterNames = []string{"project", "day", "earlier", "metric", "sort", "reverse", "limit", "values", "within", "raw", "saving", "range", "end"}
 
 // ParseRequest reads a query string. An empty parameter is a missing one.
 func ParseRequest(query string, now time.Time) (r Request, err error) {
@@ -67,9 +78,20 @@ func ParseRequest(query string, now time.Time) (r Request, err error) {
 	}
 	r = Request{Now: now, Day: day("day", milli(now).Hour().Day()), Metric: given.Get("metric"), Sort: given.Get("sort")}
 	r.Earlier, r.Limit, r.Values = day("earlier", r.Day-1), number("limit", defaultLimit, 1, maxLimit), number("values", defaultValues, 0, maxValues)
-	reverse, bad := strconv.ParseBool(cmp.Or(given.Get("reverse"), "false"))
-	if r.Reverse = reverse; bad != nil {
-		fail("reverse", "true or false")
+	flag := func(name string) bool {
+		is, bad := strconv.ParseBool(cmp.Or(given.Get(name), "false"))
+		if bad != nil {
+			fail(name, "true or false")
+		}
+		return is
+	}
+	r.Reverse, r.Raw, r.Saving = flag("reverse"), flag("raw"), int64(number("saving", defaultSaving, 1, maxListed))
+	length, bad := model.ParseDuration(cmp.Or(given.Get("range"), defaultRange))
+	if r.Range = time.Duration(length); bad != nil || length <= 0 || r.Range > maxRange {
+		fail("range", "a duration such as 15m, of up to 24h")
+	}
+	if r.End, bad = time.Parse(time.RFC3339, cmp.Or(given.Get("end"), now.Format(time.RFC3339Nano))); bad != nil || r.End.After(now) || r.End.Unix() < 0 {
+		fail("end", "a time such as "+now.UTC().Format(time.RFC3339)+", and no later")
 	}
 	within, bad := model.ParseDuration(cmp.Or(given.Get("within"), defaultWithin))
 	if r.Within = time.Duration(within); bad != nil || within <= 0 {

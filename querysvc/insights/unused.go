@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/ClickHouse/ch-go/proto"
-	"github.com/prometheus/common/model"
 
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/insights/usage"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
@@ -77,11 +76,8 @@ const recentDays = 31
 // Unused reports on the metrics that no query or rule has read within some time.
 func (s *Survey) Unused(ctx context.Context) (*MetricsReport, error) {
 	return s.report(ctx, "bytes", func(all catalog, since time.Time) error {
-		from := s.Now.Add(-s.Within).UTC().Truncate(time.Second)
-		if since.After(from) {
-			s.warn("usage is known only since %s, which is less than %s: these metrics may have been used before",
-				since.Format(time.RFC3339), model.Duration(s.Within))
-		}
+		from := s.usedFrom()
+		s.isConclusive(since, "metrics")
 		maps.DeleteFunc(all, func(_ schema.MetricID, m *Metric) bool { return !m.LastUsed().Before(from) })
 		for _, m := range all {
 			m.Evidence = &Evidence{UnusedSince: s.Now.UTC().Truncate(time.Second)}
@@ -91,7 +87,7 @@ func (s *Survey) Unused(ctx context.Context) (*MetricsReport, error) {
 		known := latest(since, from)
 		// The day before tells that a metric is older than the time in question.
 		firstDay := min(milli(known).Hour().Day()-1, s.Earlier)
-		return s.each(ctx, s.days(firstDay, milli(s.Now).Hour().Day()).FirstSeen(), func(i int) {
+		return s.each(ctx, s.withRaw(s.days(firstDay, milli(s.Now).Hour().Day())).FirstSeen(), func(i int) {
 			if m := all[schema.MetricID(id[i])]; m != nil {
 				m.UnusedSince = latest(known, moment(min(schema.UnixMilli(seen[i]), milli(s.Now))).Truncate(time.Second))
 				m.Conclusive = m.UnusedSince.Equal(from)

@@ -28,7 +28,7 @@ func (s Scan) retainedSeries(b *builder) string {
 	first := s.From.Hour()
 	if s.From > s.To {
 		return "false"
-	} else if s.From == first.Day().FirstHour().Start() {
+	} else if s.From == first.Day().FirstHour().Start() || s.Project.Side().IsStaged() {
 		return s.inDays(b)
 	}
 	var reads []string
@@ -47,6 +47,21 @@ func (s Scan) Churn(earlier Scan, metrics []schema.MetricID) storage.Statement {
 	return b.statement(fmt.Sprintf(`SELECT metric_id, countIf(is), countIf(was), countIf(is AND was) FROM (
 SELECT metric_id, max(day = %[1]s) AS is, max(day != %[1]s) AS was FROM series WHERE %s
 GROUP BY metric_id, sipHash64(resource_id, attributes_id)) GROUP BY metric_id`, integer(s.Days()[1]), series), tables...)
+}
+
+// RawSeries yields metric_id, and how many raw series it has on the day and on an earlier one. It goes by whole days.
+func (s Scan) RawSeries(earlier Scan, metrics []schema.MetricID) storage.Statement {
+	b := &builder{parameters: map[string]any{}}
+	days := []string{"NULL"}
+	for _, one := range []Scan{s, earlier} {
+		if one.From <= one.To {
+			days = append(days, integer(one.Days()[1]))
+		}
+	}
+	sides := list(b.text(s.Project.At(schema.Raw).String()), b.text(s.Project.At(schema.Discarded).String()))
+	series, tables := ofMetrics(fmt.Sprintf("project IN (%s) AND day IN (%s)", sides, list(days...)), metrics)
+	return b.statement(fmt.Sprintf(`SELECT metric_id, uniqExactIf(id, day = %[1]s), uniqExactIf(id, day != %[1]s) FROM (
+SELECT metric_id, day, sipHash64(resource_id, attributes_id) AS id FROM series PREWHERE %s) GROUP BY metric_id`, integer(s.Days()[1]), series), tables...)
 }
 
 // Volume yields metric_id, the points or exemplars that a table has of it in some hours, and the size, hour, resource_id
@@ -136,11 +151,11 @@ func (s Scan) Uses(metrics []schema.MetricID) storage.Statement {
 	return b.statement(fmt.Sprintf("SELECT metric_id, by_rule, max(used) FROM %s PREWHERE %s AND label_id = 0 GROUP BY metric_id, by_rule", schema.UsageTable, condition), tables...)
 }
 
-// LabelUses yields label_id and the last second of use, over some metrics and any number of days.
+// LabelUses yields metric_id, label_id and the last second of use, for some metrics over any number of days.
 func (s Scan) LabelUses(metrics []schema.MetricID) storage.Statement {
 	b := newBuilder(s.Project)
 	condition, tables := ofMetrics(s.inDays(b), metrics)
-	return b.statement(fmt.Sprintf("SELECT label_id, max(used) FROM %s PREWHERE %s GROUP BY label_id", schema.UsageTable, condition), tables...)
+	return b.statement(fmt.Sprintf("SELECT metric_id, label_id, max(used) FROM %s PREWHERE %s GROUP BY metric_id, label_id", schema.UsageTable, condition), tables...)
 }
 
 // FirstSeen yields metric_id and a millisecond by which it had reported, on the first of any number of days that has it.
