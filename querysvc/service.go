@@ -80,6 +80,9 @@ func New(cfg Config) *Service {
 		Shares: promauto.With(s.Registerer).NewCounterVec(prometheus.CounterOpts{
 			Name: "gaugehouse_promql_queries_total", Help: "PromQL queries, by how much of each our own evaluator computed.",
 		}, []string{"computed"}),
+		RawReads: promauto.With(s.Registerer).NewCounter(prometheus.CounterOpts{
+			Name: "gaugehouse_promql_raw_queries_total", Help: "PromQL queries that an aggregate could not answer, and so read its raw points.",
+		}),
 	})
 	return s
 }

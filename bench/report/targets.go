@@ -190,6 +190,9 @@ func Targets(r *scenario.Results) string {
 	section("A month, with caches off: ms, and times faster", "To the peer", longRangeRows())
 	section("A month: a repeated dashboard, and times faster", "To no cache", dashboardRows())
 	section("Ten times the history", "To a tenth", historyRows())
+	section("Aggregating, with the raw points kept", "To the peer, or to one rule", aggregationRows())
+	section("A surge of pods", "To the usual", surgeRows())
+	section("One pod's hour in the lake", faster, needleRows())
 	return text + fmt.Sprintf("Targets: %d %s, %d %s, %d %s. Rows %s: %d.\n\n",
 		verdicts[met], met, verdicts[missed], missed, verdicts[notRun], notRun, failed, verdicts[failed])
 }

@@ -58,6 +58,21 @@ const (
 	FilledTime Figure = "From a start until the hot store is filled, ms"
 )
 
+// The figures of Aggregates, beside CPU, Memory and those of single queries.
+const (
+	ManyRulesCPU Figure = "CPU with 5,000 rules, ns a point"
+	LakeDisk     Figure = "The lake, or blocks, bytes a point"
+	FastSeries   Figure = "Series in the hot store"
+	FastPoints   Figure = "Points written to the fast tier"
+	FastBytes    Figure = "Bytes in the hot store"
+	SlowestAlert Figure = "The slowest alert, ms"
+	LakeSeries   Figure = "Series in the lake"
+	FirstNeedle  Figure = "The first query, ms"
+)
+
+// Usually is a figure of the server that has no surge.
+func Usually(f Figure) Figure { return f + ", usually" }
+
 // OfTenth is a figure of the server that has only the last tenth of the history.
 func OfTenth(f Figure) Figure { return f + ", with a tenth" }
 

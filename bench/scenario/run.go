@@ -70,6 +70,8 @@ func (v *Variant) Run(ctx context.Context, c Config, results *Results) error {
 	results.Points[v] = r.fleet.Points()
 	if _, planned := p[Auth]; planned {
 		return r.auth(ctx)
+	} else if _, planned := p[Aggregates]; planned {
+		return r.aggregates(ctx)
 	}
 
 	together := 1

@@ -10,7 +10,7 @@ import (
 // Scenario is one thing to measure on a variant's data.
 type Scenario string
 
-// The scenarios. All but Ingest, Auth and Month begin with the data loaded and merged.
+// The scenarios. All but Ingest, Auth, Month and Aggregates begin with the data loaded and merged.
 const (
 	Ingest Scenario = "ingest" // what loading costs
 	Hot    Scenario = "hot"    // the benchmark's queries and look-ups, with default settings
@@ -24,13 +24,15 @@ const (
 	Neighbour Scenario = "neighbour" // one tenant's alerts and writes, while another overloads the server
 	Auth      Scenario = "auth"      // what authentication adds to loading
 	Month     Scenario = "month"     // a month of history: its disk, its rollups, its dashboards, and what it costs the last hour
+
+	Aggregates Scenario = "aggregates" // what aggregation rules cost and save, and finding a pod in the lake
 )
 
 // Cached names the figures that Cold, Functions and Month take again with the series cache on.
 const Cached Scenario = "cached"
 
 // Scenarios lists them all, in the order in which they run.
-var Scenarios = []Scenario{Ingest, Hot, Shapes, Cold, Refill, Alerts, Busy, Functions, Neighbour, Auth, Month}
+var Scenarios = []Scenario{Ingest, Hot, Shapes, Cold, Refill, Alerts, Busy, Functions, Neighbour, Auth, Month, Aggregates}
 
 // Queries returns all that a scenario asks.
 func (s Scenario) Queries() []query.Query {
@@ -67,7 +69,7 @@ type plan map[Scenario][]query.Query
 func (v *Variant) plan(c Config) plan {
 	p := plan{}
 	for _, s := range v.Scenarios {
-		if s == Auth && slices.Contains(c.Scenarios, s) {
+		if (s == Auth || s == Aggregates) && slices.Contains(c.Scenarios, s) {
 			p[s] = nil
 		}
 		for _, q := range s.Queries() {

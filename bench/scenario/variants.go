@@ -51,6 +51,12 @@ var (
 	// History has the exports of one day, and Config.Days of those.
 	History = &Variant{Name: "month", Spec: workload.Spec{Pods: 25, Exports: exportsADay, Every: time.Minute, RestartEvery: 5 * exportsADay},
 		Scenarios: []Scenario{Month}, Only: []*system.Kind{system.Gaugehouse, system.VictoriaMetrics}}
+
+	Aggregated = &Variant{Name: "aggregated", Spec: fleet, Scenarios: []Scenario{Aggregates}, Only: system.Kinds}
+	Surge      = &Variant{Name: "surge", Spec: workload.Spec{Pods: SurgeFactor * pods, Exports: leastQueriedExports}, Scenarios: []Scenario{Aggregates}, Only: alone}
+	// ShortLived has pods of two exports each, and so 12M series.
+	ShortLived = &Variant{Name: "short-lived", Spec: workload.Spec{Pods: pods, Exports: exports, Replacements: exports / 2},
+		Scenarios: []Scenario{Aggregates}, Only: alone}
 )
 
 // Variants lists them all, in the order in which they run.
@@ -72,6 +78,9 @@ var Variants = []*Variant{
 	AuthFleet,
 	AuthTenants,
 	History,
+	Aggregated,
+	Surge,
+	ShortLived,
 }
 
 const (

@@ -12,7 +12,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/bench/call"
 )
 
-// Option changes how a system is started. All but Retaining are for Gaugehouse.
+// Option changes how a system is started. Those that name no other are for Gaugehouse, but Retaining is for all.
 type Option func(*System) error
 
 // Retaining keeps points for some days.
@@ -32,10 +32,7 @@ func With(flags ...string) Option {
 }
 
 // Configurable gives it a configuration file that sets nothing, for Configure to replace.
-func Configurable(s *System) error {
-	s.args = append(s.args, "--config", s.configPath())
-	return os.WriteFile(s.configPath(), []byte("limits: {}\n"), 0o600)
-}
+func Configurable(s *System) error { return Configured("limits: {}\n")(s) }
 
 // Configure replaces the configuration, and returns once that is in force.
 func (s *System) Configure(ctx context.Context, yaml string) error {

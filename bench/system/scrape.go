@@ -44,7 +44,7 @@ func (s *System) scrape(ctx context.Context, lists ...[]selector) ([]float64, er
 			for _, series := range families[selector.name].GetMetric() {
 				if selector.takes(series) {
 					found = true
-					sums[i] += series.GetGauge().GetValue() + series.GetUntyped().GetValue()
+					sums[i] += series.GetGauge().GetValue() + series.GetCounter().GetValue() + series.GetUntyped().GetValue()
 				}
 			}
 			if !found {

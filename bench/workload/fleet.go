@@ -210,6 +210,14 @@ func (f *Fleet) podAt(slot, export int) *pod {
 // PointsOf returns how many OTLP points of a metric the fleet sends.
 func (f *Fleet) PointsOf(m Metric) int { return f.Pods * f.Exports * len(m.Series) }
 
+// Series counts those of all the pods that the fleet has had.
+func (f *Fleet) Series() (total int) {
+	for _, pods := range f.slots {
+		total += len(pods) * f.PointsPerExport() / f.Pods
+	}
+	return total
+}
+
 // Points returns how many OTLP points the fleet sends. A histogram point is one.
 func (s Spec) Points() int { return s.Exports * s.PointsPerExport() }
 

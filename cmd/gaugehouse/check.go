@@ -113,6 +113,11 @@ func (c *checkCommand) printFile(out io.Writer) {
 	for _, rule := range c.file.SQLRules {
 		owned = append(owned, fmt.Sprintf("SQL rule %s of %s: every %v, %v late", rule.Record, rule.Project, rule.Interval, rule.Delay))
 	}
+	for project, s := range c.file.Aggregations {
+		if len(s.Rules) > 0 || s.CopyAll {
+			owned = append(owned, fmt.Sprintf("aggregations of %s: %d rules%s", project, len(s.Rules), map[bool]string{true: ", and all points to the lake"}[s.CopyAll]))
+		}
+	}
 	slices.Sort(owned)
 	_, _ = fmt.Fprintln(out, strings.Join(slices.Concat(lines, limitLines("every tenant", settings.Defaults), owned), "\n  "))
 }

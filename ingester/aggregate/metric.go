@@ -81,6 +81,8 @@ type window struct {
 	// waiting counts its heads.
 	waiting, age       int32
 	isChanged, isShown bool
+	// isBusy says that it has changed since the last look for windows to write unasked.
+	isBusy bool
 }
 
 type gauge struct {
@@ -243,7 +245,7 @@ func (m *metric) windowOf(o *output, end schema.UnixMilli) *window {
 		o.windows, at = slices.Insert(o.windows, at, w), at+1
 	}
 	w := o.windows[at-1]
-	if w.age = 0; !w.isChanged {
+	if w.age, w.isBusy = 0, true; !w.isChanged {
 		w.isChanged, m.changed = true, append(m.changed, w)
 	}
 	return w

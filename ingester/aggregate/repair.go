@@ -219,10 +219,7 @@ func (r *repairer) inOrder(runs []series.Run, apart bool, visit func(*series.Poi
 			}
 		}
 	}
-	order := func(a, b digested) int {
-		return cmp.Or(cmp.Compare(a.Time.Milli(), b.Time.Milli()), cmp.Compare(a.Start, b.Start),
-			cmp.Compare(a.Flags.Number(a.Value), b.Flags.Number(b.Value)), cmp.Compare(a.digest, b.digest))
-	}
+	order := func(a, b digested) int { return cmp.Or(a.Compare(&b.Point), cmp.Compare(a.digest, b.digest)) }
 	slices.SortFunc(r.sorted, order)
 	for i := range r.sorted {
 		if i == 0 || order(r.sorted[i-1], r.sorted[i]) != 0 {

@@ -240,6 +240,26 @@ func (s *Service) publishTogether(ctx context.Context, p *project, all []*metric
 	return s.publish(ctx, p, held, through)
 }
 
+// publishQuiet writes the windows that are over, up to the first of each metric that points are still coming into.
+func (s *Service) publishQuiet(ctx context.Context, p *project) (failed error) {
+	over, byEnd := now()-millis(publishEvery), map[schema.UnixMilli][]*metric{}
+	p.mutex.Lock()
+	for _, m := range p.metrics {
+		through := over
+		for _, w := range m.changed {
+			if w.isBusy {
+				through, w.isBusy = min(through, w.end-1), false
+			}
+		}
+		byEnd[through] = append(byEnd[through], m)
+	}
+	p.mutex.Unlock()
+	for through, all := range byEnd {
+		failed = errors.Join(failed, s.publishTogether(ctx, p, all, through, false))
+	}
+	return failed
+}
+
 // takeTurns goes in one order, so that two callers cannot wait for each other.
 func takeTurns(ctx context.Context, all []*metric, waits bool) (held []*metric, release func(), err error) {
 	slices.SortFunc(all, (*metric).compare)
@@ -266,8 +286,7 @@ func (s *Service) Run(ctx context.Context) {
 		case <-publishing:
 			err := s.configure(ctx)
 			for _, found := range s.projects.Range {
-				p := found.(*project)
-				err = errors.Join(err, s.publishTogether(ctx, p, p.all(), now()-millis(publishEvery), false))
+				err = errors.Join(err, s.publishQuiet(ctx, found.(*project)))
 			}
 			if err != nil && ctx.Err() == nil && !errors.Is(err, storage.ErrUnavailable) {
 				s.Logger.Warn("aggregates fell behind, and will be tried again", "error", err)

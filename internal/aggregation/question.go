@@ -57,6 +57,8 @@ type Stretch struct {
 	Rules []*Timed
 	// Overlaps says that a series may be both in the aggregate and in the main store in one window, and must not count twice.
 	Overlaps bool
+	// HasRaw says that the raw points could answer too.
+	HasRaw bool
 	// LacksRaw says that the raw points it needs have expired in part.
 	LacksRaw bool
 }
@@ -88,7 +90,7 @@ func (s *Stretch) takeIn(next Stretch) bool {
 	if s.Overlaps != next.Overlaps || s.Path != next.Path && !isEither(s.Path, next.Path) && !isEither(next.Path, s.Path) {
 		return false
 	}
-	s.Windows, s.Path, s.LacksRaw = s.Windows+1, max(s.Path, next.Path), s.LacksRaw || next.LacksRaw
+	s.Windows, s.Path, s.HasRaw, s.LacksRaw = s.Windows+1, max(s.Path, next.Path), s.HasRaw && next.HasRaw, s.LacksRaw || next.LacksRaw
 	for _, r := range next.Rules {
 		if !slices.Contains(s.Rules, r) {
 			s.Rules = append(s.Rules, r)
@@ -142,7 +144,7 @@ func (q *Question) judge(grid eval.Grid, among []*Timed) (Stretch, error) {
 		s.Overlaps = s.Overlaps || !adds && len(r.Match) == 0 && r.isNear(grid.From(), grid.To())
 	}
 	hasExpired := grid.From() < q.RawFrom
-	switch {
+	switch s.HasRaw = isKept && !hasExpired; {
 	case len(s.Rules) == 0:
 	case lacking == nil && suits && (isSeamless || !isKept || hasExpired):
 		s.Path = Aggregate

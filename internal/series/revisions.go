@@ -49,6 +49,21 @@ func latestRevisions(runs []Run) (left []Run) {
 	return left
 }
 
+// Resumes reports whether a chain that began before one time has its first point since then after another.
+func Resumes(runs []Run, at, after schema.UnixMilli) bool {
+	var met []schema.UnixNano
+	for i := range runs {
+		r := &runs[i]
+		if r.Flags&(schema.OwnIncrement|schema.Stale) != 0 || r.Start > at.Nano() || r.Last() <= at || slices.Contains(met, r.Start) {
+			continue
+		}
+		if met = append(met, r.Start); r.Time(r.Before(at+1)) > after {
+			return true
+		}
+	}
+	return false
+}
+
 // Cut ends each chain that has points on both sides of a time there, and makes its next point a baseline.
 // What it rose by in between is counted elsewhere. The runs stay in order.
 func Cut(runs []Run, at schema.UnixMilli) []Run {

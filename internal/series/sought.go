@@ -1,6 +1,7 @@
 package series
 
 import (
+	"cmp"
 	"slices"
 
 	"gitlab.com/gaugehouse/gaugehouse/schema"
@@ -31,16 +32,24 @@ func (s *Sought) Take(runs []Run, wantsLast bool) {
 		}
 		r.Keep(first, first+1)
 		for _, p := range r.Points() {
-			if s.Found == nil || p.IsAfter(s.Found) == wantsLast {
+			if s.Found == nil || p.Compare(s.Found) > 0 == wantsLast {
 				s.Found = new(p.Copy(nil))
 			}
 		}
 	}
 }
 
-// IsAfter is the order of a chain's points.
-func (p *Point) IsAfter(other *Point) bool {
-	return p.Time > other.Time || p.Time == other.Time && p.Flags.Number(p.Value) > other.Flags.Number(other.Value)
+// Compare is the order in which a query takes a series' points. NaN comes last, as ClickHouse sorts it.
+func (p *Point) Compare(other *Point) int {
+	order := cmp.Or(cmp.Compare(p.Time.Milli(), other.Time.Milli()), cmp.Compare(p.Start, other.Start),
+		cmp.Compare(-other.Flags.Number(other.Value), -p.Flags.Number(p.Value)))
+	if order == 0 && (p.Flags|other.Flags)&schema.Float == 0 {
+		order = cmp.Compare(p.Value, other.Value)
+	}
+	if order == 0 && p.Distribution != nil {
+		return cmp.Compare(-other.Sum, -p.Sum)
+	}
+	return order
 }
 
 // Copy returns the point in memory of its own, for which it may reuse that of a distribution.

@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/url"
-	"os"
 	"slices"
 	"testing"
 	"time"
@@ -18,15 +17,9 @@ import (
 
 const dropPods = `{aggregations: [{metrics: "*", drop: [pod, size]}]}`
 
-func (h *house) reconfigure(t *testing.T, text string) {
-	t.Helper()
-	require.NoError(t, os.WriteFile(h.cfg.File, []byte(text+"\n"), 0o600))
-	h.operate(t, "reload")
-}
-
 func byTime(a, b point) int { return cmp.Compare(a.time, b.time) }
 
-// aggregatedHistory gives a sum to all of a histogram's points or to none.
+// aggregatedHistory is six hours around a midnight. It gives a sum to all of a histogram's points or to none.
 func (d dice) aggregatedHistory() []point {
 	points := slices.Concat(d.history(), d.histogramHistory())
 	for i, p := range points {
@@ -38,7 +31,7 @@ func (d dice) aggregatedHistory() []point {
 		}
 	}
 	// An aggregate counts observations in floats.
-	return slices.DeleteFunc(points, func(p point) bool { return p.name == "hwide" })
+	return slices.DeleteFunc(points, func(p point) bool { return p.name == "hwide" || p.time < epoch+23*hour || p.time > epoch+29*hour })
 }
 
 // aggregateQueries returns some that the aggregate of dropPods can answer.
@@ -118,7 +111,7 @@ func TestAggregatesAgainstModel(t *testing.T) {
 
 	t.Run("in order", func(t *testing.T) {
 		d, points, h := begin(t, 1, epoch-day, withRule)
-		for part := range slices.Chunk(points, 500) {
+		for part := range slices.Chunk(points, 100) {
 			h.write(t, project, part...)
 			h.write(t, project, part...)
 		}
@@ -130,7 +123,6 @@ func TestAggregatesAgainstModel(t *testing.T) {
 	})
 	t.Run("late, resent and restarted", func(t *testing.T) {
 		d, points, h := begin(t, 2, epoch+day, withRule)
-		points = slices.DeleteFunc(points, func(p point) bool { return p.time < epoch+23*hour || p.time > epoch+29*hour })
 		late := slices.DeleteFunc(slices.Clone(points), func(point) bool { return !d.oneIn(20) })
 		early := slices.DeleteFunc(slices.Clone(points), func(p point) bool {
 			return slices.ContainsFunc(late, func(l point) bool { return l.series == p.series && l.time == p.time })
@@ -148,7 +140,6 @@ func TestAggregatesAgainstModel(t *testing.T) {
 	})
 	t.Run("a rule that begins, changes and ends", func(t *testing.T) {
 		d, points, h := begin(t, 3, epoch-day, "limits: {}")
-		points = slices.DeleteFunc(points, func(p point) bool { return p.time < epoch+23*hour || p.time > epoch+29*hour })
 		changed := "projects: {" + project + `: {aggregations: [{metrics: ["c*", "g*"], match: zone=east, keep: [zone, k, own]}, {metrics: "*", drop: pod, interval: 30s}]}}`
 		for i, config := range []string{"limits: {}", withRule, changed, "limits: {}"} {
 			h.reconfigure(t, config)

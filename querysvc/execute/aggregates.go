@@ -1,6 +1,7 @@
 package execute
 
 import (
+	"errors"
 	"cmp"
 	"context"
 	"encoding/binary"
@@ -128,13 +129,18 @@ func (r *Runner) runAggregated(ctx context.Context, q *search.Query, a *asking) 
 
 func (r *Runner) groupsBy(ctx context.Context, project schema.Project, q *search.Query, a *asking, s aggregation.Stretch) ([]*group, error) {
 	if !slices.ContainsFunc(a.Metrics, func(m *aggregation.Metric) bool { return m.Project == project }) {
-		return r.groupsIn(ctx, project, q)
-	} else if s.Path == aggregation.Raw {
-		r.Stats.Lake = true
-		return r.groupsIn(ctx, project.At(schema.Raw), q)
+		return r.groupsIn(ctx, project, q, false)
 	}
-	groups, err := r.groupsIn(ctx, project, q)
-	if err != nil || s.Path == aggregation.Plain {
+	var groups []*group
+	err, mark := errResumed, r.Turn.Mark()
+	if s.Path != aggregation.Raw {
+		groups, err = r.groupsIn(ctx, project, q, s.HasRaw)
+	}
+	if errors.Is(err, errResumed) {
+		r.Turn.Rewind(mark)
+		r.Stats.Lake = true
+		return r.groupsIn(ctx, project.At(schema.Raw), q, false)
+	} else if err != nil || s.Path == aggregation.Plain {
 		return groups, err
 	}
 	how := a.recipe
@@ -168,16 +174,16 @@ func byKey(groups []*group) map[string]*group {
 
 func (r *Runner) groupsOfAggregates(ctx context.Context, project schema.Project, q *search.Query, how recipe) ([]*group, error) {
 	if !how.weighs {
-		return r.groupsIn(ctx, project.At(how.side), q)
+		return r.groupsIn(ctx, project.At(how.side), q, false)
 	}
 	summed := *q
 	if summed.GroupBy = (&search.GroupBy{Keys: q.GroupBy.Keys, Function: eval.Sum}); how.side == schema.Counts {
 		summed.Function = eval.Max
 	}
-	counts, err := r.groupsIn(ctx, project.At(schema.Counts), &summed)
+	counts, err := r.groupsIn(ctx, project.At(schema.Counts), &summed, false)
 	groups := counts
 	if err == nil && how.side != schema.Counts {
-		groups, err = r.groupsIn(ctx, project.At(how.side), &summed)
+		groups, err = r.groupsIn(ctx, project.At(how.side), &summed, false)
 	}
 	countOf := byKey(counts)
 	for _, g := range groups {

@@ -77,6 +77,10 @@ type execution struct {
 	// readings has one for each way in which rows are read into Go.
 	readings map[readingKey]*archive.Reading
 
+	resumed resumed
+	// mayTakeRaw says that the raw points could answer in its place.
+	mayTakeRaw bool
+
 	groupNumbers map[string]uint32
 	groupKey     []byte
 	// These are what it has counted on the request's turn.
@@ -91,7 +95,7 @@ func (r *Runner) Run(ctx context.Context, q *search.Query) ([]Result, error) {
 	if a := r.ask(q); a != nil {
 		return r.runAggregated(ctx, q, a)
 	}
-	return r.across(ctx, q, func(project schema.Project, own *search.Query) ([]*group, error) { return r.groupsIn(ctx, project, own) })
+	return r.across(ctx, q, func(project schema.Project, own *search.Query) ([]*group, error) { return r.groupsIn(ctx, project, own, false) })
 }
 
 // across joins what each of the request's projects has of a query.
@@ -137,13 +141,13 @@ func within(q *search.Query, project schema.Project) (_ *search.Query, possible 
 }
 
 // groupsIn runs a query on one side of a project.
-func (r *Runner) groupsIn(ctx context.Context, project schema.Project, q *search.Query) ([]*group, error) {
+func (r *Runner) groupsIn(ctx context.Context, project schema.Project, q *search.Query, mayTakeRaw bool) ([]*group, error) {
 	planner := plan.New(project, q, r.Horizons(project)).After(r.Deleted)
 	if project.Side() == schema.Main && r.Aggregates.Book(project) != nil {
 		planner.Cuts = func(id schema.MetricID) []schema.UnixMilli { return r.Aggregates.Metric(project, id).Ends() }
 	}
 	begin := func() *execution {
-		return &execution{Planner: planner, source: &r.Source, db: r.ClickHouse, groupNumbers: map[string]uint32{}}
+		return &execution{Planner: planner, source: &r.Source, db: r.ClickHouse, mayTakeRaw: mayTakeRaw, groupNumbers: map[string]uint32{}}
 	}
 	e, explained, mark := begin(), r.explain(planner), r.Turn.Mark()
 	err := e.fromHot(ctx)
@@ -160,6 +164,9 @@ func (r *Runner) groupsIn(ctx context.Context, project schema.Project, q *search
 			}
 			err = e.fromClickHouse(ctx)
 		}
+	}
+	if err == nil {
+		err = e.checkResumed(ctx)
 	}
 	if err != nil {
 		return nil, err

@@ -65,6 +65,9 @@ func (f *folder) foldBatch(planned []*plan.Series) error {
 		f.current = s
 		runs, apart := f.batch.Of(place)
 		for _, at := range f.CutsOf(s.Metric) {
+			if series.Resumes(runs, at, f.Grid.From()) {
+				f.resumed.note(s.Resource, at)
+			}
 			runs = series.Cut(runs, at)
 		}
 		if err := f.Fold(f.partialOf(s.Group), runs, apart, s.Metric.Type.Monotonic()); err != nil {

@@ -1,6 +1,10 @@
 package execute
 
 import (
+	"sync"
+	"slices"
+	"maps"
+	"errors"
 	"context"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/series"
@@ -8,6 +12,42 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/plan"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
+
+// errResumed marks a read of the main store in which a point may follow a raw one.
+var errResumed = errors.New("a series that was silent when its rule ended needs its last raw point")
+
+// resumed has the resources of such points, each with the rule's end.
+type resumed struct {
+	mutex sync.Mutex
+	after map[schema.SetID]schema.UnixMilli
+}
+
+func (r *resumed) note(resource schema.SetID, at schema.UnixMilli) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.after == nil {
+		r.after = map[schema.SetID]schema.UnixMilli{}
+	}
+	r.after[resource] = max(r.after[resource], at)
+}
+
+// checkResumed passes the resources that came only after the rule had ended.
+func (e *execution) checkResumed(ctx context.Context) error {
+	if len(e.resumed.after) == 0 || !e.mayTakeRaw {
+		return nil
+	}
+	side := e.Project.At(schema.Raw)
+	if err := e.source.Sync(ctx, side, slices.Max(slices.Collect(maps.Values(e.resumed.after)))); err != nil {
+		return err
+	}
+	earliest, err := e.raw().Earliest(ctx, side, slices.Collect(maps.Keys(e.resumed.after)), e.Horizon)
+	for resource, first := range earliest {
+		if err == nil && first <= e.resumed.after[resource] {
+			return errResumed
+		}
+	}
+	return err
+}
 
 // A raw point's predecessor may be in the lake, where no statement of the plan would find it.
 

@@ -40,6 +40,8 @@ type Config struct {
 	Logger  *slog.Logger
 	// Shares counts queries by how much of them did not need Prometheus's engine.
 	Shares *prometheus.CounterVec
+	// RawReads counts those that needed the raw points of an aggregated metric.
+	RawReads prometheus.Counter
 }
 
 // API answers Prometheus's calls for every project.

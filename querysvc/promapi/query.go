@@ -69,7 +69,9 @@ func (a *API) evaluate(c *call, start, end time.Time, step time.Duration) (any, 
 	if err != nil {
 		return nil, err
 	}
-	a.Shares.WithLabelValues(string(result.Share)).Inc()
+	if a.Shares.WithLabelValues(string(result.Share)).Inc(); result.ReadsLake {
+		a.RawReads.Inc()
+	}
 	c.warnings, c.infos = result.Annotations.AsStrings(text, maxAnnotations, maxAnnotations)
 	if store.IsCoarse() {
 		c.warnings = append(c.warnings, execute.CoarseWarning)
