@@ -151,7 +151,9 @@ func (m *metric) stream(book *aggregation.Book, resource, own *entry.NamedSet, p
 		m.add(c, book.At(c.places, t), resource, own, p)
 	case last.Point != p.Point || m.kind.IsDistribution() && last.Digest(m.kind) != p.Digest(m.kind):
 		end := book.At(c.places, t).End(t)
-		m.mark(span{end, end}, c.key.start != ownIncrements)
+		if m.mark(span{end, end}, c.key.start != ownIncrements); last.Time != 0 && c.key.start != ownIncrements && p.Compare(last) > 0 {
+			c.last = p.Copy(last.Distribution) // It shares its millisecond, and is what the next point rises from.
+		}
 	}
 }
 

@@ -1,8 +1,8 @@
 package server
 
 import (
-	"sync"
 	"context"
+	"sync"
 	"time"
 
 	"gitlab.com/gaugehouse/gaugehouse/ingester/aggregate"
@@ -41,6 +41,7 @@ func (s *Server) startAggregates(ctx context.Context) error {
 	s.aggregates.mutex.Lock()
 	defer s.aggregates.mutex.Unlock()
 	s.archive = archive.New(s.book, int64(s.cfg.CacheMemory), s.registry)
+	s.archive.Lake = s.lake
 	s.aggregates.keeper = aggregation.NewKeeper(s.control, s.logger)
 	service := aggregate.New(aggregate.Config{
 		Keeper: s.aggregates.keeper, Control: s.control, Ingester: s.ingester, ClickHouse: s.db, Source: archive.Raw{Archive: s.archive, ClickHouse: s.db},
