@@ -219,7 +219,10 @@ func (r *repairer) inOrder(runs []series.Run, apart bool, visit func(*series.Poi
 			}
 		}
 	}
-	order := func(a, b digested) int { return cmp.Or(a.Compare(&b.Point), cmp.Compare(a.digest, b.digest)) }
+	// Of points that are otherwise alike, a baseline is the first.
+	order := func(a, b digested) int {
+		return cmp.Or(a.Compare(&b.Point), cmp.Compare(b.Flags&schema.Baseline, a.Flags&schema.Baseline), cmp.Compare(a.digest, b.digest))
+	}
 	slices.SortFunc(r.sorted, order)
 	for i := range r.sorted {
 		if i == 0 || order(r.sorted[i-1], r.sorted[i]) != 0 {
