@@ -20,7 +20,7 @@ ENGINE = MergeTree
 PARTITION BY toInt32(floor(day / 7) * 7)
 PRIMARY KEY (project, metric_id, resource_id, day)
 ORDER BY (project, metric_id, resource_id, day, attributes_id)
-SETTINGS index_granularity = 128, min_compress_block_size = 32768, min_bytes_for_wide_part = 1048576,
+SETTINGS index_granularity = 256, min_compress_block_size = 32768, min_bytes_for_wide_part = 1073741824,
     fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1;
 
 CREATE TABLE IF NOT EXISTS rollup_days (

@@ -64,11 +64,11 @@ func (f *Flat) Join(runs []series.Run, laneOf func(*series.Run) *series.Lane, st
 // haveSameTimes also compares what the points stand for.
 func haveSameTimes(a, b *series.Run) bool {
 	return a.Hour == b.Hour && len(a.Offsets) == len(b.Offsets) && (&a.Offsets[0] == &b.Offsets[0] || slices.Equal(a.Offsets, b.Offsets)) &&
-		(!a.HasCounts() && !b.HasCounts() || haveSameCounts(a, b))
+		(a.Details == b.Details && a.Skip == b.Skip || haveSameCounts(a, b))
 }
 
 func haveSameCounts(a, b *series.Run) bool {
-	if a.HasCounts() && b.HasCounts() && a.Counts == b.Counts && a.Skip == b.Skip {
+	if a.HasCounts() == b.HasCounts() && (!a.HasCounts() || a.Counts == b.Counts && a.Skip == b.Skip) {
 		return true
 	}
 	var ofA, ofB [96]int64

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 const milli = second / 1000
@@ -147,9 +148,19 @@ func (f filter) accepts(text string) bool {
 	if f.Operator == "eq" || f.Operator == "neq" {
 		return (text == f.Value) == (f.Operator == "eq")
 	}
-	pattern := regexp.MustCompile(`(?s)` + f.Value)
-	pattern.Longest()
-	return slices.Equal(pattern.FindStringIndex(text), []int{0, len(text)}) == (f.Operator == "re")
+	return slices.Equal(longestMatcher(f.Value).FindStringIndex(text), []int{0, len(text)}) == (f.Operator == "re")
+}
+
+var compiled sync.Map
+
+func longestMatcher(pattern string) *regexp.Regexp {
+	if known, found := compiled.Load(pattern); found {
+		return known.(*regexp.Regexp)
+	}
+	matcher := regexp.MustCompile(`(?s)` + pattern)
+	matcher.Longest()
+	compiled.Store(pattern, matcher)
+	return matcher
 }
 
 // overTime returns the readings of each window, and the function that makes a value of them.
@@ -253,8 +264,8 @@ func (o oracle) increment(earlier []point, p point, field string) number {
 func (o oracle) earliest(resource []attribute) int64 {
 	first := int64(1<<63 - 1)
 	for _, p := range o.points {
-		if p.time/day >= o.horizon/day && slices.Equal(p.resource, resource) {
-			first = min(first, p.time/milli*milli)
+		if p.time < first && p.time/day >= o.horizon/day && slices.Equal(p.resource, resource) {
+			first = p.time / milli * milli
 		}
 	}
 	return first

@@ -140,22 +140,21 @@ func (r *Reading) rolled(s *coverage.Snapshot) schema.Hours {
 // Cost is about how many hours of points take as much to read as a series does.
 func (r *Reading) Cost() int {
 	if r.packs() {
-		return r.Raw/packedShare + r.Rolled/48 + 1
+		return r.Raw/packedShare() + r.Rolled/48 + 1
 	}
 	return r.Raw + r.Rolled/48 + 1
 }
 
-// Points lie by the hour, so a read of few series decompresses their neighbours too, in every hour. A long read
-// therefore packs them as they come, and takes packedShare times as many series at once.
-const (
-	packedShare      = 8
-	leastPackedHours = 96
-)
-
-// packs is never for a staged side, since the lake adds its points as they are.
+// packs reports whether points are packed as they come, so that more series fit in a batch. They lie by the hour, and
+// a statement pays for finding its series in each. The lake, which a staged side reads, adds its points as they are.
 func (r *Reading) packs() bool {
-	return !r.Keeps && r.Raw >= leastPackedHours && r.raw == (schema.Project{})
+	const leastHours = 96
+	return !r.Keeps && r.Raw >= leastHours && r.raw == (schema.Project{})
 }
+
+// packedShare is how many times as many series a batch then takes. Most points shrink by more, but doubles with no
+// pattern hardly do, and the batches of all workers must fit in a query's memory even then.
+func packedShare() int { return min(max(16/eval.Workers, 2), 8) }
 
 // Load adds some series to a batch. It tells hold how much memory it has come to need in all, and fails if that does.
 func (r *Reading) Load(ctx context.Context, db storage.Runner, all []plan.Stored, into *series.Batch, hold func(bytes int64) error) error {
