@@ -55,13 +55,14 @@ func (s *System) BlockBytes(ctx context.Context) (total float64, err error) {
 	return total, err
 }
 
-// Export flushes, and has Gaugehouse also finish its aggregates and move the raw points to the lake.
+// Export has Gaugehouse finish its aggregates and move the raw points to the lake, and then flushes.
 func (s *System) Export(ctx context.Context) error {
-	if s.Kind != Gaugehouse {
-		return s.Flush(ctx)
+	if s.Kind == Gaugehouse {
+		if _, err := s.call(ctx, http.MethodPost, "/-/lake"); err != nil {
+			return err
+		}
 	}
-	_, err := s.call(ctx, http.MethodPost, "/-/lake")
-	return err
+	return s.Flush(ctx)
 }
 
 // Gauge returns the sum of one of the system's own metrics.

@@ -66,7 +66,7 @@ type chain struct {
 
 // output is a series of the aggregate.
 type output struct {
-	resource, own entry.NamedSet
+	resource, own *entry.NamedSet
 	// windows are in the order of their ends.
 	windows []*window
 	isGone  bool
@@ -162,7 +162,7 @@ func (m *metric) add(c *chain, rule *aggregation.Timed, resource, own *entry.Nam
 	var w *window
 	if rule != nil {
 		if rule != c.rule || c.output.isGone {
-			c.rule, c.output = rule, m.outputOf(rule, resource.Set, own.Set)
+			c.rule, c.output = rule, m.outputOf(rule, resource, own)
 		}
 		w = m.windowOf(c.output, rule.End(p.Time.Milli()))
 	}
@@ -215,16 +215,35 @@ func (c *chain) giveTo(means *eval.Accrual, g *gauge) {
 	g.count++
 }
 
-func (m *metric) outputOf(rule *aggregation.Timed, resource, own schema.Set) *output {
-	var room [2][512]byte
-	resource, own = rule.Reduce(room[0][:0], resource), rule.Reduce(room[1][:0], own)
-	key := [2]schema.SetID{resource.ID(), own.ID()}
+func (m *metric) outputOf(rule *aggregation.Timed, resource, own *entry.NamedSet) *output {
+	resource, own = m.project.reduce(rule, resource), m.project.reduce(rule, own)
+	key := [2]schema.SetID{resource.ID, own.ID}
 	o := m.outputs[key]
 	if o == nil {
-		o = &output{resource: entry.NamedSet{ID: key[0], Set: slices.Clone(resource)}, own: entry.NamedSet{ID: key[1], Set: slices.Clone(own)}}
+		o = &output{resource: resource, own: own}
 		m.outputs[key] = o
 	}
 	return o
+}
+
+type reducedKey struct {
+	rule *aggregation.Timed
+	id   schema.SetID
+}
+
+// reduce returns what a rule leaves of a set, which a pod's series share.
+func (p *project) reduce(rule *aggregation.Timed, set *entry.NamedSet) *entry.NamedSet {
+	const most = 1 << 14
+	left := p.reduced[reducedKey{rule, set.ID}]
+	if left == nil {
+		if p.reduced == nil || len(p.reduced) == most {
+			p.reduced = map[reducedKey]*entry.NamedSet{}
+		}
+		kept := rule.Reduce(nil, set.Set)
+		left = &entry.NamedSet{ID: kept.ID(), Set: kept}
+		p.reduced[reducedKey{rule, set.ID}] = left
+	}
+	return left
 }
 
 // windowOf returns one that is about to change. It returns nil if memory may lack some of that, which is then dirty.

@@ -136,7 +136,7 @@ func (w *writer) add(side schema.Side, m *metric, of *window) {
 		s.metrics[m] = number
 	}
 	r := &w.record
-	r.Metric, r.Resource, r.Attributes = number, s.set(&of.output.resource), s.set(&of.output.own)
+	r.Metric, r.Resource, r.Attributes = number, s.set(of.output.resource), s.set(of.output.own)
 	r.Time, r.Start, r.Flags = of.end.Nano(), w.revision, r.Flags|schema.Revisable
 	if s.Add(r); s.Size() > maxEntryBytes {
 		w.end(side)

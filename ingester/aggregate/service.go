@@ -26,6 +26,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/internal/series"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
+	"gitlab.com/gaugehouse/gaugehouse/ingester/entry"
 )
 
 const (
@@ -94,6 +95,7 @@ type project struct {
 	metrics map[schema.MetricID]*metric
 	// taken has the checksums of the latest entries, and of those before them. A retry is passed over by that.
 	taken   [2]map[uint64]struct{}
+	reduced map[reducedKey]*entry.NamedSet
 	scratch []float64
 }
 
