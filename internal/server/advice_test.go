@@ -105,7 +105,10 @@ func TestAdviceCanBePastedAndComesTrue(t *testing.T) {
 	assert.Equal(t, insights.Aggregated{RawSeries: 600, Series: 102, Points: 204, Bytes: 204 + 8*102}, costs.Aggregated)
 	assert.Empty(t, h.labelCosts(t, ruled, onDay(0)))
 	assert.Len(t, h.labelCosts(t, ruled, "raw=true&metric=depth&"+onDay(0)), 6)
-	assert.Equal(t, foreseen.Sum, h.preview(t, ruled, strings.Replace(report.Config, project, ruled, 1)).Sum, "raw series count as plain ones do")
+	for _, where := range []string{"staging", "the lake"} {
+		assert.Equal(t, foreseen.Sum, h.preview(t, ruled, strings.Replace(report.Config, project, ruled, 1)).Sum, "raw points in %s", where)
+		h.operate(t, "lake")
+	}
 	for _, aggregated := range []string{project, ruled} {
 		_, lines = advise(aggregated)
 		assert.Empty(t, lines, aggregated)

@@ -117,13 +117,12 @@ func (s *Survey) try(ctx context.Context, scan plan.Scan, all catalog, rules []*
 	if err != nil {
 		return nil, err
 	}
-	// Each metric may read an equal part of what those before it have left.
-	hours, left := int64(scan.To.Hour()-scan.From.Hour()+1), int64(len(all))
-	affordable := maxTriedSeriesHours / hours
+	// Each roster may read as much as the others, and each of its metrics by its share of the series.
+	hours, rosters := int(scan.To.Hour()-scan.From.Hour()+1), max((len(all)+rosterMetrics-1)/rosterMetrics, 1)
+	affordable := maxTriedSeriesHours / hours / rosters
 	err = s.eachRoster(ctx, scan, slices.SortedFunc(maps.Values(all), byName), func(m *Metric, r *roster) error {
 		t := newTrial(s, scan, m, r, naming(m, rules))
-		t.thin(max(affordable/left, leastTried))
-		affordable, left = affordable-int64(len(t.inputs)), left-1
+		t.thin(int64(max(affordable*len(r.members[m.id])/max(r.size, 1), leastTried)))
 		if err := t.read(ctx); err != nil || t.series == 0 {
 			return err
 		}
@@ -153,8 +152,9 @@ func (s *Survey) warnOf(rules []*aggregation.Rule, rows []*Previewed) {
 		}
 	}
 	for _, rule := range rules {
+		isShown := slices.ContainsFunc(rows, func(p *Previewed) bool { return rule.Names(p.Name, p.PrometheusName) })
 		for _, key := range rule.Drop {
-			if !dropped[selection.Key(key)] {
+			if isShown && !dropped[selection.Key(key)] {
 				s.warn("no series that the rules take has %.200q", key)
 			}
 		}

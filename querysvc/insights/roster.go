@@ -41,7 +41,8 @@ type member [layers]uint32
 
 // roster has some metrics' series, with each set of attributes once.
 type roster struct {
-	// members are in order.
+	// members are in order, and size counts them.
+	size    int
 	members map[schema.MetricID][]member
 	ids     [layers][]schema.SetID
 	sets    [layers][]labels.Labels
@@ -89,6 +90,7 @@ func (s *Survey) readRoster(ctx context.Context, scan plan.Scan, metrics []schem
 	for id, all := range r.members {
 		slices.SortFunc(all, func(a, b member) int { return slices.Compare(a[:], b[:]) })
 		r.members[id] = slices.Compact(all)
+		r.size += len(r.members[id])
 	}
 	return r, err
 }
