@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"gitlab.com/gaugehouse/gaugehouse/ingester/buffer"
 	"gitlab.com/gaugehouse/gaugehouse/ingester/entry"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
@@ -35,11 +36,14 @@ func (s *Service) fenceOf(project schema.Project) *sync.RWMutex {
 	return found.(*sync.RWMutex)
 }
 
-// Settle returns once all of a project's writes of earlier generations have left the buffer for good.
+// Settle returns once all of a project's writes of earlier generations, to any side, have left the buffer for good.
 func (s *Service) Settle(ctx context.Context, project schema.Project) error {
 	fence := s.fenceOf(project)
 	fence.Lock()
-	last := s.backlog.lastOf(project, schema.QueryLimit)
+	var last buffer.Sequence
+	for _, side := range schema.Sides {
+		last = max(last, s.backlog.lastOf(project.At(side), schema.QueryLimit))
+	}
 	fence.Unlock()
 	if err := s.backlog.await(ctx, last); err != nil {
 		return err
@@ -50,10 +54,11 @@ func (s *Service) Settle(ctx context.Context, project schema.Project) error {
 // Drops picks points and exemplars, as entry.Drop asks.
 type Drops = func(key entry.SeriesKey, series entry.Series, at schema.UnixNano, isPoint bool) bool
 
-// DropSetAside takes points out of a project's set-aside entries from before a generation.
+// DropSetAside takes points out of a project's set-aside entries from before a generation. A main store's include those of its staged sides.
 func (s *Service) DropSetAside(project schema.Project, generation uint32, drops Drops) error {
 	for path, header := range s.aside.current() {
-		if header.Project == project && header.Generation < generation {
+		isStaged := header.Project.Side().IsStaged() && header.Project.Owner() == project
+		if (header.Project == project || isStaged) && header.Generation < generation {
 			if err := s.aside.rewrite(path, drops); err != nil {
 				return err
 			}
@@ -65,6 +70,7 @@ func (s *Service) DropSetAside(project schema.Project, generation uint32, drops 
 // ForgetActive stops counting some series of a project, or with nil all of them.
 func (s *Service) ForgetActive(project schema.Project, keys []entry.SeriesKey) {
 	s.active.Forget(project, keys)
+	s.activeRaw.Forget(project, keys)
 }
 
 // ForgetHot follows a delete in ClickHouse of some of a project's points up to a time.

@@ -77,6 +77,9 @@ func (s *Service) gitLabSearch(w http.ResponseWriter, r *http.Request, parameter
 		Open: func(ctx context.Context, use func(context.Context, *gitlab.Store) error) error {
 			return s.withGitLabStore(ctx, r.URL, use)
 		},
+		IsAggregated: func(name string) bool {
+			return len(s.Aggregates.Metrics(gatekeeper.GrantOf(r.Context()).Project(), []string{name})) > 0
+		},
 	}.Search(r.Context(), parameters, time.Now(), func(chart answer.Results) { writeGitLabChart(w, chart) })
 }
 

@@ -74,7 +74,11 @@ func appendGitLabLine(dst []byte, times []string, result *execute.Result) []byte
 	dst = append(append(dst, `,"attributes":`...), jsonout.Marshal(attributes)...)
 	dst = appendList(append(dst, `,"values":`...), shownWindows(result, false), func(dst []byte, window int) []byte {
 		dst = appendQuoted(append(dst, times[window]...), result.Windows[window].Value, result.Exact)
-		dst = appendList(append(dst, ','), result.Traces[window], func(dst []byte, id execute.TraceID) []byte {
+		var traces []execute.TraceID
+		if result.Traces != nil {
+			traces = result.Traces[window]
+		}
+		dst = appendList(append(dst, ','), traces, func(dst []byte, id execute.TraceID) []byte {
 			return append(hex.AppendEncode(append(dst, '"'), id[:]), '"')
 		})
 		return append(dst, ']')

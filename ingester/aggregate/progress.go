@@ -29,6 +29,8 @@ type progress struct {
 	store *control.Store
 	// settled is the first round that the aggregates may lack some of.
 	settled atomic.Int64
+	// settling is held to raise it, or to keep it still.
+	settling sync.Mutex
 	// leased is later than every revision so far, so that they rise whatever the clock does.
 	leased atomic.Int64
 
@@ -51,7 +53,11 @@ func (p *progress) save(key string, value int64) error {
 	return p.store.Save()
 }
 
-func (p *progress) settle(round int64) error { return p.save(settledKey, round) }
+func (p *progress) settle(round int64) error {
+	p.settling.Lock()
+	defer p.settling.Unlock()
+	return p.save(settledKey, round)
+}
 
 func (p *progress) nextRevision() (schema.UnixNano, error) {
 	p.mutex.Lock()

@@ -24,7 +24,7 @@ func (b *Book) loaded() bool {
 	return b.isLoaded
 }
 
-// load reads the book once. A day that has metrics and no entry has not been rolled up yet.
+// load reads the book once. A day that has metrics and no entry has not been rolled up yet, but a staged side never is.
 func (b *Book) load(ctx context.Context) error {
 	if b.loaded() {
 		return nil
@@ -43,7 +43,7 @@ func (b *Book) load(ctx context.Context) error {
 		err := storage.EachRow(ctx, b.db, storage.Statement{SQL: `SELECT project, day, owners, jobs, version FROM rollup_days FINAL
 			UNION ALL SELECT DISTINCT CAST(project AS String), day, emptyArrayInt64(), emptyArrayInt64(), toInt64(0) FROM metrics`}, func(i int) error {
 			project, err := schema.ParseStored(name.Row(i))
-			if err != nil || version[i] != 0 && jobs.RowLen(i) == 0 {
+			if err != nil || project.Side().IsStaged() || version[i] != 0 && jobs.RowLen(i) == 0 {
 				return err
 			}
 			if d := read.projectOf(project).dayOf(schema.Day(number[i])); version[i] != 0 {

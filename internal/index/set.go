@@ -116,6 +116,12 @@ func AskedName(name string) string {
 	return LabelName(name)
 }
 
+// MayShow reports whether an attribute may have a part in a label that a caller names, in either naming.
+func MayShow(key, name string) bool {
+	return key == name || LabelName(key) == AskedName(name) ||
+		name == model.JobLabel && (key == serviceName || key == serviceNamespace) || name == model.InstanceLabel && key == serviceInstance
+}
+
 // Translate returns attributes as labels. The values of keys that become one label are joined.
 func Translate(attributes labels.Labels) labels.Labels {
 	var out []labels.Label

@@ -12,6 +12,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/common/model"
 	"golang.org/x/sync/semaphore"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/coverage"
@@ -26,6 +27,8 @@ const (
 	expireEvery = 15 * time.Minute
 	// inFlight is left for writes that were admitted just before their day expired.
 	inFlight = 10 * time.Minute
+	// discardedFor is how long what describes discarded points stays, which is well past the points themselves.
+	discardedFor = model.Duration(48 * time.Hour)
 )
 
 // Ingester is what holds points that are not yet stored.
@@ -44,6 +47,8 @@ type Config struct {
 	Roller     *lifecycle.Roller
 	Upkeep     lifecycle.Upkeep
 	Lake       *lake.Lake
+	// ForgetExpired drops what is known of aggregated metrics of which nothing is left.
+	ForgetExpired func(context.Context) error
 	// FileIsBad reports whether the configuration file may say something else than is in force.
 	FileIsBad  func() bool
 	Logger     *slog.Logger
@@ -127,7 +132,7 @@ func (e *Expirer) Pass(ctx context.Context, atOnce bool) (err error) {
 	projects := map[schema.Project]bool{}
 	for _, day := range held {
 		for _, project := range day {
-			projects[project] = true
+			projects[project.Owner()] = true
 		}
 	}
 	// While the lake is away, the tables expire all the same.
@@ -144,7 +149,7 @@ func (e *Expirer) Pass(ctx context.Context, atOnce bool) (err error) {
 			}
 		})
 	}
-	return errors.Join(e.freeDays(ctx, held, now), unlisted, e.freeLake(ctx, inLake, now))
+	return errors.Join(e.freeDays(ctx, held, now), unlisted, e.freeLake(ctx, inLake, now), e.ForgetExpired(ctx))
 }
 
 // tick returns the time that expiry may go by.
@@ -189,16 +194,19 @@ func (e *Expirer) freeDays(ctx context.Context, held map[schema.Day][]schema.Pro
 	return nil
 }
 
+// due takes the sides of projects, each of which goes by its owner.
 func (e *Expirer) due(r *rules, day schema.Day, projects []schema.Project, now time.Time) *step {
 	s := &step{Expirer: e, day: day}
 	for _, project := range projects {
-		state := e.Keeper.onDisk(project)
-		policy, _ := r.resolve(gatekeeper.ScopeOf(project))
-		switch policy = policy.atLeast(state.Kept); {
-		case day < ago(now, policy.Rollups).Hour().Day():
-			s.points, s.whole = append(s.points, project), append(s.whole, project)
+		state, side := e.Keeper.onDisk(project.Owner()), project.Side()
+		policy, _ := r.resolve(gatekeeper.ScopeOf(project.Owner()))
+		policy = policy.atLeast(state.Kept)
 		// Points before the watermark can never be read again, however long retention has become.
-		case day >= state.Freed && day < max(state.Whole, ago(now, policy.Points).Hour().Day()):
+		switch losesPoints := day < max(state.Whole, ago(now, policy.Points).Hour().Day()); {
+		// A staged side has no rollups.
+		case day < ago(now, policy.Rollups).Hour().Day(), side.IsStaged() && losesPoints, side == schema.Discarded && day < ago(now, discardedFor).Hour().Day():
+			s.points, s.whole = append(s.points, project), append(s.whole, project)
+		case day >= state.Freed && losesPoints:
 			s.points, s.rolled = append(s.points, project), append(s.rolled, project)
 		}
 	}

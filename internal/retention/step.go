@@ -12,7 +12,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
-// inventory returns the projects that have anything of each day before one. It reads only small
+// inventory returns the projects, and their sides, that have anything of each day before one. It reads only small
 // tables: points have rows in metrics, which are the last to go. A day in the object store is
 // searched for projects that have only exemplars once its other projects have gone.
 func inventory(ctx context.Context, db storage.Runner, before schema.Day) (map[schema.Day][]schema.Project, error) {
@@ -78,7 +78,7 @@ func (s *step) finishRollups(ctx context.Context) error {
 		return err
 	}
 	for _, project := range s.rolled {
-		s.Keeper.changeOnDisk(project, func(d *onDisk) { d.Whole = max(d.Whole, s.day+1) })
+		s.Keeper.changeOnDisk(project.Owner(), func(d *onDisk) { d.Whole = max(d.Whole, s.day+1) })
 	}
 	return errors.Join(s.Keeper.store.Save(), s.Keeper.store.Sync(ctx))
 }
@@ -98,7 +98,7 @@ func (s *step) freePoints(ctx context.Context) error {
 		return err
 	}
 	for _, project := range s.rolled {
-		s.Keeper.changeOnDisk(project, func(d *onDisk) { d.Freed = max(d.Freed, s.day+1) })
+		s.Keeper.changeOnDisk(project.Owner(), func(d *onDisk) { d.Freed = max(d.Freed, s.day+1) })
 	}
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/adminapi"
 	"gitlab.com/gaugehouse/gaugehouse/internal/lifecycle/deletion"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/archive"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/promapi"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/promstore"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
@@ -30,6 +31,7 @@ func (s *Server) openDeletes() error {
 }
 
 func (s *Server) startDeletes() error {
+	s.deletes.deleter.Sides = deletion.Sides{Aggregator: s.aggregates.service, Lake: s.lake, Raw: archive.Raw{Archive: s.archive, ClickHouse: s.db}}
 	s.runJob(func(ctx context.Context) error {
 		s.deletes.deleter.Run(ctx)
 		return nil

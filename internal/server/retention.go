@@ -75,7 +75,7 @@ func (s *Server) firstWholeDay(project schema.Project) schema.Day {
 func (s *Server) startExpiry() error {
 	s.retention.expirer = retention.NewExpirer(retention.Config{
 		Keeper: s.retention.keeper, ClickHouse: s.db, Ingester: s.ingester, Book: s.book, Roller: s.roller, Upkeep: s.upkeep, Lake: s.lake,
-		FileIsBad: s.retention.fileIsBad, Logger: s.logger, Registerer: s.registry,
+		ForgetExpired: s.aggregates.service.ForgetExpired, FileIsBad: s.retention.fileIsBad, Logger: s.logger, Registerer: s.registry,
 	})
 	s.runJob(func(ctx context.Context) error {
 		s.retention.expirer.Run(ctx)

@@ -18,6 +18,8 @@ import (
 // Lake has the raw points that have left staging.
 type Lake interface {
 	Load(ctx context.Context, project schema.Project, all []series.Stored, from, to schema.UnixMilli, into *series.Batch, hold func(bytes int64) error) error
+	// Rows counts those of the files that overlap some time.
+	Rows(ctx context.Context, project schema.Project, from, to schema.UnixMilli) (int64, error)
 }
 
 // loadRaw reads staging before the lake, as points leave the one only once they are in the other.

@@ -84,6 +84,9 @@ func (x *Explanation) add(s storage.Statement, shown Statement) {
 	shown.SQL, shown.Parameters, shown.Tables = s.SQL, map[string]string{}, map[string]int{}
 	for name, value := range s.Parameters {
 		shown.Parameters[name] = fmt.Sprint(value)
+		if stored, err := schema.ParseStored(shown.Parameters[name]); err == nil && stored.Side() != schema.Main {
+			shown.Parameters[name] = fmt.Sprintf("%s (%s)", stored.Owner(), stored.Side())
+		}
 	}
 	for _, table := range s.Tables {
 		shown.Tables[table.Table] = table.Columns[0].Data.Rows()

@@ -34,24 +34,10 @@ func (s *Store) Autocomplete(ctx context.Context, parameters url.Values) (any, e
 	if err != nil {
 		return nil, err
 	}
-	all, err := s.catalog(ctx, "")
-	if err == nil {
-		err = s.findLastPoints(ctx, all, nil)
-	}
+	traceIDs := given(parameters["trace_id"])
+	all, err := s.gather(ctx, "", func(side *Store) (catalog, error) { return side.list(ctx, traceIDs) })
 	if err != nil {
 		return nil, err
-	}
-	// A row for each series and day is too much to read of all history. Two days hold at least a whole one.
-	for day, ids := range all.byLastDay() {
-		if err := s.addResourceKeys(ctx, all, ids, s.days(day-1, day)); err != nil {
-			return nil, err
-		}
-	}
-	traceIDs := given(parameters["trace_id"])
-	if len(traceIDs) > 0 {
-		if err := s.findTraces(ctx, all, traceIDs); err != nil {
-			return nil, err
-		}
 	}
 	reply, keys, required := listing{Metrics: []listed{}}, map[string]bool{}, given(parameters["attributes"])
 	for _, m := range all.merged() {
@@ -65,6 +51,26 @@ func (s *Store) Autocomplete(ctx context.Context, parameters url.Values) (any, e
 	}
 	reply.Keys = union(slices.Collect(maps.Keys(keys)))
 	return reply, nil
+}
+
+func (s *Store) list(ctx context.Context, traceIDs []string) (catalog, error) {
+	all, err := s.catalog(ctx, "")
+	if err == nil {
+		err = s.findLastPoints(ctx, all, nil)
+	}
+	if err != nil {
+		return nil, err
+	}
+	// A row for each series and day is too much to read of all history. Two days hold at least a whole one.
+	for day, ids := range all.byLastDay() {
+		if err := s.addResourceKeys(ctx, all, ids, s.days(day-1, day)); err != nil {
+			return nil, err
+		}
+	}
+	if len(traceIDs) > 0 {
+		err = s.findTraces(ctx, all, traceIDs)
+	}
+	return all, err
 }
 
 // given leaves out empty values.

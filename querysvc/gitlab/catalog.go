@@ -52,6 +52,9 @@ func (s *Store) catalog(ctx context.Context, name string) (catalog, error) {
 		return nil, err
 	}
 	return all, storage.EachRow(ctx, s.ClickHouse, retained.Catalog(name), func(i int) error {
+		if s.only != nil && !s.only[schema.MetricID(id[i])] {
+			return nil
+		}
 		m := &metric{
 			id: schema.MetricID(id[i]), kind: schema.MetricType(kind[i]), name: names.Row(i), description: description.Row(i),
 			keys: keys.Row(i), lastDay: schema.Day(lastDay[i]),
@@ -83,6 +86,16 @@ func (s *Store) addResourceKeys(ctx context.Context, all catalog, ids []schema.M
 
 // findLastPoints also drops the metrics that have none within retention.
 func (s *Store) findLastPoints(ctx context.Context, all catalog, names []string) error {
+	find := s.searchLastPoints
+	if s.Project.Side() != schema.Main {
+		find = s.findLastRawPoints
+	}
+	err := find(ctx, all, names)
+	maps.DeleteFunc(all, func(_ schema.MetricID, m *metric) bool { return m.last == 0 || m.last < s.Horizon })
+	return err
+}
+
+func (s *Store) searchLastPoints(ctx context.Context, all catalog, names []string) error {
 	if err := s.findHotPoints(ctx, all, names); err != nil && !errors.Is(err, hot.ErrMoved) {
 		return err
 	}
@@ -107,7 +120,6 @@ func (s *Store) findLastPoints(ctx context.Context, all catalog, names []string)
 			}
 		}
 	}
-	maps.DeleteFunc(all, func(_ schema.MetricID, m *metric) bool { return m.last == 0 || m.last < s.Horizon })
 	return nil
 }
 
@@ -133,9 +145,9 @@ func (s *Store) findHotPoints(ctx context.Context, all catalog, names []string) 
 func (s *Store) findStoredPoints(ctx context.Context, all catalog, ids []schema.MetricID, within plan.Scan) error {
 	byTable := map[string][]schema.MetricID{}
 	for _, id := range ids {
-		table := schema.PointsTable
-		if all[id].kind.IsDistribution() {
-			table = schema.DistributionsTable
+		table := plan.TableOf(all[id].kind)
+		if s.Project.Side().IsStaged() {
+			table = schema.StagingTableOf(table)
 		}
 		byTable[table] = append(byTable[table], id)
 	}

@@ -67,6 +67,9 @@ type Store struct {
 	Now     time.Time
 	// Horizon is the first millisecond that retention keeps.
 	Horizon schema.UnixMilli
+
+	// only has the metrics that the store of a side shows.
+	only map[schema.MetricID]bool
 }
 
 // between leaves out what is past retention.

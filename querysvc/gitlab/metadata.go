@@ -73,10 +73,13 @@ func (s *Store) Metadata(ctx context.Context, parameters url.Values) (any, error
 	if err != nil {
 		return nil, err
 	}
-	all, err := s.withKeys(ctx, sought)
-	if err == nil {
-		err = s.findLastPoints(ctx, all, []string{sought.name})
-	}
+	all, err := s.gather(ctx, sought.name, func(side *Store) (catalog, error) {
+		all, err := side.withKeys(ctx, sought)
+		if err != nil {
+			return nil, err
+		}
+		return all, side.findLastPoints(ctx, all, []string{sought.name})
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -22,6 +22,8 @@ type Searcher struct {
 	Ask func(ctx context.Context, body []byte, use func(*answer.Answer)) error
 	// Open lends the project.
 	Open func(ctx context.Context, use func(context.Context, *Store) error) error
+	// IsAggregated reports whether a metric of some name has had raw points.
+	IsAggregated func(name string) bool
 }
 
 type object = map[string]any
@@ -36,11 +38,21 @@ func (s Searcher) Search(ctx context.Context, parameters url.Values, now time.Ti
 	if err != nil {
 		return err
 	}
-	step, err := s.step(ctx, c, keys)
+	var byRule aggregated
+	if s.IsAggregated(c.name) {
+		err = s.Open(ctx, func(ctx context.Context, store *Store) (err error) {
+			byRule, err = store.aggregatedOf(ctx, c, keys)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	step, err := s.step(ctx, c, keys, byRule)
 	if err != nil {
 		return err
 	}
-	query := object{"exemplars": !c.isHeatmap, "aggregation": object{"function": c.overTime()}}
+	query := object{"exemplars": !c.isHeatmap && byRule.every == 0, "aggregation": object{"function": c.overTime()}}
 	if keys != nil {
 		query["groupBy"] = object{"attribute": keys, "function": c.function}
 	}

@@ -34,10 +34,12 @@ func (c *chart) resolution() time.Duration {
 	return 24 * time.Hour
 }
 
-// step is the resolution, unless a line joins series of which that would often miss some.
-func (s Searcher) step(ctx context.Context, c *chart, keys []string) (time.Duration, error) {
-	step := c.resolution()
-	if keys == nil || step > time.Minute {
+// step is the resolution, unless a line joins series of which that would often miss some. An
+// aggregate that can answer makes it a multiple of its own, and is not passed by to find out whether series are missed.
+func (s Searcher) step(ctx context.Context, c *chart, keys []string, byRule aggregated) (time.Duration, error) {
+	// Every resolution over a minute is whole hours, which any rule's interval divides.
+	step := max(c.resolution(), byRule.every)
+	if keys == nil || step > time.Minute || byRule.every != 0 && !byRule.countsSeries {
 		return step, nil
 	}
 	present := func(interval time.Duration) object {

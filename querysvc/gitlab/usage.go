@@ -9,6 +9,7 @@ import (
 
 	"github.com/ClickHouse/ch-go/proto"
 
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/insights"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
@@ -46,13 +47,21 @@ func (s *Store) Usage(ctx context.Context, parameters url.Values) (any, error) {
 		return schema.UnixMilli(time.Date(year, time.Month(month), 1, 0, 0, 0, 0, time.UTC).UnixMilli()).Hour().Day()
 	}
 	first, last := firstOf(month), firstOf(month+1)-1
-	points, bytes := map[schema.Day]int64{}, map[schema.Day]int64{}
+	points, bytes, counts := map[schema.Day]int64{}, map[schema.Day]int64{}, map[string]map[schema.Day]int64{}
 	for _, cost := range insights.Costs {
-		counts, err := s.count(ctx, cost.Table, first, last)
-		if err != nil {
+		side := s
+		if cost.Points == 0 && s.Aggregates.Book(s.Project) != nil {
+			side = s.at(schema.Raw, nil) // Its series and exemplars are in the same tables.
+		}
+		if counts[cost.Table], err = side.count(ctx, cost.Table, first, last); err != nil {
 			return nil, err
 		}
-		for day, count := range counts {
+	}
+	if err := s.countAggregated(ctx, first, last, counts); err != nil {
+		return nil, err
+	}
+	for _, cost := range insights.Costs {
+		for day, count := range counts[cost.Table] {
 			points[day] += cost.Points * count
 			bytes[day] += cost.Bytes * count
 		}
@@ -62,17 +71,13 @@ func (s *Store) Usage(ctx context.Context, parameters url.Values) (any, error) {
 
 // count returns what a table has of each of some days.
 func (s *Store) count(ctx context.Context, table string, first, last schema.Day) (map[schema.Day]int64, error) {
-	var (
-		day           proto.ColInt32
-		count         proto.ColUInt64
-		counts, month = map[schema.Day]int64{}, s.days(first, last)
-	)
+	counts, month := map[schema.Day]int64{}, s.days(first, last)
 	if month.From > month.To {
 		return nil, nil
 	}
 	err := s.await(ctx, month)
 	if err == nil {
-		err = s.each(ctx, month.Stored(table), func(i int) { counts[schema.Day(day[i])] = int64(count[i]) }, &day, &count)
+		err = s.addDaily(ctx, month.Stored(table), counts)
 	}
 	for day, stored := range counts {
 		if err == nil && stored <= maxSifted {
@@ -81,6 +86,13 @@ func (s *Store) count(ctx context.Context, table string, first, last schema.Day)
 		}
 	}
 	return counts, err
+}
+
+// addDaily takes a statement that yields days and counts.
+func (s *Store) addDaily(ctx context.Context, statement storage.Statement, to map[schema.Day]int64) error {
+	var day proto.ColInt32
+	var count proto.ColUInt64
+	return s.each(ctx, statement, func(i int) { to[schema.Day(day[i])] += int64(count[i]) }, &day, &count)
 }
 
 func daily(first, last schema.Day, byDay map[schema.Day]int64, unit string) amounts {

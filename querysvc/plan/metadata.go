@@ -7,11 +7,11 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
-// Metadata yields what senders said of a project's metrics since a day, newest
+// Metadata yields what senders said of the metrics of a project's sides since a day, newest
 // first: Prometheus's name, our type or 0, Prometheus's type if ours is 0, unit and help.
 // A name, as translated or as sent, picks one metric.
-func Metadata(project schema.Project, since schema.Day, name string) storage.Statement {
-	b := newBuilder(project)
+func Metadata(sides []schema.Project, since schema.Day, name string) storage.Statement {
+	b := builderOf(sides)
 	families := and(b.ofProject, "day >= "+integer(since))
 	metrics := and(families, "NOT verbatim")
 	if name != "" {

@@ -83,10 +83,12 @@ type builder struct {
 	ofProject string
 }
 
-func newBuilder(project schema.Project) *builder {
+func newBuilder(project schema.Project) *builder { return builderOf(project.Shown()) }
+
+func builderOf(sides []schema.Project) *builder {
 	b := &builder{parameters: map[string]any{}}
 	var keys []string
-	for _, shown := range project.Shown() {
+	for _, shown := range sides {
 		keys = append(keys, b.text(shown.String()))
 	}
 	if b.ofProject = "project = " + keys[0]; len(keys) > 1 {

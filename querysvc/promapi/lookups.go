@@ -31,21 +31,27 @@ func union[T ~string](c *call, api string, find func(*promstore.Range, []*labels
 	if err != nil {
 		return nil, err
 	}
+	parts, err := r.Parts(c.ctx, selectors)
+	if err != nil {
+		return nil, err
+	}
 	var all []T
-	for _, matchers := range selectors {
-		mark := c.turn.Mark()
-		found, err := find(r, matchers)
-		if errors.Is(err, hot.ErrMoved) {
-			c.turn.Rewind(mark)
-			r = r.FromClickHouse()
-			found, err = find(r, matchers)
+	for _, part := range parts {
+		for _, matchers := range selectors {
+			mark := c.turn.Mark()
+			found, err := find(part, matchers)
+			if errors.Is(err, hot.ErrMoved) {
+				c.turn.Rewind(mark)
+				part = part.FromClickHouse()
+				found, err = find(part, matchers)
+			}
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, found...)
+			slices.Sort(all)
+			all = slices.Compact(all)
 		}
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, found...)
-		slices.Sort(all)
-		all = slices.Compact(all)
 	}
 	return cut(c, all, limit), nil
 }

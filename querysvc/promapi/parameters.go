@@ -81,7 +81,7 @@ func (c *call) openSpan(api, text string, selectors [][]*labels.Matcher) (*proms
 	if err != nil {
 		return nil, err
 	}
-	return store.Range(start.UnixMilli(), end.UnixMilli(), selectors...)
+	return store.Whole(start.UnixMilli(), end.UnixMilli(), selectors...)
 }
 
 // limit returns 0 for none.

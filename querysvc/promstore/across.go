@@ -1,7 +1,6 @@
 package promstore
 
 import (
-	"cmp"
 	"context"
 	"hash/fnv"
 	"slices"
@@ -65,7 +64,7 @@ func (a across) Metrics(ctx context.Context, names []string) (all []*index.Metri
 		if err := r.checkWhole(); err != nil {
 			return nil, err
 		}
-		found, err := r.tier.Metrics(ctx, names)
+		found, err := r.metricsOf(ctx, r.tier, names)
 		if err != nil {
 			return nil, err
 		}
@@ -236,7 +235,7 @@ func (a across) labelValues(ctx context.Context, name string, matchers []*labels
 		}
 		names, _, err := r.LabelNames(ctx, nil, others...)
 		if len(names) > 0 {
-			all = append(all, r.Project.String())
+			all = append(all, r.Project.Owner().String())
 		}
 		return err
 	})
@@ -247,12 +246,9 @@ func (a across) exemplars(ctx context.Context, selectors [][]*labels.Matcher) ([
 	found := exemplarSet{series: map[string]*exemplar.QueryResult{}}
 	for _, matchers := range selectors {
 		err := a.each(matchers, func(r *Range, others []*labels.Matcher) error {
-			results, err := r.Exemplars(ctx, [][]*labels.Matcher{others})
+			results, err := r.exemplarsOfPart(ctx, [][]*labels.Matcher{others})
 			for _, result := range results {
-				set := labels.NewBuilder(result.SeriesLabels).Set(gatekeeper.ProjectLabel, r.Project.String()).Labels()
-				key := set.String()
-				found.series[key] = cmp.Or(found.series[key], &exemplar.QueryResult{SeriesLabels: set})
-				found.series[key].Exemplars = append(found.series[key].Exemplars, result.Exemplars...)
+				found.add(labels.NewBuilder(result.SeriesLabels).Set(gatekeeper.ProjectLabel, r.Project.Owner().String()).Labels(), result.Exemplars)
 			}
 			return err
 		})

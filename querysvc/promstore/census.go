@@ -27,27 +27,36 @@ type Census struct {
 	bytes int64
 }
 
-// Census reads no points.
+// Census reads no points, but for the bounds of raw histograms.
 func (r *Range) Census(ctx context.Context) (*Census, error) {
-	sel, c, turn := newSelector(nil), &Census{Pairs: map[labels.Label]int{}}, r.store.Turn
+	c := &Census{Pairs: map[labels.Label]int{}}
+	parts, err := r.disjointParts(ctx)
+	for i := 0; err == nil && i < len(parts); i++ {
+		err = c.take(ctx, parts[i])
+	}
+	return c, err
+}
+
+func (c *Census) take(ctx context.Context, r *Range) error {
+	sel, turn := newSelector(nil), r.store.Turn
 	all, err := r.named(ctx, sel)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for metrics := range slices.Chunk(all.metrics, censusMetrics) {
 		mark, held := turn.Mark(), c.bytes
 		found, err := r.streams(ctx, sel, sel.among(metrics))
 		found.all = slices.DeleteFunc(found.all, func(s stream) bool { return !r.tier.IsPresent(s.Series) })
 		if err = cmp.Or(err, r.check()); err != nil {
-			return nil, err
+			return err
 		}
 		c.count(ctx, found.all)
 		turn.Rewind(mark)
 		if err := turn.Memory(c.bytes - held); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return c, nil
+	return nil
 }
 
 func (c *Census) add(set labels.Labels, series int) {

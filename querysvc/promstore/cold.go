@@ -111,10 +111,14 @@ func (k key) compare(other key) int { return k.Compare(other.SeriesID) }
 // Select builds an index of all the metrics' series, and asks that. Labels are
 // matched in Go, since several keys can become one. The series come in the order of the tables.
 func (c *cold) Select(ctx context.Context, sel index.Selector) (index.Selection, error) {
-	keys, err := c.keys(ctx, sel)
+	keys, err := c.keys(ctx, sel, c.Resources(), c.Series(idsOf(sel.Metrics)))
 	if err != nil {
 		return index.Selection{}, err
 	}
+	return c.selectAmong(ctx, keys, sel)
+}
+
+func (c *cold) selectAmong(ctx context.Context, keys []key, sel index.Selector) (index.Selection, error) {
 	resources, own, err := c.setsOf(ctx, keys, idsOf(sel.Metrics))
 	if err != nil {
 		return index.Selection{}, err
@@ -144,8 +148,8 @@ func (c *cold) Select(ctx context.Context, sel index.Selector) (index.Selection,
 	return x.Select(sel), nil
 }
 
-// keys returns each series once, in order.
-func (c *cold) keys(ctx context.Context, sel index.Selector) (keys []key, err error) {
+// keys returns each series once, in order. It takes the statements that yield those of target_info, and the others.
+func (c *cold) keys(ctx context.Context, sel index.Selector, resources, all storage.Statement) (keys []key, err error) {
 	var (
 		metric               proto.ColUInt64
 		resource, attributes proto.ColUInt128
@@ -156,12 +160,12 @@ func (c *cold) keys(ctx context.Context, sel index.Selector) (keys []key, err er
 		return held.add(keyBytes)
 	}
 	if slices.Contains(sel.Metrics, index.TargetInfo) {
-		err = c.each(ctx, c.Resources(), func(i int) error {
+		err = c.each(ctx, resources, func(i int) error {
 			return add(key{SeriesID: schema.SeriesID{Metric: index.TargetInfo.ID, Resource: storage.SetID(resource[i]), Attributes: index.NoAttributes.ID}})
 		}, &resource)
 	}
 	if err == nil {
-		err = c.each(ctx, c.Series(idsOf(sel.Metrics)), func(i int) error {
+		err = c.each(ctx, all, func(i int) error {
 			return add(key{SeriesID: storage.SeriesID(metric[i], resource[i], attributes[i])})
 		}, &metric, &resource, &attributes)
 	}

@@ -172,8 +172,41 @@ func (c *cold) loadTargets(ctx context.Context, all []*index.Series, into *serie
 			return err
 		}
 	}
-	return storage.EachRow(ctx, c.store.Archive.Summarising(kept, c.store.ClickHouse), kept.Presence(resources), func(i int) error {
-		add(i, schema.UnixMilli(first[i]), schema.UnixMilli(last[i]))
+	hours := presence{}
+	err := storage.EachRow(ctx, c.store.Archive.Summarising(kept, c.store.ClickHouse), kept.Presence(resources), func(i int) error {
+		hours.add(storage.SetID(id[i]), schema.UnixMilli(first[i]), schema.UnixMilli(last[i]))
 		return nil
 	}, &id, &first, &last)
+	if err == nil && c.Project.Side() == schema.Raw {
+		err = c.store.EachRaw(ctx, c.Project, resources, max(kept.From.Hour().Start(), horizons.Points), min((c.To.Hour()+1).Start()-1, schema.QueryLimit), hours.addRuns)
+	}
+	for of, span := range hours {
+		run := series.Presence(span[0], span[1])
+		into.Add(places[of.resource], &run, c.From, c.To)
+	}
+	return err
+}
+
+// presence has the first and the last point of each resource and hour.
+type presence map[resourceHour][2]schema.UnixMilli
+
+type resourceHour struct {
+	resource schema.SetID
+	hour     schema.Hour
+}
+
+func (p presence) add(resource schema.SetID, first, last schema.UnixMilli) {
+	of := resourceHour{resource, first.Hour()}
+	if span, found := p[of]; found {
+		first, last = min(first, span[0]), max(last, span[1])
+	}
+	p[of] = [2]schema.UnixMilli{first, last}
+}
+
+func (p presence) addRuns(s series.Stored, runs []series.Run) {
+	for i := range runs {
+		if r := &runs[i]; r.Flags&schema.Stale == 0 {
+			p.add(s.Resource, r.First(), r.Last())
+		}
+	}
 }

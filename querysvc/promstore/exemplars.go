@@ -23,6 +23,29 @@ import (
 // Exemplars returns those of the series that any selector accepts, ordered by
 // series and time. A histogram's are on the bucket that holds their value.
 func (r *Range) Exemplars(ctx context.Context, selectors [][]*labels.Matcher) ([]exemplar.QueryResult, error) {
+	parts, err := r.Parts(ctx, selectors)
+	if err != nil {
+		return nil, err
+	} else if len(parts) == 1 {
+		return r.exemplarsOfPart(ctx, selectors)
+	}
+	found := exemplarSet{series: map[string]*exemplar.QueryResult{}}
+	for _, part := range parts {
+		if part.members()[0].Project.Side().IsAggregate() {
+			continue
+		}
+		results, err := part.exemplarsOfPart(ctx, selectors)
+		if err != nil {
+			return nil, err
+		}
+		for _, result := range results {
+			found.add(result.SeriesLabels, result.Exemplars)
+		}
+	}
+	return found.sorted(), nil
+}
+
+func (r *Range) exemplarsOfPart(ctx context.Context, selectors [][]*labels.Matcher) ([]exemplar.QueryResult, error) {
 	if all, is := r.tier.(across); is {
 		return all.exemplars(ctx, selectors)
 	}
@@ -41,6 +64,12 @@ func (r *Range) exemplars(ctx context.Context, selectors [][]*labels.Matcher) ([
 		}
 	}
 	return found.sorted(), nil
+}
+
+func (found *exemplarSet) add(set labels.Labels, more []exemplar.Exemplar) {
+	key := set.String()
+	found.series[key] = cmp.Or(found.series[key], &exemplar.QueryResult{SeriesLabels: set})
+	found.series[key].Exemplars = append(found.series[key].Exemplars, more...)
 }
 
 func (found *exemplarSet) sorted() (results []exemplar.QueryResult) {
@@ -65,7 +94,7 @@ type exemplarSet struct {
 func (r *Range) addExemplars(ctx context.Context, found *exemplarSet, sel *selector) error {
 	// An exemplar comes with a later point, which is what tells of its series.
 	later := r.store.between(int64(r.From), int64(r.To)+schema.MillisPerHour)
-	if r.inMemory() == nil {
+	if later.only = r.only; r.inMemory() == nil {
 		later = later.FromClickHouse()
 	} else {
 		later.tier = r.store.Hot.View(r.Project, later.From, later.To, sel.metricNames()...)

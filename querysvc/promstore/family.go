@@ -142,7 +142,7 @@ func (r *Range) named(ctx context.Context, sel *selector) (named, error) {
 		return named{}, nil
 	}
 	from, _ := r.tierFor(sel)
-	metrics, err := from.Metrics(ctx, sel.metricNames())
+	metrics, err := r.metricsOf(ctx, from, sel.metricNames())
 	return sel.among(metrics), err
 }
 

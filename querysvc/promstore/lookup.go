@@ -82,7 +82,7 @@ func anyMetric(*index.Metric) bool { return true }
 
 // canList reports whether the hot store's inverted index has a look-up's answer.
 func (r *Range) canList(matchers []*labels.Matcher) bool {
-	return len(matchers) == 0 && r.inMemory() != nil && r.From <= r.To
+	return len(matchers) == 0 && r.only == nil && r.inMemory() != nil && r.From <= r.To
 }
 
 // LabelNames implements storage.LabelQuerier. It leaves any limit to its caller.
@@ -94,7 +94,7 @@ func (r *Range) LabelNames(ctx context.Context, _ *promstorage.LabelHints, match
 	}
 	var found streams
 	if !r.canList(matchers) {
-		found, err = r.present(ctx, matchers)
+		found, err = r.forLabels("", matchers).present(ctx, matchers)
 		names = attributeNames(found.all)
 	} else if found.all, err = r.examples(ctx, hasShape); err == nil {
 		err = r.inMemory().Directory(func(d index.Directory) {
@@ -156,7 +156,7 @@ func (r *Range) LabelValues(ctx context.Context, name string, _ *promstorage.Lab
 		err = r.inMemory().Directory(func(d index.Directory) { values = d.LabelValues(name) })
 	default:
 		var found streams
-		found, err = r.present(ctx, matchers)
+		found, err = r.forLabels(name, matchers).present(ctx, matchers)
 		groups, groupOf := found.Group(Projection{Names: sortedOnce([]string{name, index.AskedName(name)})})
 		seen := make([]bool, len(groups.Labels))
 		for i, g := range groupOf {

@@ -40,10 +40,16 @@ func (s *Store) addMetadata(ctx context.Context, name string, byName map[string]
 		kind                     proto.ColUInt8
 		family, word, unit, help proto.ColStr
 	)
-	if err := s.Sync(ctx, s.Project, schema.QueryLimit); err != nil {
+	newest, described := s.Project, []schema.Project{s.Project}
+	if s.Aggregates.Book(s.Project) != nil {
+		// Aggregates outlive what is said of their raw points.
+		newest = s.Project.At(schema.Discarded)
+		described = append(newest.Shown(), s.Project.At(schema.Sums))
+	}
+	if err := s.Sync(ctx, newest, schema.QueryLimit); err != nil {
 		return err
 	}
-	statement := plan.Metadata(s.Project, s.horizon().Hour().Day(), name)
+	statement := plan.Metadata(described, s.horizon().Hour().Day(), name)
 	return storage.EachRow(ctx, s.ClickHouse, statement, func(i int) error {
 		said := metadata.Metadata{
 			Type: cmp.Or(prometheusTypes[schema.MetricType(kind[i])], model.MetricType(word.Row(i))), Unit: unit.Row(i), Help: help.Row(i),

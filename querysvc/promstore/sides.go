@@ -68,7 +68,7 @@ func (s *Store) projects() (all []schema.Project) {
 
 // sideFor returns the same time on the side that a selector reads.
 func (r *Range) sideFor(matchers []*labels.Matcher) (*Range, error) {
-	if SideOf(matchers) == r.Project.Side() {
+	if r.store.sideOf(matchers, int64(r.From), int64(r.To)) == r.Project.Side() {
 		return r, nil
 	}
 	return r.store.Range(int64(r.From), int64(r.To), matchers)

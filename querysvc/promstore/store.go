@@ -73,6 +73,8 @@ type Range struct {
 	plan.Scan
 	store *Store
 	tier  tier
+	// only is nil unless the range shows only some of its tier's metrics.
+	only func(*index.Metric) bool
 }
 
 // Querier implements storage.Queryable.
@@ -82,8 +84,13 @@ func (s *Store) Querier(from, to int64) (promstorage.Querier, error) { return s.
 // selectors, no others may be read from it, and it is hot as far back as their metrics are.
 func (s *Store) Range(from, to int64, selectors ...[]*labels.Matcher) (*Range, error) {
 	if len(selectors) == 1 {
-		s = s.at(SideOf(selectors[0]))
+		s = s.at(s.sideOf(selectors[0], from, to))
 	}
+	return s.Whole(from, to, selectors...)
+}
+
+// Whole is Range for a look-up, whose selectors choose no side.
+func (s *Store) Whole(from, to int64, selectors ...[]*labels.Matcher) (*Range, error) {
 	r := s.between(from, to, MetricNames(selectors)...)
 	if s.members != nil {
 		return r, nil // Only the projects that are read must be whole.
@@ -130,7 +137,7 @@ func (s *Store) between(from, to int64, metrics ...string) *Range {
 func (r *Range) FromClickHouse() *Range {
 	all, isAcross := r.tier.(across)
 	if !isAcross {
-		return &Range{Scan: r.Scan, store: r.store, tier: r.inClickHouse()}
+		return &Range{Scan: r.Scan, store: r.store, tier: r.inClickHouse(), only: r.only}
 	}
 	older := make(across, len(all))
 	for i, one := range all {

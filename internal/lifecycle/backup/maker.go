@@ -42,6 +42,8 @@ type Config struct {
 	Upkeep     lifecycle.Upkeep
 	// Lake is copied only if it is in a local folder. It may be nil.
 	Lake *lake.Lake
+	// Still runs a function while the aggregates in ClickHouse agree with what the control state says of them.
+	Still func(context.Context, func() error) error
 	// Flush returns once ClickHouse has all that was acknowledged.
 	Flush      func(context.Context) error
 	Logger     *slog.Logger
@@ -267,7 +269,7 @@ func (m *Maker) fill(ctx context.Context, manifest *Manifest) (err error) {
 		if lakeKeys, unpin, err = m.pinLake(ctx, manifest); err != nil {
 			return err
 		}
-		return taken.take(ctx, m.cfg.Control.Sync)
+		return m.cfg.Still(ctx, func() error { return taken.take(ctx, m.cfg.Control.Sync) })
 	})
 	if unpin != nil {
 		defer unpin()

@@ -126,12 +126,12 @@ func (d *Deleter) noteChains(ctx context.Context, s *scope) error {
 // noteRolledChains does the same for the days that may have only rollups, whose hours go whole.
 func (d *Deleter) noteRolledChains(ctx context.Context, s *scope) error {
 	var (
-		key, lost     keyColumns
-		day           proto.ColInt32
-		kind          proto.ColUInt8
-		cells         proto.ColStr
-		starts, first proto.ColInt64
-		decoder       rollup.Decoder
+		key     keyColumns
+		lost    lostChains
+		day     proto.ColInt32
+		kind    proto.ColUInt8
+		cells   proto.ColStr
+		decoder rollup.Decoder
 	)
 	from, end := s.from.Hour().Start(), (s.to.Hour() + 1).Start()
 	sql := fmt.Sprintf(`SELECT $key, day, type, cells FROM (SELECT * FROM rollups WHERE $ofSeries AND $inDays AND day <= %d) AS r
@@ -141,19 +141,37 @@ func (d *Deleter) noteRolledChains(ctx context.Context, s *scope) error {
 		return decoder.Rows(cells.RowBytes(i), schema.Day(day[i]), schema.MetricType(kind[i]), rollup.Ends, func(r *series.Row) {
 			for j := 0; r.Start > 0 && r.Flags&(schema.Stale|schema.OwnIncrement) == 0 && j < len(r.Times); j++ {
 				if at := r.Hour.Start() + schema.UnixMilli(r.Times[j]); at >= from && at < end {
-					lost.append(key.row(i))
-					starts, first = append(starts, int64(r.Start)), append(first, int64(at))
+					lost.add(key.row(i), r.Start, at)
 					return
 				}
 			}
 		})
 	}, key.results(&day, &kind, &cells)...)
-	if err != nil || len(first) == 0 {
+	if err != nil {
 		return err
 	}
-	block := lost.block("lost")
-	block.Columns = append(block.Columns, proto.InputColumn{Name: "start", Data: &starts}, proto.InputColumn{Name: "first", Data: &first})
-	return d.scopeOf(s.tombstone, block).run(ctx, "INSERT INTO deleted_chains (project, $key, start, first) SELECT {project:String}, $key, start, first FROM lost")
+	return lost.save(ctx, s)
+}
+
+// lostChains are rows for deleted_chains.
+type lostChains struct {
+	keys          keyColumns
+	starts, first proto.ColInt64
+}
+
+func (l *lostChains) add(id schema.SeriesID, start schema.UnixNano, first schema.UnixMilli) {
+	l.keys.append(id)
+	l.starts, l.first = append(l.starts, int64(start)), append(l.first, int64(first))
+}
+
+// save keeps them under the owner's key, whichever side had the points.
+func (l *lostChains) save(ctx context.Context, s *scope) error {
+	if len(l.first) == 0 {
+		return nil
+	}
+	block := l.keys.block("lost")
+	block.Columns = append(block.Columns, proto.InputColumn{Name: "start", Data: &l.starts}, proto.InputColumn{Name: "first", Data: &l.first})
+	return s.with(block).run(ctx, "INSERT INTO deleted_chains (project, $key, start, first) SELECT {project:String}, $key, start, first FROM lost")
 }
 
 func (d *Deleter) oldestStart(project schema.Project) schema.UnixNano {

@@ -11,7 +11,9 @@ import (
 	"github.com/ClickHouse/ch-go/proto"
 
 	"gitlab.com/gaugehouse/gaugehouse/ingester/entry"
+	"gitlab.com/gaugehouse/gaugehouse/internal/aggregation"
 	"gitlab.com/gaugehouse/gaugehouse/internal/index"
+	"gitlab.com/gaugehouse/gaugehouse/internal/series"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage/stored"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
@@ -26,6 +28,8 @@ type choice struct {
 	keyColumns
 	// among are all the metrics of the target's days.
 	among []*index.Metric
+	// rules has those of each metric that it names.
+	rules map[schema.MetricID][]*ruled
 }
 
 func (d *Deleter) selectAmong(t *Target, among []*index.Metric) ([]*index.Metric, func(*index.Series) (bool, error), error) {
@@ -41,21 +45,56 @@ func (d *Deleter) selectAmong(t *Target, among []*index.Metric) ([]*index.Metric
 
 // choose flushes, and finds a delete's series. Unless it may refuse, it leaves out those that it would refuse.
 func (d *Deleter) choose(ctx context.Context, t *tombstone, mayRefuse bool) (*choice, error) {
-	c := &choice{}
-	if err := d.Ingester.Settle(ctx, t.Project); err != nil || t.isEverySeries() {
+	c, aggregated := &choice{}, d.Aggregator.Keeper.Metrics(t.Project, nil)
+	if err := d.Ingester.Settle(ctx, t.Project); err != nil || t.isEverySeries() && len(aggregated) == 0 {
 		return c, err
 	}
+	// Only their aggregates may be left of these.
+	for _, m := range aggregated {
+		c.among = append(c.among, m.Metric)
+	}
 	var metrics stored.Metrics
-	err := d.scopeOf(t).each(ctx, "SELECT DISTINCT "+stored.MetricsSQL+" FROM metrics WHERE $ours AND $inDays AND $older", func(i int) error {
-		c.among = append(c.among, metrics.Row(i))
+	known := aggregation.IDs(aggregated)
+	err := d.scopeOf(t).on(sent...).each(ctx, "SELECT DISTINCT "+stored.MetricsSQL+" FROM metrics WHERE $ours AND $inDays AND $older", func(i int) error {
+		if m := metrics.Row(i); !known[m.ID] {
+			c.among = append(c.among, m)
+		}
 		return nil
 	}, metrics.Results()...)
 	if err != nil {
 		return nil, err
 	}
 	named, takes, err := d.selectAmong(&t.Target, c.among)
+	if err == nil {
+		c.rules, err = d.rulesOf(&t.Target, named, c.among)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrRefused, err)
+	}
+	if !t.isEverySeries() {
+		err = d.eachSeries(ctx, t, sent, named, func(id schema.SeriesID, s *index.Series) error {
+			taken, err := takes(s)
+			if err != nil && mayRefuse {
+				return fmt.Errorf("%w: %w", ErrRefused, err)
+			} else if taken {
+				c.append(id)
+				for _, r := range c.rules[id.Metric] {
+					r.feed(s)
+				}
+			}
+			return nil
+		})
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c, d.chooseAggregates(ctx, t, c, mayRefuse)
+}
+
+// eachSeries visits those of earlier generations that some metrics have on some sides, on a tombstone's days.
+func (d *Deleter) eachSeries(ctx context.Context, t *tombstone, sides []schema.Side, named []*index.Metric, visit func(schema.SeriesID, *index.Series) error) error {
+	if len(named) == 0 {
+		return nil
 	}
 	var ids keyColumns
 	byID := map[schema.MetricID]*index.Metric{}
@@ -63,35 +102,26 @@ func (d *Deleter) choose(ctx context.Context, t *tombstone, mayRefuse bool) (*ch
 		byID[m.ID] = m
 		ids.append(schema.SeriesID{Metric: m.ID})
 	}
-	if len(named) == 0 {
-		return c, nil
-	}
 	var (
-		s          = d.scopeOf(t, ids.block("named"))
+		s          = d.scopeOf(t, ids.block("named")).on(sides...)
 		key        keyColumns
 		attributes = stored.NewAttributes()
 		resources  = map[schema.SetID]*index.Set{}
 	)
 	const ofSeries = " FROM series WHERE $ofMetrics AND $inDays AND $older"
-	err = s.each(ctx, "SELECT resource_id, "+stored.AttributesSQL+" FROM resources WHERE $ours AND $inDays AND resource_id IN (SELECT resource_id"+ofSeries+
+	err := s.each(ctx, "SELECT resource_id, "+stored.AttributesSQL+" FROM resources WHERE $ours AND $inDays AND resource_id IN (SELECT resource_id"+ofSeries+
 		") LIMIT 1 BY resource_id", func(i int) error {
 		id := storage.SetID(key.resource[i])
 		resources[id] = index.NewResource(id, attributes.Row(i))
 		return nil
 	}, &key.resource, attributes.Keys, attributes.Values)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return c, s.each(ctx, "SELECT $key, "+stored.AttributesSQL+ofSeries+" LIMIT 1 BY $key", func(i int) error {
+	return s.each(ctx, "SELECT $key, "+stored.AttributesSQL+ofSeries+" LIMIT 1 BY $key", func(i int) error {
 		id := key.row(i)
 		member := &index.Member{Metric: byID[id.Metric], Resource: cmp.Or(resources[id.Resource], index.NoAttributes)}
-		taken, err := takes(&index.Series{Member: member, Own: index.NewSet(id.Attributes, attributes.Row(i))})
-		if err != nil && mayRefuse {
-			return fmt.Errorf("%w: %w", ErrRefused, err)
-		} else if taken {
-			c.append(id)
-		}
-		return nil
+		return visit(id, &index.Series{Member: member, Own: index.NewSet(id.Attributes, attributes.Row(i))})
 	}, key.results(attributes.Keys, attributes.Values)...)
 }
 
@@ -117,9 +147,10 @@ func (d *Deleter) record(ctx context.Context, t *tombstone, c *choice) error {
 		return taken && at.Milli() >= from && at.Milli() <= to
 	})
 	if err == nil && len(c.metric) > 0 {
-		block, ids := c.block("deleted_series"), proto.ColUInt64(slices.Repeat([]uint64{uint64(t.ID)}, len(c.metric)))
-		block.Columns = append(block.Columns, proto.InputColumn{Name: "deletion", Data: &ids})
-		err = d.ClickHouse.Insert(ctx, block)
+		err = d.scopeOf(t).list(ctx, t.ID, &c.keyColumns)
+	}
+	if err == nil {
+		err = d.recordAggregates(ctx, t, c)
 	}
 	if err != nil {
 		return err
@@ -128,20 +159,20 @@ func (d *Deleter) record(ctx context.Context, t *tombstone, c *choice) error {
 	return d.save(t)
 }
 
-// preview returns the scope that a delete would have now.
-func (d *Deleter) preview(ctx context.Context, target Target) (*scope, error) {
+// preview returns the scope and the choice that a delete would have now.
+func (d *Deleter) preview(ctx context.Context, target Target) (*scope, *choice, error) {
 	t := &tombstone{Status: Status{Target: target}, Generation: math.MaxUint32}
 	c, err := d.choose(ctx, t, true)
-	if err != nil || len(c.metric) == 0 && !t.isEverySeries() {
-		return nil, err
+	if err != nil || len(c.metric) == 0 && len(c.rules) == 0 && !t.isEverySeries() {
+		return nil, nil, err
 	}
-	return d.scopeOf(t, c.block("chosen")), nil
+	return d.scopeOf(t, c.block("chosen")), c, nil
 }
 
-// Count is a dry run. Its series include those of which only rollups are left.
+// Count is a dry run. Its series include those of which only rollups are left, and an aggregate's where its raw points are gone.
 func (d *Deleter) Count(ctx context.Context, target Target) (Count, error) {
 	count := Count{Project: target.Project}
-	s, err := d.preview(ctx, target)
+	s, c, err := d.preview(ctx, target)
 	if s == nil {
 		return count, err
 	}
@@ -154,7 +185,10 @@ func (d *Deleter) Count(ctx context.Context, target Target) (Count, error) {
 	add := func(sql string) {
 		if err == nil {
 			err = s.each(ctx, sql, func(i int) error {
-				seen[key.row(i)], count.Points = true, count.Points+points[i]
+				id := key.row(i)
+				if seen[id] = true; c.rules[id.Metric] == nil {
+					count.Points += points[i]
+				}
 				return nil
 			}, key.results(&points)...)
 		}
@@ -173,6 +207,15 @@ func (d *Deleter) Count(ctx context.Context, target Target) (Count, error) {
 			counted, err = d.countedRollups(ctx, s.Project, day)
 			add("SELECT DISTINCT $key, toUInt64(0) FROM rollups WHERE $ofSeries AND " + counted)
 		}
+	}
+	if err == nil && len(c.rules) > 0 {
+		err = d.eachTaken(ctx, s, horizons.Points, func(id schema.MetricID) bool { return c.rules[id] != nil }, func(one series.Stored, runs []series.Run) {
+			seen[one.SeriesID] = true
+			count.Points += uint64(series.Distinct(runs, func(r *series.Run, _ *series.Point) uint64 { return uint64(r.Start) }))
+		})
+	}
+	if err == nil {
+		err = d.eachOnlyAggregated(ctx, s.tombstone, c, func(r *ruled) []schema.SeriesID { return r.whole }, func(id schema.SeriesID, _ *ruled, _ schema.UnixMilli) { seen[id] = true })
 	}
 	count.Series = uint64(len(seen))
 	return count, err

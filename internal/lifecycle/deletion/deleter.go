@@ -52,8 +52,9 @@ type Config struct {
 // Deleter is safe for any number of goroutines.
 type Deleter struct {
 	Config
-	// Ingester must be set before a delete, a count or Run.
+	// Ingester and Sides must be set before a delete, a count or Run.
 	Ingester *ingester.Service
+	Sides
 
 	started     time.Time
 	generations sync.Map // of schema.Project to uint32
@@ -180,7 +181,7 @@ func (d *Deleter) Delete(ctx context.Context, caller string, targets []Target, a
 		return nil, fmt.Errorf("nothing was deleted: %w", err)
 	}
 	for i := 0; len(targets) > 1 && i < len(targets); i++ {
-		if _, err := d.preview(ctx, targets[i]); err != nil {
+		if _, _, err := d.preview(ctx, targets[i]); err != nil {
 			return nil, err
 		}
 	}
@@ -208,14 +209,12 @@ func (d *Deleter) begin(ctx context.Context, t *tombstone, accepted func(Status)
 	err := d.resume(ctx, t.Project)
 	var chosen *choice
 	if err == nil {
-		// A generation is about Unix seconds, so it also rises past any that a crash or a restore has lost.
 		t.Created = time.Now().UTC()
-		t.Generation = max(d.Generation(t.Project)+1, uint32(t.Created.Unix()))
-		d.Control.Set(generationKind, t.Project.String(), fmt.Sprint(t.Generation))
+		t.Generation = d.raiseGeneration(t.Project, t.Created)
 		chosen, err = d.choose(ctx, t, true)
 	}
 	if err == nil {
-		err = d.scopeOf(t).reach(ctx)
+		err = d.reach(ctx, t)
 	}
 	if err == nil {
 		err = accepted(t.Status)
@@ -235,6 +234,13 @@ func (d *Deleter) begin(ctx context.Context, t *tombstone, accepted func(Status)
 		return fmt.Errorf("the delete %s is saved and will be tried again, and reads of its time fail until then: %w", t.ID, err)
 	}
 	return nil
+}
+
+// raiseGeneration goes by about Unix seconds, so that it also rises past any that a crash or a restore has lost.
+func (d *Deleter) raiseGeneration(project schema.Project, now time.Time) uint32 {
+	generation := max(d.Generation(project)+1, uint32(now.Unix()))
+	d.Control.Set(generationKind, project.String(), fmt.Sprint(generation))
+	return generation
 }
 
 // resume hides what a project's earlier deletes have not. They must go in order, as each gives what it spares its own generation.

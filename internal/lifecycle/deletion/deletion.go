@@ -102,7 +102,15 @@ type tombstone struct {
 	Generation uint32 `json:"generation"`
 	// Chosen says that its series are in deleted_series, and out of the set-aside entries.
 	Chosen bool `json:"chosen"`
+	// Cuts are what it takes out of aggregates. Successors has the times of the points that rose over one that it takes.
+	Cuts       []cut  `json:"cuts,omitempty"`
+	Successors []span `json:"successors,omitempty"`
+
+	// isListing says that it takes the series of a list, and not those of its target.
+	isListing bool
 }
+
+func (t *tombstone) isEverySeries() bool { return !t.isListing && t.Target.isEverySeries() }
 
 // Count is what a delete would take. A series' points of one millisecond and start count once.
 type Count struct {

@@ -26,18 +26,28 @@ func (d *Deleter) hide(ctx context.Context, t *tombstone, c *choice) (err error)
 	if err != nil {
 		return err
 	}
-	var (
-		s      = d.scopeOf(t)
-		key    keyColumns
-		chosen = map[schema.SeriesID]bool{}
-	)
-	err = s.each(ctx, fmt.Sprintf("SELECT $key FROM deleted_series WHERE deletion = %d", t.ID), func(i int) error {
-		chosen[key.row(i)] = true
-		return nil
-	}, key.results()...)
-	if err == nil && (len(chosen) > 0 || t.isEverySeries()) {
-		if err = d.hideStored(ctx, s, chosen, isFirst); err == nil {
-			d.forget(s, chosen)
+	s := d.scopeOf(t)
+	// The first list is the delete's own, and the others are those of its cuts.
+	lists := make([]map[schema.SeriesID]bool, 1+len(t.Cuts))
+	lists[0], err = s.listed(ctx, t.ID)
+	for i := 0; err == nil && i < len(t.Cuts); i++ {
+		lists[1+i], err = s.listed(ctx, t.cutID(i))
+	}
+	if err != nil {
+		return err
+	}
+	if metrics := d.affected(s, lists); len(metrics) == 0 {
+		err = d.hideEverywhere(ctx, s, lists, isFirst)
+	} else {
+		// Rebuild would mark all of the range, of which a delete mostly changes little.
+		err = d.Aggregator.Rebuild(ctx, t.Project, metrics, noSpan.From, noSpan.To, func() error {
+			if err := d.hideEverywhere(ctx, s, lists, isFirst); err != nil {
+				return err
+			}
+			return d.touch(ctx, s, metrics, lists[1:])
+		})
+		if err == nil {
+			err = d.rebuild(ctx, t, metrics)
 		}
 	}
 	if err != nil {
@@ -47,46 +57,102 @@ func (d *Deleter) hide(ctx context.Context, t *tombstone, c *choice) (err error)
 	return d.save(t)
 }
 
+func (d *Deleter) hideEverywhere(ctx context.Context, s *scope, lists []map[schema.SeriesID]bool, isFirst bool) (err error) {
+	var applied []*scope
+	takesSent := len(lists[0]) > 0 || s.isEverySeries()
+	if takesSent {
+		applied, err = d.hideSent(ctx, s, lists[0], isFirst)
+	}
+	for i := 0; err == nil && i < len(s.Cuts); i++ {
+		var sides *scope
+		if sides, err = d.hideCut(ctx, s.tombstone, i, lists[1+i]); sides != nil {
+			applied = append(applied, sides)
+		}
+	}
+	if err == nil && len(applied) > 0 {
+		err = d.hideMetrics(ctx, s, applied)
+	}
+	if err != nil {
+		return err
+	}
+	for _, c := range s.Cuts {
+		for _, side := range schema.AggregateSides {
+			d.Ingester.ForgetHot(s.Project.At(side), c.To)
+		}
+	}
+	if takesSent {
+		d.forget(s, lists[0])
+	}
+	return nil
+}
+
+// hideSent takes the points as they were sent, wherever they lie. It returns the scopes that it has applied.
+func (d *Deleter) hideSent(ctx context.Context, s *scope, chosen map[schema.SeriesID]bool, isFirst bool) ([]*scope, error) {
+	if err := d.noteChains(ctx, s); err != nil {
+		return nil, err
+	}
+	if err := d.hideStored(ctx, s, chosen, isFirst); err != nil {
+		return nil, err
+	}
+	if err := d.hideInLake(ctx, s, chosen); err != nil {
+		return nil, err
+	}
+	staged, err := s.present(ctx, schema.StagedSides)
+	if staged == nil {
+		return []*scope{s}, err
+	}
+	return []*scope{s, staged}, d.hideStaged(ctx, staged)
+}
+
+// hideStored is for the main store, or sides of aggregates.
 func (d *Deleter) hideStored(ctx context.Context, s *scope, chosen map[schema.SeriesID]bool, isFirst bool) error {
 	// The rollups of whole hours just lose the series. After the first try they may also hold later writes.
 	hours, stale := schema.HoursBetween(s.from, s.to), s.cut()
 	if !isFirst {
 		stale = hours
 	}
-	done, err := d.Book.Change(ctx, []coverage.Change{
-		{Project: s.Project, Hours: stale, Removes: true}, {Project: s.Project, Hours: hours, Removes: true, KeepsRollups: true},
-	})
+	var changes []coverage.Change
+	for _, side := range s.stored {
+		changes = append(changes, coverage.Change{Project: side, Hours: stale, Removes: true}, coverage.Change{Project: side, Hours: hours, Removes: true, KeepsRollups: true})
+	}
+	done, err := d.Book.Change(ctx, changes)
 	if err != nil {
 		return err
 	}
 	defer done()
-	defer d.Book.Describe(s.Project)
-	if err := d.noteChains(ctx, s); err != nil {
+	defer d.Book.Describe(s.stored...)
+	err = s.eachSide(func(one *scope) error {
+		days, err := one.days(ctx, "SELECT DISTINCT day FROM rollups WHERE $ofSeries AND $inDays")
+		for i := 0; err == nil && i < len(days); i++ {
+			err = d.Roller.Rewrite(ctx, one.side, days[i], func(id schema.SeriesID) schema.DayMask {
+				if chosen[id] || s.isEverySeries() {
+					return hours.Of(days[i])
+				}
+				return 0
+			})
+		}
 		return err
-	}
-	days, err := s.days(ctx, "SELECT DISTINCT day FROM rollups WHERE $ofSeries AND $inDays")
-	for i := 0; err == nil && i < len(days); i++ {
-		err = d.Roller.Rewrite(ctx, s.Project, days[i], func(id schema.SeriesID) schema.DayMask {
-			if chosen[id] || s.isEverySeries() {
-				return hours.Of(days[i])
-			}
-			return 0
-		})
-	}
+	})
 	for i := 0; err == nil && i < len(pointTables); i++ {
 		err = s.hidePoints(ctx, pointTables[i])
 	}
 	if err == nil {
-		err = s.drop(ctx, schema.ExemplarsTable, fmt.Sprintf("$ofSeries AND $inHours AND time BETWEEN %d AND %d", s.from.Nano(), (s.to+1).Nano()-1))
+		err = s.hideExemplars(ctx)
 	}
 	if err != nil {
 		return err
 	}
-	return d.hideMetadata(ctx, s)
+	return d.hideStoredMetadata(ctx, s)
+}
+
+func (s *scope) hideExemplars(ctx context.Context) error {
+	return s.drop(ctx, schema.ExemplarsTable, fmt.Sprintf("$ofSeries AND $inHours AND time BETWEEN %d AND %d", s.from.Nano(), (s.to+1).Nano()-1))
 }
 
 // reach fails if some of the range lies in a bucket that is away. A tombstone would then stop the project's reads until it is back.
-func (s *scope) reach(ctx context.Context) (err error) {
+func (d *Deleter) reach(ctx context.Context, t *tombstone) error {
+	s := d.scopeOf(t).on(schema.Sides...)
+	err := d.Lake.Reach(ctx, t.Project, s.from, s.to)
 	for i := 0; err == nil && i < len(schema.PointTables); i++ {
 		_, err = s.days(ctx, fmt.Sprintf("SELECT toInt32(sum(generation) %% 2) FROM %s WHERE $ours AND $inHours", schema.PointTables[i]))
 	}
@@ -116,6 +182,11 @@ func (s *scope) hidePoints(ctx context.Context, table string) error {
 		filter("kept", distributionLanes...)
 		filter(fmt.Sprintf(repeated, "arrayResize(widths, length(times))"), "buckets")
 		filter(fmt.Sprintf(repeated, "arrayWithConstant(length(times), intDiv(length(quantiles), length(times)))"), "quantiles")
+	}
+	if s.side.Side().IsStaged() {
+		// In its own round, it is exported and dropped as it would have been.
+		table = schema.StagingTableOf(table)
+		add("round", "round")
 	}
 	for _, span := range s.cut() {
 		err := s.run(ctx, `INSERT INTO %s (%s) WITH arrayMap(t -> toUInt8(NOT (t + $hourStart $inRange)), times) AS kept

@@ -25,35 +25,35 @@ func (d *Deleter) countedRollups(ctx context.Context, project schema.Project, da
 	return fmt.Sprintf("day = %d AND job IN (%s)", day, strings.Join(slices.Compact(jobs), ", ")), nil
 }
 
-// hideMetadata follows the points. From each table in turn, it inserts anew what is still true of
-// the chosen series, and then drops their earlier rows. A later write describes itself, as its generation is new.
-func (d *Deleter) hideMetadata(ctx context.Context, s *scope) error {
-	// Only a day that the range cuts can have points left that are of an earlier write.
-	for _, day := range slices.Compact([]schema.Day{s.from.Hour().Day(), s.to.Hour().Day()}) {
-		if day != (s.from-1).Hour().Day() && day != (s.to+1).Hour().Day() {
-			continue
-		}
-		counted, err := d.countedRollups(ctx, s.Project, day)
-		if err == nil {
-			err = s.run(ctx, `INSERT INTO series (project, day, $key, generation, traits, attributes)
-				SELECT project, day, $key, $generation, traits, attributes FROM series WHERE $ofSeries AND $older AND day = %d AND ($key) IN (
+func (d *Deleter) hideStoredMetadata(ctx context.Context, s *scope) error {
+	return s.hideMetadata(ctx, func(s *scope) error {
+		for _, day := range s.cutDays() {
+			counted, err := d.countedRollups(ctx, s.side, day)
+			if err == nil {
+				err = s.run(ctx, keepSeries, fmt.Sprintf(`day = %d AND ($key) IN (
 					SELECT $key FROM points WHERE $ofSeries AND $day = %[1]d UNION ALL
 					SELECT $key FROM distributions WHERE $ofSeries AND $day = %[1]d UNION ALL
-					SELECT $key FROM rollups WHERE $ofSeries AND %s)`, day, counted)
+					SELECT $key FROM rollups WHERE $ofSeries AND %s)`, day, counted))
+			}
+			if err != nil {
+				return err
+			}
 		}
-		if err != nil {
-			return err
-		}
-	}
+		return nil
+	}, func(s *scope) error {
+		return s.run(ctx, keepResources, fmt.Sprintf(storedRest, s.from.Hour().Day().FirstHour(), (s.to.Hour().Day()+1).FirstHour()-1), firstOfRest)
+	})
+}
+
+// hideMetadata follows the points. From each table in turn, it inserts anew what is still true of the chosen series, and then
+// drops their earlier rows, but leaves those of metrics to hideMetrics. A later write describes itself, as its generation is new.
+func (s *scope) hideMetadata(ctx context.Context, keepSeries, keepResources func(*scope) error) error {
 	for _, step := range []func() error{
+		func() error { return s.eachSide(keepSeries) },
 		func() error { return s.drop(ctx, schema.SeriesTable, "$ofSeries AND $inDays") },
-		func() error {
-			return s.run(ctx, keepResources, s.from.Hour().Day().FirstHour(), (s.to.Hour().Day()+1).FirstHour()-1)
-		},
+		func() error { return s.eachSide(keepResources) },
 		func() error { return s.drop(ctx, schema.ResourcesTable, "$ofResources AND $inDays") },
-		func() error { return s.run(ctx, keepMetrics) },
-		func() error { return s.drop(ctx, schema.FamiliesTable, s.emptyFamilies()) },
-		func() error { return s.drop(ctx, schema.MetricsTable, "$ofMetrics AND $inDays") },
+		func() error { return s.eachSide(func(one *scope) error { return one.run(ctx, keepMetrics) }) },
 	} {
 		if err := step(); err != nil {
 			return err
@@ -62,19 +62,40 @@ func (d *Deleter) hideMetadata(ctx context.Context, s *scope) error {
 	return nil
 }
 
-// keepResources finds the earliest point anew where that was deleted. It reads the times of only that point's hour.
-const keepResources = `INSERT INTO resources (project, day, resource_id, generation, earliest, attributes)
-WITH rest AS (
-	SELECT resource_id, hour, times FROM points WHERE $ofResources AND hour BETWEEN %[1]d AND %[2]d UNION ALL
-	SELECT resource_id, hour, times FROM distributions WHERE $ofResources AND hour BETWEEN %[1]d AND %[2]d)
+// hideMetrics comes last, since a family of the main store may describe metrics of any side.
+func (d *Deleter) hideMetrics(ctx context.Context, main *scope, applied []*scope) error {
+	if err := main.drop(ctx, schema.FamiliesTable, main.emptyFamilies(applied)); err != nil {
+		return err
+	}
+	for _, s := range applied {
+		err := s.drop(ctx, schema.MetricsTable, "$ofMetrics AND $inDays")
+		if d.Book.Describe(s.stored...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// keepSeries takes the condition on those that have points left.
+const keepSeries = `INSERT INTO series (project, day, $key, generation, traits, attributes)
+SELECT project, day, $key, $generation, traits, attributes FROM series WHERE $ofSeries AND $older AND %s`
+
+// keepResources finds the earliest point anew where that was deleted. It takes any WITH, and the statement that yields those points.
+const keepResources = `INSERT INTO resources (project, day, resource_id, generation, earliest, attributes) %s
 SELECT project, day, resource_id, $generation, if(before $inRange AND found, after, before), described FROM (
 	SELECT project, day, resource_id, min(earliest) AS before, any(attributes) AS described FROM resources
 	WHERE $ofResources AND $inDays AND $older AND (day, resource_id) IN (SELECT day, resource_id FROM series WHERE $ofResources AND $inDays)
 	GROUP BY project, day, resource_id
-) AS old LEFT JOIN (
-	SELECT $day AS day, resource_id, min($hourStart + arrayMin(times)) AS after, 1 AS found FROM rest
-	WHERE (resource_id, hour) IN (SELECT resource_id, min(hour) FROM rest GROUP BY resource_id, $day) GROUP BY day, resource_id
-) AS new USING (day, resource_id)`
+) AS old LEFT JOIN (%s) AS new USING (day, resource_id)`
+
+// firstOfRest reads the times of only the first point's hour.
+const (
+	storedRest = `WITH rest AS (
+	SELECT resource_id, hour, times FROM points WHERE $ofResources AND hour BETWEEN %[1]d AND %[2]d UNION ALL
+	SELECT resource_id, hour, times FROM distributions WHERE $ofResources AND hour BETWEEN %[1]d AND %[2]d)`
+	firstOfRest = `SELECT $day AS day, resource_id, min($hourStart + arrayMin(times)) AS after, 1 AS found FROM rest
+	WHERE (resource_id, hour) IN (SELECT resource_id, min(hour) FROM rest GROUP BY resource_id, $day) GROUP BY day, resource_id`
+)
 
 // keepMetrics lists the keys of only the series that are left.
 const keepMetrics = `INSERT INTO metrics (project, day, metric_id, generation, type, verbatim, name, prometheus_name, unit, description, metadata, keys, seen)
@@ -86,11 +107,15 @@ SELECT project, day, metric_id, $generation, type, verbatim, name, prometheus_na
 ) AS new USING (day, metric_id)`
 
 // emptyFamilies is the condition on those whose last metric is about to go. Their day is when they were said, and not that of any point.
-func (s *scope) emptyFamilies() string {
+func (s *scope) emptyFamilies(applied []*scope) string {
 	const ofMetrics = "(SELECT arrayJoin([name, replaceRegexpOne(name, '_(total|bucket|count|sum|created|info|gcount|gsum)$', '')]) FROM metrics WHERE verbatim AND "
-	touched := "name IN " + ofMetrics + "$ofMetrics AND $inDays)"
+	var reached, going []string
+	for _, one := range applied {
+		reached, going = append(reached, one.names.Replace("$ofMetrics AND $inDays")), append(going, one.names.Replace("$ofMetrics AND $inDays AND $older"))
+	}
+	touched := "name IN " + ofMetrics + "(" + strings.Join(reached, " OR ") + "))"
 	if s.isEverySeries() {
 		touched = "(" + touched + " OR seen $inRange)"
 	}
-	return "$ours AND " + touched + " AND name NOT IN " + ofMetrics + "$ours AND NOT ($ofMetrics AND $inDays AND $older))"
+	return "$ours AND " + touched + " AND name NOT IN " + ofMetrics + s.on(schema.Sides...).names.Replace("$ours") + " AND NOT (" + strings.Join(going, " OR ") + "))"
 }

@@ -3,11 +3,15 @@ package deletion
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/ClickHouse/ch-go/proto"
 
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
+
+var maskedTables = append(schema.Tables[:], schema.StagedPointsTable, schema.StagedDistributionsTable)
 
 // remove takes a hidden delete's rows off the disk. It does a partition in each turn, so that other jobs come between.
 func (d *Deleter) remove(ctx context.Context, id ID) error {
@@ -29,36 +33,44 @@ func (d *Deleter) remove(ctx context.Context, id ID) error {
 	}
 	var steps []func(*scope) error
 	err := inTurn(func(s *scope) error {
-		if err := d.Ingester.RefillHot(ctx, d.ClickHouse, s.Project); err != nil {
-			return err
+		sides, lastDay := []schema.Side{schema.Main}, s.to.Hour().Day()
+		if len(s.Cuts) > 0 {
+			// An interval may end on the next day.
+			sides, lastDay = append(sides, schema.AggregateSides...), lastDay+1
 		}
-		var table proto.ColStr
-		var day proto.ColInt32
+		for _, side := range sides {
+			if err := d.Ingester.RefillHot(ctx, d.ClickHouse, s.Project.At(side)); err != nil {
+				return err
+			}
+		}
+		var table, id proto.ColStr
 		s.State = Removing
 		if err := d.save(s.tombstone); err != nil {
 			return err
 		}
-		return s.each(ctx, `SELECT DISTINCT table, toInt32OrZero(partition_id) AS day FROM system.parts
-			WHERE database = currentDatabase() AND active AND has_lightweight_delete AND ($inDays OR table = 'families')`, func(i int) error {
-			for _, name := range schema.Tables {
-				if partition := day[i]; name == table.Row(i) {
-					steps = append(steps, func(s *scope) error {
-						return s.run(ctx, "ALTER TABLE %s APPLY DELETED MASK IN PARTITION ID '%d'", name, partition)
-					})
-				}
+		return s.each(ctx, fmt.Sprintf(`SELECT DISTINCT table, partition_id FROM system.parts WHERE database = currentDatabase() AND active AND has_lightweight_delete
+			AND (toInt32OrZero(partition_id) BETWEEN %d AND %d OR table = 'families' OR startsWith(table, 'staged_'))`, s.from.Hour().Day(), lastDay), func(i int) error {
+			if name, partition := table.Row(i), id.Row(i); slices.Contains(maskedTables, name) {
+				steps = append(steps, func(s *scope) error {
+					return s.run(ctx, "ALTER TABLE %s APPLY DELETED MASK IN PARTITION ID %s", name, storage.Literal(partition))
+				})
 			}
 			return nil
-		}, &table, &day)
+		}, &table, &id)
 	})
 	steps = append(steps,
 		func(*scope) error { return d.Roller.Sweep(ctx) },
 		func(*scope) error { return d.Ingester.Scrub(ctx) },
 		func(s *scope) error { return d.expireChains(ctx, s) },
 		func(s *scope) error {
-			if err := s.run(ctx, "ALTER TABLE deleted_series DROP PARTITION %d", s.ID); err != nil {
+			err := s.unlist(ctx, s.ID)
+			for i := 0; err == nil && i < len(s.Cuts); i++ {
+				err = s.unlist(ctx, s.cutID(i))
+			}
+			if err != nil {
 				return err
 			}
-			s.State, s.Error = Done, ""
+			s.State, s.Error, s.Cuts, s.Successors = Done, "", nil, nil
 			return d.save(s.tombstone)
 		})
 	for i := 0; err == nil && !over && i < len(steps); i++ {

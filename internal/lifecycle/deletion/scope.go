@@ -3,6 +3,8 @@ package deletion
 import (
 	"context"
 	"fmt"
+	"math"
+	"slices"
 	"strings"
 
 	"github.com/ClickHouse/ch-go/proto"
@@ -25,28 +27,58 @@ type scope struct {
 	*tombstone
 	db       *storage.Client
 	from, to schema.UnixMilli
-	names    *strings.Replacer
-	tables   []storage.Block
+	// sides are those whose rows it takes, stored has their keys, and side is the first of those.
+	sides  []schema.Side
+	stored []schema.Project
+	side   schema.Project
+	// source has the chosen series.
+	source string
+	names  *strings.Replacer
+	tables []storage.Block
 }
 
-// scopeOf takes the chosen series from a block, if one is given, and otherwise from deleted_series.
+// scopeOf is on the main store. It takes the chosen series from a block, if one is given, and otherwise from deleted_series.
 func (d *Deleter) scopeOf(t *tombstone, chosen ...storage.Block) *scope {
-	s := &scope{tombstone: t, db: d.ClickHouse, tables: chosen}
-	s.from, s.to = t.span()
-	source := fmt.Sprintf("deleted_series WHERE deletion = %d", t.ID)
-	if len(chosen) > 0 {
-		source = chosen[0].Table
+	s := &scope{tombstone: t, db: d.ClickHouse, tables: chosen, source: fmt.Sprintf("deleted_series WHERE deletion = %d", t.ID)}
+	if s.from, s.to = t.span(); len(chosen) > 0 {
+		s.source = chosen[0].Table
+	}
+	return s.on(schema.Main)
+}
+
+// with returns a copy whose statements may read one more table.
+func (s *scope) with(table storage.Block) *scope {
+	other := *s
+	other.tables = append(slices.Clip(s.tables), table)
+	return &other
+}
+
+// ofAnyGeneration returns a copy to which every row is older.
+func (s *scope) ofAnyGeneration() *scope {
+	other, t := *s, *s.tombstone
+	other.tombstone, t.Generation = &t, math.MaxUint32
+	return other.on(s.sides...)
+}
+
+// on returns a copy for some of the project's sides.
+func (s *scope) on(sides ...schema.Side) *scope {
+	other, t := *s, s.tombstone
+	s = &other
+	s.sides, s.stored, s.side = sides, nil, t.Project.At(sides[0])
+	var keys []string
+	for _, side := range sides {
+		s.stored, keys = append(s.stored, t.Project.At(side)), append(keys, storage.Literal(t.Project.At(side).String()))
 	}
 	in := func(columns ...string) string {
-		conditions := []string{"project = {project:String}"}
+		conditions := []string{"project IN (" + strings.Join(keys, ", ") + ")"}
 		for i := 0; i < len(columns) && !t.isEverySeries(); i++ {
-			conditions = append(conditions, fmt.Sprintf("(%s) IN (SELECT %[1]s FROM %s)", columns[i], source))
+			conditions = append(conditions, fmt.Sprintf("(%s) IN (SELECT %[1]s FROM %s)", columns[i], s.source))
 		}
 		return strings.Join(conditions, " AND ")
 	}
 	s.names = strings.NewReplacer(
 		"$ours", in(), "$ofSeries", in("metric_id", "resource_id", seriesKey), "$ofMetrics", in("metric_id"), "$ofResources", in("resource_id"),
-		"$key", seriesKey, "$older", fmt.Sprint("generation < ", t.Generation), "$generation", fmt.Sprint(t.Generation),
+		"$key", seriesKey, "$older", fmt.Sprintf("(generation < %d)", t.Generation), "$generation", fmt.Sprint(t.Generation),
 		"$inDays", fmt.Sprintf("day BETWEEN %d AND %d", s.from.Hour().Day(), s.to.Hour().Day()),
 		"$inHours", fmt.Sprintf("hour BETWEEN %d AND %d", s.from.Hour(), s.to.Hour()),
 		"$inRange", fmt.Sprintf("BETWEEN %d AND %d", s.from, s.to),
@@ -55,17 +87,45 @@ func (d *Deleter) scopeOf(t *tombstone, chosen ...storage.Block) *scope {
 	return s
 }
 
+// eachSide is for statements that must not mix sides. Rows are dropped from all at once, as each drop rewrites a mask.
+func (s *scope) eachSide(do func(*scope) error) (err error) {
+	for i := 0; err == nil && i < len(s.sides); i++ {
+		err = do(s.on(s.sides[i]))
+	}
+	return err
+}
+
 func (s *scope) statement(sql string) storage.Statement {
 	return storage.Statement{SQL: s.names.Replace(sql), Parameters: map[string]any{"project": s.Project}, Tables: s.tables, Settings: settings}
 }
 
 func (s *scope) run(ctx context.Context, format string, arguments ...any) error {
-	return s.db.Run(ctx, s.statement(fmt.Sprintf(format, arguments...)), nil, nil)
+	return s.shown(s.db.Run(ctx, s.statement(fmt.Sprintf(format, arguments...)), nil, nil))
 }
 
 func (s *scope) each(ctx context.Context, sql string, onRow func(i int) error, columns ...proto.ColResult) error {
-	return storage.EachRow(ctx, s.db, s.statement(sql), onRow, columns...)
+	return s.shown(storage.EachRow(ctx, s.db, s.statement(sql), onRow, columns...))
 }
+
+// shown keeps the keys of sides out of an error that quotes its statement, as callers see that.
+func (s *scope) shown(err error) error {
+	if err == nil {
+		return nil
+	}
+	text := err.Error()
+	for _, side := range slices.Concat(schema.StagedSides, schema.AggregateSides) {
+		text = strings.ReplaceAll(text, s.Project.At(side).String(), fmt.Sprintf("%s (%s)", s.Project, side))
+	}
+	return reworded{err, text}
+}
+
+type reworded struct {
+	cause error
+	text  string
+}
+
+func (r reworded) Error() string { return r.text }
+func (r reworded) Unwrap() error { return r.cause }
 
 func (s *scope) days(ctx context.Context, sql string) (days []schema.Day, err error) {
 	var day proto.ColInt32
@@ -78,9 +138,14 @@ func (s *scope) days(ctx context.Context, sql string) (days []schema.Day, err er
 
 // drop hides the rows of earlier generations that meet a condition. It touches only the partitions that have some.
 func (s *scope) drop(ctx context.Context, table, condition string) error {
-	days, err := s.days(ctx, fmt.Sprintf("SELECT DISTINCT toInt32(CAST(_partition_id AS String)) FROM %s WHERE $older AND %s", table, condition))
-	for i := 0; err == nil && i < len(days); i++ {
-		err = s.run(ctx, "DELETE FROM %s IN PARTITION ID '%d' WHERE $older AND %s", table, days[i], condition)
+	var id proto.ColStr
+	var partitions []string
+	err := s.each(ctx, fmt.Sprintf("SELECT DISTINCT CAST(_partition_id AS String) FROM %s WHERE $older AND %s", table, condition), func(i int) error {
+		partitions = append(partitions, id.Row(i))
+		return nil
+	}, &id)
+	for i := 0; err == nil && i < len(partitions); i++ {
+		err = s.run(ctx, "DELETE FROM %s IN PARTITION ID %s WHERE $older AND %s", table, storage.Literal(partitions[i]), condition)
 	}
 	if err != nil {
 		return fmt.Errorf("delete from %s: %w", table, err)
@@ -91,6 +156,33 @@ func (s *scope) drop(ctx context.Context, table, condition string) error {
 // cut returns the hours that have a part of the range, and a part outside it.
 func (s *scope) cut() schema.Hours {
 	return schema.HoursBetween(s.from, s.to).Within(schema.HoursBetween(s.from-1, s.from-1).Union(schema.HoursBetween(s.to+1, s.to+1)))
+}
+
+// cutDays does the same for days. Only those can have points left that are of an earlier write.
+func (s *scope) cutDays() []schema.Day {
+	return slices.DeleteFunc(slices.Compact([]schema.Day{s.from.Hour().Day(), s.to.Hour().Day()}), func(day schema.Day) bool {
+		return day != (s.from-1).Hour().Day() && day != (s.to+1).Hour().Day()
+	})
+}
+
+// list adds some series to deleted_series.
+func (s *scope) list(ctx context.Context, id ID, keys *keyColumns) error {
+	block, ids := keys.block("deleted_series"), proto.ColUInt64(slices.Repeat([]uint64{uint64(id)}, len(keys.metric)))
+	block.Columns = append(block.Columns, proto.InputColumn{Name: "deletion", Data: &ids})
+	return s.db.Insert(ctx, block)
+}
+
+func (s *scope) listed(ctx context.Context, id ID) (map[schema.SeriesID]bool, error) {
+	var key keyColumns
+	all := map[schema.SeriesID]bool{}
+	return all, s.each(ctx, fmt.Sprintf("SELECT $key FROM deleted_series WHERE deletion = %d", id), func(i int) error {
+		all[key.row(i)] = true
+		return nil
+	}, key.results()...)
+}
+
+func (s *scope) unlist(ctx context.Context, id ID) error {
+	return s.run(ctx, "ALTER TABLE deleted_series DROP PARTITION %d", id)
 }
 
 // keyColumns receive or send seriesKey.
