@@ -15,6 +15,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"gitlab.com/gaugehouse/gaugehouse/ingester/hot"
+	"gitlab.com/gaugehouse/gaugehouse/internal/aggregation"
 	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/limits"
@@ -26,8 +27,8 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/plan"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/promapi"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/promstore"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/pushdown"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
-	"gitlab.com/gaugehouse/gaugehouse/internal/aggregation"
 )
 
 const queryTimeout = 2 * time.Minute
@@ -47,6 +48,7 @@ type Config struct {
 	Ingester   Ingester
 	Gate       *gatekeeper.Gate
 	Limits     *limits.Keeper
+	Pushdown   *pushdown.Translator
 	Retention  func(schema.Project) time.Duration
 	Horizons   func(schema.Project, time.Time) schema.Horizons
 	Archive    archive.Archive
@@ -124,7 +126,7 @@ func (s *Service) openStore(ctx context.Context, q admission.Query) (context.Con
 	if err != nil {
 		return ctx, nil, err
 	}
-	store := &promstore.Store{Source: s.source(turn), Sets: &s.sets}
+	store := &promstore.Store{Source: s.source(turn), Sets: &s.sets, Pushdown: s.Pushdown}
 	store.Usage = usage.Reader{Recorder: s.Usage, IsRule: q.IsRule}
 	if q.Across {
 		store.Across(q.Projects)

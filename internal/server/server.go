@@ -24,15 +24,15 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/internal/coverage"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/limits"
+	"gitlab.com/gaugehouse/gaugehouse/internal/lake"
 	"gitlab.com/gaugehouse/gaugehouse/internal/lifecycle"
+	"gitlab.com/gaugehouse/gaugehouse/internal/lifecycle/export"
 	"gitlab.com/gaugehouse/gaugehouse/internal/lifecycle/tier"
 	"gitlab.com/gaugehouse/gaugehouse/internal/routing"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc"
-	"gitlab.com/gaugehouse/gaugehouse/querysvc/rules"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/archive"
-	"gitlab.com/gaugehouse/gaugehouse/internal/lake"
-	"gitlab.com/gaugehouse/gaugehouse/internal/lifecycle/export"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/rules"
 )
 
 // requestGrace is how long a stop waits for requests in flight.
@@ -40,33 +40,33 @@ const requestGrace = 5 * time.Second
 
 // Server is a running Gaugehouse.
 type Server struct {
-	cfg       Config
-	logger    *slog.Logger
-	registry  *prometheus.Registry
-	listeners [portCount]net.Listener
-	db        *storage.Client
-	control   *control.Store
-	retention retentionState
-	deletes   deleteState
-	backups   backupState
-	insights  insightState
+	cfg        Config
+	logger     *slog.Logger
+	registry   *prometheus.Registry
+	listeners  [portCount]net.Listener
+	db         *storage.Client
+	control    *control.Store
+	retention  retentionState
+	deletes    deleteState
+	backups    backupState
+	insights   insightState
 	aggregates aggregateState
-	archive archive.Archive
-	book      *coverage.Book
-	upkeep    lifecycle.Upkeep
-	roller    *lifecycle.Roller
-	mover     *tier.Mover
-	lake      *lake.Lake
-	exporter  *export.Job
-	gate      *gatekeeper.Gate
-	limits    *limits.Keeper
-	routing   *routing.Router
-	ingester  *ingester.Service
-	queries   *querysvc.Service
-	rules     *rules.Service
-	sql       sqlState
-	collector *collector.Collector
-	router    chi.Router
+	archive    archive.Archive
+	book       *coverage.Book
+	upkeep     lifecycle.Upkeep
+	roller     *lifecycle.Roller
+	mover      *tier.Mover
+	lake       *lake.Lake
+	exporter   *export.Job
+	gate       *gatekeeper.Gate
+	limits     *limits.Keeper
+	routing    *routing.Router
+	ingester   *ingester.Service
+	queries    *querysvc.Service
+	rules      *rules.Service
+	sql        sqlState
+	collector  *collector.Collector
+	router     chi.Router
 
 	// stops undo the start, and run last first.
 	stops    []func() error
@@ -111,6 +111,7 @@ func Start(ctx context.Context, cfg Config, log io.Writer) (*Server, error) {
 		s.openRetention,
 		s.openBook,
 		s.openLake,
+		s.openLakeSQL,
 		s.openDeletes,
 		// The buffer locks the data folder, so the gate comes after it.
 		s.startIngester,

@@ -14,9 +14,11 @@ import (
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/adminapi"
+	"gitlab.com/gaugehouse/gaugehouse/internal/lake/reach"
 	"gitlab.com/gaugehouse/gaugehouse/internal/sqltext"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/console"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/console/sqlrules"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/pushdown"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -24,19 +26,22 @@ import (
 type SQLConfig struct {
 	SQLTimeout model.Duration `name:"sql-timeout" placeholder:"2m" help:"How long a statement of gaugehouse sql or of an SQL rule may take."`
 	SQLMemory  ByteSize       `name:"sql-memory" placeholder:"1GiB" help:"How much of ClickHouse's memory it may take."`
+	LakeSQL    pushdown.Mode  `name:"lake-sql" default:"auto" enum:"auto,always,never" help:"When PromQL over raw points runs as SQL in ClickHouse: auto, always or never."`
 
 	// SQLRules are those of the configuration file when it was first read.
 	SQLRules []sqltext.Rule `kong:"-"`
 }
 
 type sqlState struct {
-	console *console.Console
-	rules   sqlrules.Runner
+	way      reach.Way
+	pushdown *pushdown.Translator
+	console  *console.Console
+	rules    sqlrules.Runner
 }
 
 func (s *Server) startSQL() error {
 	cfg := console.Config{
-		ClickHouse: s.db, Flush: s.ingester.Flush,
+		ClickHouse: s.db, Way: s.sql.way, Flush: s.ingester.Flush,
 		Timeout: cmp.Or(time.Duration(s.cfg.SQLTimeout), 2*time.Minute), MemoryBytes: cmp.Or(int64(s.cfg.SQLMemory), 1<<30),
 	}
 	s.sql.console = console.New(cfg)

@@ -21,7 +21,7 @@ func (c *Console) Answer(ctx context.Context, asked Request) (json.RawMessage, e
 	var out []byte
 	separator := ""
 	err := c.Run(ctx, asked, func(columns []Column) error {
-		out = append(appendJSON([]byte(`{"columns":`), columns), `,"rows":[`...)
+		out, separator = append(appendJSON([]byte(`{"columns":`), columns), `,"rows":[`...), ""
 		return nil
 	}, func(row []any) error {
 		if out, separator = appendJSON(append(out, separator...), row), ","; len(out) > maxAnswerBytes {

@@ -14,6 +14,7 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2/lib/column"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
+	"gitlab.com/gaugehouse/gaugehouse/internal/lake/reach"
 	"gitlab.com/gaugehouse/gaugehouse/internal/sqltext"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 )
@@ -30,6 +31,7 @@ var (
 // Config is what a Console runs with.
 type Config struct {
 	ClickHouse *storage.Client
+	Way        reach.Way
 	// Flush returns once ClickHouse has all that was acknowledged.
 	Flush func(context.Context) error
 	// Timeout and MemoryBytes are for each statement.
@@ -59,6 +61,7 @@ type Column struct {
 }
 
 // Run calls onColumns, and then onRow with each row, as JSON would hold it. Ending ctx stops the statement in ClickHouse.
+// If points moved to the lake meanwhile, it begins anew with onColumns.
 func (c *Console) Run(ctx context.Context, asked Request, onColumns func([]Column) error, onRow func([]any) error) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, c.Timeout, fmt.Errorf("%w: it took more than %v (--sql-timeout)", ErrTooLarge, c.Timeout))
 	defer cancel()
@@ -68,34 +71,49 @@ func (c *Console) Run(ctx context.Context, asked Request, onColumns func([]Colum
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	return explain(c.ClickHouse.InSession(ctx, func(session driver.Conn) error {
-		sql, words, err := vet(ctx, session, asked.SQL)
-		if err != nil {
-			return err
+	for {
+		err := c.ClickHouse.InSession(ctx, func(session driver.Conn) error { return c.runIn(ctx, session, asked, onColumns, onRow) })
+		if !errors.Is(err, reach.ErrMoved) {
+			return explain(err)
 		}
-		var arguments []any
-		for _, name := range words.Parameters {
-			value, given := asked.Parameters[name]
-			if !given {
-				return fmt.Errorf("%w: the parameter %s has no value", ErrInvalid, name)
-			}
-			arguments = append(arguments, clickhouse.Named(name, value))
-		}
-		if err := c.Flush(ctx); err != nil {
-			return fmt.Errorf("%w: it lacks acknowledged points: %w", storage.ErrUnavailable, err)
-		}
-		settings := clickhouse.Settings{"readonly": 1, "max_memory_usage": c.MemoryBytes}
-		running, stop := context.WithCancel(clickhouse.Context(ctx, clickhouse.WithSettings(settings)))
-		defer stop()
-		rows, err := session.Query(running, sql, arguments...)
-		if err != nil {
-			return err
-		}
-		err = scan(rows, onColumns, onRow)
-		stop() // Or closing would read all the rest.
-		_ = rows.Close()
+	}
+}
+
+func (c *Console) runIn(ctx context.Context, session driver.Conn, asked Request, onColumns func([]Column) error, onRow func([]any) error) error {
+	sql, words, err := vet(ctx, session, asked.SQL)
+	if err != nil {
 		return err
-	}))
+	}
+	var arguments []any
+	for _, name := range words.Parameters {
+		value, given := asked.Parameters[name]
+		if !given {
+			return fmt.Errorf("%w: the parameter %s has no value", ErrInvalid, name)
+		}
+		arguments = append(arguments, clickhouse.Named(name, value))
+	}
+	if err := c.Flush(ctx); err != nil {
+		return fmt.Errorf("%w: it lacks acknowledged points: %w", storage.ErrUnavailable, err)
+	}
+	raw, err := c.openRaw(ctx, session, words)
+	defer raw.close()
+	if err != nil {
+		return err
+	}
+	settings := raw.settings()
+	settings["readonly"], settings["max_memory_usage"] = 1, c.MemoryBytes
+	running, stop := context.WithCancel(clickhouse.Context(ctx, clickhouse.WithSettings(settings)))
+	defer stop()
+	rows, err := session.Query(running, sql, arguments...)
+	if err != nil {
+		return err
+	}
+	err = scan(rows, onColumns, onRow)
+	stop() // Or closing would read all the rest.
+	if _ = rows.Close(); err != nil {
+		return err
+	}
+	return raw.check(ctx)
 }
 
 // vet has ClickHouse parse a statement and write it out. That text is what is checked, and what is run.
@@ -144,6 +162,8 @@ func scan(rows driver.Rows, onColumns func([]Column) error, onRow func([]any) er
 	return rows.Err()
 }
 
+const codeHTTP, codeS3 proto.Error = proto.ErrReceivedErrorFromRemoteIoServer, 499
+
 // explain tells a statement's own faults from ClickHouse's.
 func explain(err error) error {
 	exception, answered := errors.AsType[*clickhouse.Exception](err)
@@ -157,6 +177,9 @@ func explain(err error) error {
 	switch proto.Error(exception.Code) {
 	case proto.ErrMemoryLimitExceeded:
 		return fmt.Errorf("%w (--sql-memory): %s", ErrTooLarge, message)
+	case codeHTTP, codeS3:
+		// Only the lake and the tiers are read in those ways.
+		return fmt.Errorf("%w: it could not read from the object store or the lake: %.4000s", storage.ErrUnavailable, message)
 	case proto.ErrTooManySimultaneousQueries, proto.ErrQueryWasCancelled, proto.ErrAborted:
 		return fmt.Errorf("%w: %s", storage.ErrUnavailable, message)
 	}

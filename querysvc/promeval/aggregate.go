@@ -37,7 +37,10 @@ func (e *evaluation) aggregation(node *parser.AggregateExpr, steps eval.Grid) st
 	if how, isPlain := reducers[node.Op]; isPlain {
 		return e.compile(node.Expr, steps).then(func(ctx context.Context, v vector) (vector, error) {
 			groups, groupOf := v.Group(by)
-			result, err := e.reduce(ctx, v, groupOf, len(groups.Labels), steps, how)
+			result, done, err := e.reducePushed(ctx, node, groupOf, len(groups.Labels), steps)
+			if !done {
+				result, err = e.reduce(ctx, v, groupOf, len(groups.Labels), steps, how)
+			}
 			return result.vector(groups.Labels), err
 		})
 	}

@@ -46,20 +46,24 @@ func TestSamplesAgainstPrometheus(t *testing.T) {
 			slices.SortStableFunc(samples, func(a, b sample) int { return a.time.Compare(b.time) })
 			c := newCluster(t, d, samples, func(n *node, part []sample) { appendAll(t, n.Appendable(project), part) })
 			c.compare(t, grammar{d, sampleVocabulary}, size.queries, size.cold, func(q promeval.Query, _ bool) (promeval.Result, error) {
-				options := promql.NewPrometheusQueryOpts(false, q.Lookback, nil)
-				prepared, err := engine.NewInstantQuery(t.Context(), tsdb, options, q.Text, q.Start)
-				if q.Step != 0 {
-					prepared, err = engine.NewRangeQuery(t.Context(), tsdb, options, q.Text, q.Start, q.End, q.Step)
-				}
-				if err != nil {
-					return promeval.Result{}, err
-				}
-				result := prepared.Exec(t.Context())
-				return promeval.Result{Value: result.Value, Annotations: result.Warnings}, result.Err
+				return askPrometheus(t, engine, tsdb, q)
 			})
 			c.compareLookUps(t, grammar{d, sampleVocabulary})
 		})
 	}
+}
+
+func askPrometheus(t *testing.T, engine *promql.Engine, tsdb *teststorage.TestStorage, q promeval.Query) (promeval.Result, error) {
+	options := promql.NewPrometheusQueryOpts(false, q.Lookback, nil)
+	prepared, err := engine.NewInstantQuery(t.Context(), tsdb, options, q.Text, q.Start)
+	if q.Step != 0 {
+		prepared, err = engine.NewRangeQuery(t.Context(), tsdb, options, q.Text, q.Start, q.End, q.Step)
+	}
+	if err != nil {
+		return promeval.Result{}, err
+	}
+	result := prepared.Exec(t.Context())
+	return promeval.Result{Value: result.Value, Annotations: result.Warnings}, result.Err
 }
 
 func TestOTLPAgainstTheEngine(t *testing.T) {

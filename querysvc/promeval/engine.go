@@ -16,6 +16,7 @@ import (
 
 	"gitlab.com/gaugehouse/gaugehouse/ingester/hot"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/promstore"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/pushdown"
 )
 
 // Share is how much of a query our evaluator computed.
@@ -110,12 +111,16 @@ func (p *Prepared) Run(ctx context.Context, store *promstore.Store) (Result, err
 		run = p.runByPaths
 	}
 	result, err := run(ctx, store)
-	if errors.Is(err, hot.ErrMoved) && store.Hot != nil {
+	switch {
+	case errors.Is(err, hot.ErrMoved) && store.Hot != nil:
 		store.Hot = nil
-		store.Turn.Rewind(mark)
-		return p.engine.Run(ctx, store, p.query)
+	case errors.Is(err, pushdown.ErrAbandoned):
+		store.Pushdown = nil
+	default:
+		return result, err
 	}
-	return result, err
+	store.Turn.Rewind(mark)
+	return p.engine.Run(ctx, store, p.query)
 }
 
 func (p *Prepared) run(ctx context.Context, store *promstore.Store) (Result, error) {

@@ -28,6 +28,8 @@ type evaluation struct {
 	// declined has the expressions that are not worth another try.
 	declined map[parser.Expr]bool
 	handed   [][]storage.Series
+	// pushed has the selectors and range functions that ClickHouse computes.
+	pushed map[parser.Expr]pushed
 	// remarks are those of the present try, which become annotations if it succeeds.
 	annotations, remarks annotations.Annotations
 }

@@ -74,6 +74,11 @@ func (e *evaluation) selector(node *parser.VectorSelector, interval int64, f ove
 		if err != nil || selected == nil {
 			return vector{}, cmp.Or(err, errDeclined)
 		}
+		if inSQL, err := e.pushDown(ctx, node, selected, f, grid); err != nil {
+			return vector{}, err
+		} else if inSQL != nil {
+			return *inSQL, nil
+		}
 		return vector{selected, func(ctx context.Context, visit visitor) error {
 			type worker struct {
 				cumulative, deltas *eval.Applier

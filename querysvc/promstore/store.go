@@ -16,6 +16,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/archive"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/plan"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/pushdown"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -24,6 +25,8 @@ type Store struct {
 	execute.Source
 	Project schema.Project
 	Sets    *SetCache
+	// Pushdown is nil if all is computed in Go.
+	Pushdown *pushdown.Translator
 
 	// members is nil unless the store is across projects, of which there may be none.
 	members []Store

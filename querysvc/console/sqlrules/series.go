@@ -24,8 +24,9 @@ import (
 func query(ctx context.Context, on *console.Console, rule sqltext.Rule, end time.Time) (series promql.Vector, err error) {
 	var columns []console.Column
 	var valueAt int
-	seen := map[uint64]bool{}
+	var seen map[uint64]bool
 	err = on.Run(ctx, console.Request{SQL: rule.SQL, Parameters: rule.Parameters(end)}, func(given []console.Column) error {
+		series, seen = nil, map[uint64]bool{}
 		columns, valueAt = given, slices.IndexFunc(given, func(c console.Column) bool { return c.Name == sqltext.ValueColumn })
 		if valueAt < 0 {
 			return errors.New("its result has no column named value")
