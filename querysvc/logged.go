@@ -5,9 +5,11 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/ClickHouse/ch-go"
 	"github.com/ClickHouse/ch-go/proto"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
+	"gitlab.com/gaugehouse/gaugehouse/internal/sidename"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/admission"
 )
@@ -25,6 +27,9 @@ func (l logged) Run(ctx context.Context, s storage.Statement, columns proto.Resu
 		began := time.Now()
 		err := l.Runner.Run(ctx, s, columns, onBlock)
 		l.logger.Debug("statement", "took", time.Since(began), "sql", s.SQL, "parameters", s.Parameters, "error", err)
+		if _, isClickHouses := ch.AsException(err); isClickHouses {
+			return sidename.InError(err)
+		}
 		return err
 	})
 }

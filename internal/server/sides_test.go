@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -215,6 +216,47 @@ func TestLookUpsShowAggregatedMetricsAsIfTheyHadNoRule(t *testing.T) {
 	check()
 	// Once its points are in the lake, a metric's last is known to the interval.
 	require.Contains(t, w.gitLab(t, ruledProject, "metrics/searchmetadata?mname=hits"), fmt.Sprint(`"last_ingested_at":`, w.from+4*minute))
+}
+
+func TestLabelsOfManyRawSeriesTakeLittleMemory(t *testing.T) {
+	t.Parallel()
+	w := startTwins(t, "", ", limits: {query_memory: 2MiB}")
+	w.write(t, ruledProject, w.pods(0, 1)...)
+	w.operate(t, "flush")
+	db := w.connect(t)
+	require.NoError(t, db.Run(t.Context(), storage.Statement{SQL: `INSERT INTO series
+		SELECT project, day, metric_id, resource_id, toUInt128(number + 1), generation, traits, map('route', concat('/', toString(number % 2)), 'worker', toString(number))
+		FROM series CROSS JOIN numbers(10000) AS n WHERE endsWith(project, '#raw') AND attributes['route'] = '/b'`}, nil, nil))
+	require.Equal(t, http.StatusUnprocessableEntity, w.call(t, ruledProject, "series", url.Values{"match[]": {"hits_total"}}).status)
+	require.Equal(t, []string{`"/0"`, `"/1"`, `"/a"`, `"/b"`}, w.lookUp(t, ruledProject, "label/route/values", nil))
+	require.Equal(t, []string{`"p1"`, `"p3"`}, w.lookUp(t, ruledProject, "label/instance/values", []string{`match[]={route="/1",job="s1"}`}))
+	require.Contains(t, w.lookUp(t, ruledProject, "label/__name__/values", nil), `"hits_total"`)
+	require.Contains(t, w.lookUp(t, ruledProject, "labels", nil), `"worker"`)
+
+	require.NoError(t, db.Run(t.Context(), storage.Statement{SQL: "ALTER TABLE exemplars DROP COLUMN attributes"}, nil, nil))
+	failed := send(t, http.MethodGet, w.Addresses().HTTP+"/api/v1/query_exemplars?query=heap", nil, "X-Scope-OrgID", ruledProject)
+	require.Contains(t, failed.body, "exemplars")
+	require.NotContains(t, failed.body, "#")
+}
+
+func TestADeleteTakesRawPointsThatWereSetAside(t *testing.T) {
+	t.Parallel()
+	w := startTwins(t, "", "")
+	alter := func(change string) {
+		require.NoError(t, w.connect(t).Run(t.Context(), storage.Statement{SQL: "ALTER TABLE staged_points " + change}, nil, nil))
+	}
+	alter("ADD CONSTRAINT refuse CHECK NOT has(values, 100)")
+	w.write(t, ruledProject, gaugeAt("heap", 10, 100, attribute{"worker", "a"}))
+	w.write(t, ruledProject, gaugeAt("heap", 20, 7, attribute{"worker", "b"}))
+	each, all := w.over(900, 60, "max", "", "heap"), w.over(900, 60, "max", "max", "heap")
+	require.Equal(t, http.StatusServiceUnavailable, w.ask(t, ruledProject, each.body()).status)
+	require.Equal(t, []string{"heap 60:100"}, w.lines(t, ruledProject, all))
+	w.tsdb(t, ruledProject, "delete_series", http.StatusNoContent, url.Values{"match[]": {`{worker="a"}`}})
+	require.Equal(t, []string{"heap 60:7"}, w.lines(t, ruledProject, all))
+	w.tsdb(t, ruledProject, "clean_tombstones", http.StatusNoContent, nil)
+	alter("DROP CONSTRAINT refuse")
+	w.restart(t)
+	require.Equal(t, []string{"heap{worker=b} 60:7"}, w.lines(t, ruledProject, each))
 }
 
 func TestAChartTakesAStepThatTheAggregateCanAnswer(t *testing.T) {

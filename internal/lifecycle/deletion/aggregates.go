@@ -44,8 +44,8 @@ func (t *tombstone) listing(id ID, of span) *tombstone {
 }
 
 // recordAggregates reads the raw points that are about to go, for what no later try could find out: which chains lose some,
-// where their next points are, and what time must be taken out of the aggregates.
-func (d *Deleter) recordAggregates(ctx context.Context, t *tombstone, c *choice) error {
+// where their next points are, and what time must be taken out of the aggregates. Those also have the points that were set aside.
+func (d *Deleter) recordAggregates(ctx context.Context, t *tombstone, c *choice, setAside span) error {
 	if t.Cuts, t.Successors = nil, nil; len(c.rules) == 0 {
 		return nil
 	}
@@ -54,7 +54,7 @@ func (d *Deleter) recordAggregates(ctx context.Context, t *tombstone, c *choice)
 		schema.SeriesID
 		start schema.UnixNano
 	}
-	lost, fed := map[chain]schema.UnixMilli{}, noSpan
+	lost, fed := map[chain]schema.UnixMilli{}, setAside
 	feeds := func(id schema.MetricID) bool {
 		return slices.ContainsFunc(c.rules[id], func(r *ruled) bool { return len(r.fed) > 0 })
 	}

@@ -32,6 +32,12 @@ type choice struct {
 	rules map[schema.MetricID][]*ruled
 }
 
+func (c *choice) feed(s *index.Series) {
+	for _, r := range c.rules[s.Metric.ID] {
+		r.feed(s)
+	}
+}
+
 func (d *Deleter) selectAmong(t *Target, among []*index.Metric) ([]*index.Metric, func(*index.Series) (bool, error), error) {
 	if len(t.Match) > 0 {
 		return d.Select(t.Match, among)
@@ -78,9 +84,7 @@ func (d *Deleter) choose(ctx context.Context, t *tombstone, mayRefuse bool) (*ch
 				return fmt.Errorf("%w: %w", ErrRefused, err)
 			} else if taken {
 				c.append(id)
-				for _, r := range c.rules[id.Metric] {
-					r.feed(s)
-				}
+				c.feed(s)
 			}
 			return nil
 		})
@@ -128,7 +132,7 @@ func (d *Deleter) eachSeries(ctx context.Context, t *tombstone, sides []schema.S
 // record saves a choice, and applies the tombstone to the entries that ClickHouse has never taken.
 func (d *Deleter) record(ctx context.Context, t *tombstone, c *choice) error {
 	from, to := t.span()
-	takenBy := map[entry.SeriesKey]bool{}
+	takenBy, setAside := map[entry.SeriesKey]bool{}, noSpan
 	tests := map[schema.MetricID]func(*index.Series) (bool, error){}
 	err := d.Ingester.DropSetAside(t.Project, t.Generation, func(key entry.SeriesKey, of entry.Series, at schema.UnixNano, _ bool) bool {
 		taken, known := takenBy[key]
@@ -140,17 +144,23 @@ func (d *Deleter) record(ctx context.Context, t *tombstone, c *choice) error {
 			}
 			if takes := tests[metric.ID]; takes != nil {
 				member := &index.Member{Metric: metric, Resource: index.NewResource(of.Resource.ID(), index.Attributes(of.Resource))}
-				taken, _ = takes(&index.Series{Member: member, Own: index.NewSet(of.Attributes.ID(), index.Attributes(of.Attributes))}) // A part is not taken.
+				one := &index.Series{Member: member, Own: index.NewSet(of.Attributes.ID(), index.Attributes(of.Attributes))}
+				if taken, _ = takes(one); taken { // A part is not taken.
+					c.feed(one)
+				}
 			}
 			takenBy[key] = taken
 		}
-		return taken && at.Milli() >= from && at.Milli() <= to
+		if taken = taken && at.Milli() >= from && at.Milli() <= to; taken {
+			setAside = setAside.with(at.Milli(), at.Milli())
+		}
+		return taken
 	})
 	if err == nil && len(c.metric) > 0 {
 		err = d.scopeOf(t).list(ctx, t.ID, &c.keyColumns)
 	}
 	if err == nil {
-		err = d.recordAggregates(ctx, t, c)
+		err = d.recordAggregates(ctx, t, c, setAside)
 	}
 	if err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ClickHouse/ch-go/proto"
 
+	"gitlab.com/gaugehouse/gaugehouse/internal/sidename"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
@@ -100,32 +101,12 @@ func (s *scope) statement(sql string) storage.Statement {
 }
 
 func (s *scope) run(ctx context.Context, format string, arguments ...any) error {
-	return s.shown(s.db.Run(ctx, s.statement(fmt.Sprintf(format, arguments...)), nil, nil))
+	return sidename.InError(s.db.Run(ctx, s.statement(fmt.Sprintf(format, arguments...)), nil, nil))
 }
 
 func (s *scope) each(ctx context.Context, sql string, onRow func(i int) error, columns ...proto.ColResult) error {
-	return s.shown(storage.EachRow(ctx, s.db, s.statement(sql), onRow, columns...))
+	return sidename.InError(storage.EachRow(ctx, s.db, s.statement(sql), onRow, columns...))
 }
-
-// shown keeps the keys of sides out of an error that quotes its statement, as callers see that.
-func (s *scope) shown(err error) error {
-	if err == nil {
-		return nil
-	}
-	text := err.Error()
-	for _, side := range slices.Concat(schema.StagedSides, schema.AggregateSides) {
-		text = strings.ReplaceAll(text, s.Project.At(side).String(), fmt.Sprintf("%s (%s)", s.Project, side))
-	}
-	return reworded{err, text}
-}
-
-type reworded struct {
-	cause error
-	text  string
-}
-
-func (r reworded) Error() string { return r.text }
-func (r reworded) Unwrap() error { return r.cause }
 
 func (s *scope) days(ctx context.Context, sql string) (days []schema.Day, err error) {
 	var day proto.ColInt32
