@@ -78,6 +78,7 @@ func TestEachSourceSetsEverything(t *testing.T) {
 		"gitlab-issuer": "https://a.example,https://b.example", "tls-cert-file": "/srv/tls.crt", "tls-key-file": "/srv/tls.key",
 		"tier-url": "https://s3.example/bucket/folder", "tier-region": "eu-west-1", "tier-credentials-file": "/srv/bucket",
 		"tier-policy": "tiered", "tier-after": "2d",
+		"lake-dir": "/srv/lake", "lake-url": "https://s3.example/bucket/lake", "lake-region": "eu-west-2", "lake-credentials-file": "/srv/keys",
 		"rollup-retention": "1y", "backup-dir": "/srv/backups", "backup-every": "1d", "backup-keep": "3",
 	}
 	for _, flag := range server.FileFlags() {
@@ -105,6 +106,9 @@ func TestEachSourceSetsEverything(t *testing.T) {
 		TierConfig: server.TierConfig{
 			TierURL: webURLs("https://s3.example/bucket/folder")[0], TierRegion: "eu-west-1", TierCredentialsFile: "/srv/bucket",
 			TierPolicy: "tiered", TierAfter: 2 * day,
+		},
+		LakeConfig: server.LakeConfig{
+			LakeDir: "/srv/lake", LakeURL: webURLs("https://s3.example/bucket/lake")[0], LakeRegion: "eu-west-2", LakeCredentialsFile: "/srv/keys",
 		},
 		BackupConfig: server.BackupConfig{BackupDir: "/srv/backups", BackupEvery: day, BackupKeep: 3},
 		RulesConfig: server.RulesConfig{

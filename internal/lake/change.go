@@ -61,6 +61,11 @@ func (c *Change) Append(ctx context.Context, hour schema.Hour, source func(each 
 	if err := c.create(ctx); err != nil {
 		return err
 	}
+	if c.lake.InUse != nil {
+		if err := c.lake.InUse(); err != nil {
+			return err
+		}
+	}
 	from, to := hour.Start(), (hour+1).Start()-1
 	sortByHour(c.added)
 	stored, err := c.lake.cursorsOf(ctx, slices.Concat(overlapping(c.base.files, from, to), overlapping(c.added, from, to)), false)

@@ -24,7 +24,8 @@ type Config struct {
 	Store Store
 	// Root is the store's address for other engines: an absolute path, or s3://bucket/folder.
 	Root string
-	// Registerer may be nil.
+	// InUse is called before each append, once its table exists. It may be nil, and so may Registerer.
+	InUse      func() error
 	Registerer prometheus.Registerer
 }
 

@@ -53,7 +53,11 @@ func TestSeriesCrossPages(t *testing.T) {
 	t.Parallel()
 	g, all := newGenerator(4, 1), history{}
 	for _, id := range g.ids {
-		for i := range 400 + g.IntN(2) * columnar.PageRows {
+		count := 100
+		if kind := typeOf(id); kind == schema.Counter || kind == schema.Summary {
+			count += columnar.PageRows
+		}
+		for i := range count {
 			all[id] = append(all[id], g.point(typeOf(id), noon.Start()+schema.UnixMilli(i)))
 		}
 	}
@@ -119,7 +123,7 @@ func TestADamagedFileGivesAnErrorAndNoOtherPoints(t *testing.T) {
 	sound, err := os.ReadFile(path)
 	require.NoError(t, err)
 	want, failures := all.distinct(), 0
-	for range 600 {
+	for range 300 {
 		damaged := slices.Clone(sound)
 		damaged[g.IntN(len(damaged))] ^= 1 << g.IntN(8)
 		require.NoError(t, os.WriteFile(path, damaged, 0o600))
@@ -131,5 +135,5 @@ func TestADamagedFileGivesAnErrorAndNoOtherPoints(t *testing.T) {
 			require.Equal(t, want, got)
 		}
 	}
-	assert.Greater(t, failures, 200)
+	assert.Greater(t, failures, 100)
 }

@@ -5,10 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
+	"time"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/aggregation"
+	"gitlab.com/gaugehouse/gaugehouse/internal/durable"
 	"gitlab.com/gaugehouse/gaugehouse/internal/lake"
 	"gitlab.com/gaugehouse/gaugehouse/internal/lifecycle/backup"
 	"gitlab.com/gaugehouse/gaugehouse/internal/lifecycle/export"
@@ -71,11 +75,42 @@ func isWithin(path, folder string) bool {
 
 func areNested(a, b string) bool { return isWithin(a, b) || isWithin(b, a) }
 
+// lakeLocationFile, in the data folder, says where points were last exported to. With a lake that is not
+// mounted or not named, queries would otherwise give short answers.
+const lakeLocationFile = "lake-location"
+
 func (s *Server) openLake() error {
 	cfg, err := s.cfg.lake()
-	cfg.Registerer = s.registry
+	if err != nil {
+		return err
+	}
+	path := filepath.Join(s.cfg.DataDir, lakeLocationFile)
+	noted, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	cfg.Registerer, cfg.InUse = s.registry, func() error {
+		if string(noted) != cfg.Root {
+			if err := durable.WriteFile(path, strings.NewReader(cfg.Root)); err != nil {
+				return err
+			}
+			noted = []byte(cfg.Root)
+		}
+		return nil
+	}
 	s.lake = lake.New(cfg)
-	return err
+	// A start must not need the bucket that it has always had.
+	if len(noted) == 0 || s.cfg.LakeURL.parsed != nil && string(noted) == cfg.Root {
+		return nil
+	}
+	ctx, cancel := context.WithTimeoutCause(context.Background(), time.Minute, errors.New("it gave no answer"))
+	defer cancel()
+	projects, err := s.lake.Projects(ctx)
+	if len(projects) == 0 {
+		return fmt.Errorf("the lake was at %s, and cannot be found at %s (%w): name it with --lake-dir or --lake-url, or remove %s to begin an empty one",
+			noted, cfg.Root, cmp.Or(err, errors.New("that is empty")), path)
+	}
+	return nil
 }
 
 func (s *Server) startExport() error {

@@ -1,13 +1,13 @@
 package columnar
 
 import (
-	"strconv"
-	"strings"
 	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"

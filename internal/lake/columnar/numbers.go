@@ -126,7 +126,9 @@ func (w *NumberWriter) choose() encoding.Encoding {
 	if w.Kind == Double {
 		other = encodings[format.ByteStreamSplit]
 	}
-	if len(w.compress(w.encode(simple, sample))) < len(w.compress(w.encode(other, sample))) {
+	// A constant's differences leave next to nothing to compress.
+	isConstant := w.Kind != Double && slices.Min(sample) == slices.Max(sample)
+	if !isConstant && len(w.compress(w.encode(simple, sample))) < len(w.compress(w.encode(other, sample))) {
 		return simple
 	}
 	return other

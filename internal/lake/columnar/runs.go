@@ -152,4 +152,3 @@ func (r *RunReader) At(row int) (value []byte, end int) {
 	}
 	return r.values[r.indexes[r.at]], int(r.ends[r.at])
 }
-

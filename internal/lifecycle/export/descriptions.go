@@ -50,14 +50,14 @@ func (d *descriptions) learn(ctx context.Context, day schema.Day, block *keys) e
 		d.bytes, d.day = 0, day
 	}
 	var (
-		metrics   proto.ColUInt64
-		resources proto.ColUInt128
-		series    keys
+		lacksMetric bool
+		resources   proto.ColUInt128
+		series      keys
 	)
 	for i := range block.metric {
 		id := block.at(i)
 		if (i == 0 || block.metric[i] != block.metric[i-1]) && reserve(d.metrics, id.Metric) {
-			metrics.Append(block.metric[i])
+			lacksMetric = true
 		}
 		if (i == 0 || block.resource[i] != block.resource[i-1]) && reserve(d.sets, id.Resource) {
 			resources.Append(block.resource[i])
@@ -68,9 +68,11 @@ func (d *descriptions) learn(ctx context.Context, day schema.Day, block *keys) e
 			series.attributes.Append(block.attributes[i])
 		}
 	}
-	d.bytes += entryBytes * (len(metrics) + len(resources) + len(series.metric))
-	if err := d.readMetrics(ctx, proto.Input{{Name: "metric_id", Data: &metrics}}); err != nil {
-		return err
+	d.bytes += entryBytes * (len(resources) + len(series.metric))
+	if lacksMetric {
+		if err := d.readMetrics(ctx); err != nil {
+			return err
+		}
 	}
 	if err := d.readSets(ctx, schema.ResourcesTable, proto.Input{{Name: "resource_id", Data: &resources}}); err != nil {
 		return err
@@ -88,8 +90,30 @@ func reserve[K comparable, V any](known map[K]V, key K) (isNew bool) {
 	return !found
 }
 
-// read calls onRow for the day's rows of a table that have one of the wanted keys.
-func (d *descriptions) read(ctx context.Context, columns, table string, wanted proto.Input, onRow func(i int) error, into ...proto.ColResult) error {
+func (d *descriptions) statement(columns, table string) storage.Statement {
+	return storage.Statement{
+		SQL:        "SELECT " + columns + " FROM " + table + " WHERE project = {side:String} AND day = {day:Int32}",
+		Parameters: map[string]any{"side": d.side, "day": d.day}, Settings: map[string]string{"max_threads": "1"},
+	}
+}
+
+// readMetrics reads all of the day's, which are few.
+func (d *descriptions) readMetrics(ctx context.Context) error {
+	var rows stored.Metrics
+	text := func(s string) []byte { return []byte(strings.ToValidUTF8(s, "\uFFFD")) }
+	return storage.EachRow(ctx, d.db, d.statement("DISTINCT "+stored.MetricsSQL, schema.MetricsTable), func(i int) error {
+		if m := rows.Row(i); d.metrics[m.ID] == nil {
+			d.metrics[m.ID] = &lake.Metric{Type: m.Type, Name: text(m.Name), PrometheusName: text(m.PrometheusName), Unit: text(m.Unit)}
+		}
+		return nil
+	}, rows.Results()...)
+}
+
+// size is about the memory of all that is known.
+func (d *descriptions) size() int { return d.bytes + 3*entryBytes*len(d.metrics) }
+
+// readSets reads the rows of a table that have one of the wanted keys, whose last column is the set's id.
+func (d *descriptions) readSets(ctx context.Context, table string, wanted proto.Input) error {
 	if wanted[0].Data.Rows() == 0 {
 		return nil
 	}
@@ -97,28 +121,11 @@ func (d *descriptions) read(ctx context.Context, columns, table string, wanted p
 	for _, column := range wanted {
 		key = append(key, column.Name)
 	}
-	return storage.EachRow(ctx, d.db, storage.Statement{
-		SQL:        "SELECT " + columns + " FROM " + table + " WHERE project = {side:String} AND day = {day:Int32} AND (" + strings.Join(key, ", ") + ") IN wanted",
-		Parameters: map[string]any{"side": d.side, "day": d.day}, Tables: []storage.Block{{Table: "wanted", Columns: wanted}},
-		Settings: map[string]string{"max_threads": "1"},
-	}, onRow, into...)
-}
-
-func (d *descriptions) readMetrics(ctx context.Context, wanted proto.Input) error {
-	var rows stored.Metrics
-	text := func(s string) []byte { return []byte(strings.ToValidUTF8(s, "\uFFFD")) }
-	return d.read(ctx, stored.MetricsSQL, schema.MetricsTable, wanted, func(i int) error {
-		m := rows.Row(i)
-		d.metrics[m.ID] = &lake.Metric{Type: m.Type, Name: text(m.Name), PrometheusName: text(m.PrometheusName), Unit: text(m.Unit)}
-		return nil
-	}, rows.Results()...)
-}
-
-// readSets takes the last of the wanted columns for the set's id.
-func (d *descriptions) readSets(ctx context.Context, table string, wanted proto.Input) error {
+	statement := d.statement(key[len(key)-1]+", "+stored.AttributesSQL, table)
+	statement.SQL, statement.Tables = statement.SQL+" AND ("+strings.Join(key, ", ")+") IN wanted", []storage.Block{{Table: "wanted", Columns: wanted}}
 	var id proto.ColUInt128
 	rows := stored.NewAttributes()
-	return d.read(ctx, wanted[len(wanted)-1].Name+", "+stored.AttributesSQL, table, wanted, func(i int) error {
+	return storage.EachRow(ctx, d.db, statement, func(i int) error {
 		object, values := map[string]string{}, rows.Values.Row(i)
 		for at, key := range rows.Keys.Row(i) {
 			object[key] = values[at]

@@ -5,6 +5,7 @@
 package export
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,6 +30,8 @@ const (
 	retryAfter  = time.Minute
 	// stepTime is how long a project goes on to further hours before it commits, and gives up the upkeep's turn.
 	stepTime = 2 * time.Second
+	// keptDescribed bounds what one pass keeps for the next of the attributes that it has read.
+	keptDescribed = 32 << 20
 )
 
 // Ingester is what stages points.
@@ -62,9 +65,10 @@ type Job struct {
 	// caughtUp is the Unix time before which the lake has all that was acknowledged, or else that of the start.
 	caughtUp atomic.Int64
 
-	// exporting is held for a pass, and guards exported, which has for each side the first round that the lake may lack.
+	// exporting is held for a pass, and guards described, and exported, which has for each side the first round that the lake may lack.
 	exporting *semaphore.Weighted
 	exported  map[schema.Project]int64
+	described map[schema.Project]*descriptions
 	// maintaining is held for a pass over the tables.
 	maintaining *semaphore.Weighted
 }
@@ -148,12 +152,16 @@ func (j *Job) export(ctx context.Context) error {
 	if err != nil {
 		return errors.Join(unsettled, err)
 	}
-	needed := map[int64]bool{}
+	needed, earlier, room := map[int64]bool{}, j.described, keptDescribed
+	j.described = map[schema.Project]*descriptions{}
 	for _, side := range waiting {
-		if err := j.exportSide(ctx, side, open); err != nil {
+		known := cmp.Or(earlier[side.Project], newDescriptions(j.ClickHouse, side.Project))
+		if err := j.exportSide(ctx, side, open, known); err != nil {
 			if failed = errors.Join(failed, fmt.Errorf("export %s: %w", side.Owner(), err)); ctx.Err() != nil {
 				return failed
 			}
+		} else if known.size() <= room {
+			j.described[side.Project], room = known, room-known.size()
 		}
 		for _, round := range side.rounds {
 			needed[round] = needed[round] || round >= j.exported[side.Project]
@@ -168,8 +176,8 @@ func (j *Job) export(ctx context.Context) error {
 	return errors.Join(failed, j.drop(ctx, closed, needed))
 }
 
-func (j *Job) exportSide(ctx context.Context, side stagedSide, open int64) error {
-	source := newSource(j, side.Project, j.exported[side.Project], open)
+func (j *Job) exportSide(ctx context.Context, side stagedSide, open int64, known *descriptions) error {
+	source := &source{job: j, side: side.Project, firstRound: j.exported[side.Project], endRound: open, descriptions: known}
 	if side.rounds[len(side.rounds)-1] < source.firstRound {
 		return nil
 	}

@@ -22,10 +22,6 @@ type source struct {
 	descriptions         *descriptions
 }
 
-func newSource(job *Job, side schema.Project, firstRound, endRound int64) *source {
-	return &source{job, side, firstRound, endRound, newDescriptions(job.ClickHouse, side)}
-}
-
 // part is an hour of a table of points.
 type part struct {
 	table string
@@ -82,6 +78,10 @@ func (s *source) read(ctx context.Context, p part, each func(*lake.Series) error
 		open   lake.Series
 		isOpen bool
 	)
+	finish := func() error {
+		movePoints(batch, &open)
+		return each(&open)
+	}
 	columns := storage.Results(append([]proto.ColResult{&ids.metric, &ids.resource, &ids.attributes}, rows.Results...)...)
 	err := s.job.ClickHouse.Run(ctx, statement, columns, func(count int) error {
 		if err := s.descriptions.learn(ctx, p.hour.Day(), &ids); err != nil {
@@ -89,10 +89,9 @@ func (s *source) read(ctx context.Context, p part, each func(*lake.Series) error
 		}
 		for i := range count {
 			if id := ids.at(i); !isOpen || id != open.SeriesID {
-				if err := each(&open); err != nil {
+				if err := finish(); err != nil {
 					return err
 				}
-				open.Clear()
 				if open.SeriesID = id; s.descriptions.describe(&open) {
 					isOpen = true
 				} else if isOpen = false; s.hasExpired(p.hour) {
@@ -101,14 +100,14 @@ func (s *source) read(ctx context.Context, p part, each func(*lake.Series) error
 					return fmt.Errorf("nothing describes a staged series of %.10s (%x)", p.hour.Start().Nano().RFC3339(), id)
 				}
 			}
-			addRow(&open, rows.Row(i, open.Metric.Type), batch)
+			batch.AddRow(0, rows.Row(i, open.Metric.Type), p.hour.Start(), (p.hour+1).Start()-1)
 		}
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	return each(&open)
+	return finish()
 }
 
 // hasExpired tells whether the metadata of an hour may be gone, as it is after an outage that was longer than retention.
@@ -116,14 +115,15 @@ func (s *source) hasExpired(hour schema.Hour) bool {
 	return hour.Day() < s.job.Horizons(s.side.Owner(), time.Now()).Points.Hour().Day()
 }
 
-func addRow(to *lake.Series, row *series.Row, scratch *series.Batch) {
-	scratch.Reset()
-	scratch.AddRow(0, row, row.Hour.Start(), (row.Hour+1).Start()-1)
-	scratch.Sort(1)
-	runs, _ := scratch.Of(0)
+// movePoints takes a batch of one series, whose runs are then in order unless they overlap.
+func movePoints(from *series.Batch, to *lake.Series) {
+	to.Clear()
+	from.Sort(1)
+	runs, _ := from.Of(0)
 	for i := range runs {
 		for _, p := range runs[i].Points() {
 			to.Add(p)
 		}
 	}
+	from.Reset()
 }
