@@ -24,14 +24,16 @@ func (r *Run) Packed(like *Run) (Run, int) {
 	if r.Details == nil {
 		return packed, bytes + packed.Bytes()
 	}
-	packed.Details = &Details{Bounds: r.Bounds, Lanes: make([]Lane, len(r.Lanes))}
+	var counts *Lane
 	if r.Counts != nil {
-		if counts := r.Counts.packed(first, count); like != nil && like.HasCounts() && like.Counts.equals(&counts) {
-			packed.Counts = like.Counts
-		} else {
-			packed.Counts, bytes = new(counts), bytes+laneBytes+counts.bytes()
+		if own := r.Counts.packed(first, count); like == nil || !like.HasCounts() || !like.Counts.equals(&own) {
+			counts, bytes = new(own), bytes+laneBytes+own.bytes()
+		} else if counts = like.Counts; r.hasOnlyCounts() && like.hasOnlyCounts() {
+			packed.Details = like.Details
+			return packed, bytes + packed.Bytes()
 		}
 	}
+	packed.Details = &Details{Bounds: r.Bounds, Counts: counts, Lanes: make([]Lane, len(r.Lanes))}
 	for i := range r.Lanes {
 		if r.Type == schema.ExponentialHistogram && i == len(r.Lanes)-1 {
 			packed.Lanes[i] = r.plainBuckets()
@@ -41,6 +43,8 @@ func (r *Run) Packed(like *Run) (Run, int) {
 	}
 	return packed, bytes + packed.Bytes()
 }
+
+func (d *Details) hasOnlyCounts() bool { return len(d.Lanes) == 0 && len(d.Bounds) == 0 }
 
 // TakePacked empties another batch into this one, where its runs take much less memory.
 func (b *Batch) TakePacked(other *Batch) {

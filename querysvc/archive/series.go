@@ -171,7 +171,7 @@ func (e *entry) sort() {
 
 // share adds what the entry has of some hours to a batch, and counts the runs that it looked at.
 func (e *entry) share(place int, hours schema.Hours, from, to schema.UnixMilli, into *series.Batch) (count int) {
-	at, _ := slices.BinarySearchFunc(e.runs, hours[0].First.Day().FirstHour().Start(), func(r series.Run, t schema.UnixMilli) int { return cmp.Compare(r.First(), t) })
+	at, _ := slices.BinarySearchFunc(e.runs, hours[0].First.Day().FirstHour(), func(r series.Run, day schema.Hour) int { return cmp.Compare(r.Hour, day) })
 	for ; at < len(e.runs); at, count = at+1, count+1 {
 		r := &e.runs[at]
 		first, last := r.First(), r.Last()
