@@ -27,12 +27,12 @@ func TestOutsideSQLReadsALakeInABucketWithoutItsKeys(t *testing.T) {
 		}
 	}
 	// This ClickHouse has no credentials, and is not asked again for a while.
-	external := start(t, inBucket("external"), withConfigText(t, podsRule))
+	external := start(t, inBucket("external"), withConfigText(t, webDropsPods))
 	external.writePods(t)
 	external.requirePods(t, 0, 1)
 	external.requirePods(t, 0, 1)
 
-	h := start(t, onEmbedded(t), inBucket("embedded"), withConfigText(t, podsRule))
+	h := start(t, onEmbedded(t), inBucket("embedded"), withConfigText(t, webDropsPods))
 	h.writePods(t)
 	h.requirePods(t, 1, 0)
 	assert.Equal(t, "[[63]]", h.sql(t, "SELECT sum(value) FROM raw_points"))

@@ -17,7 +17,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/pushdown"
 )
 
-const podsRule = "projects: {shop/web: " + dropPods + "}"
+const webDropsPods = "projects: {shop/web: " + dropPods + "}"
 
 func onEmbedded(t *testing.T) func(*server.Config) {
 	return func(cfg *server.Config) { cfg.ClickHouse, cfg.ClickHouseLibrary = "", chtest.Library(t) }
@@ -44,23 +44,23 @@ func (h *house) requirePods(t *testing.T, answered, abandoned float64) {
 
 func TestPromQLOnTheLakeRunsAsSQLWithinItsLimits(t *testing.T) {
 	t.Parallel()
-	h := start(t, onEmbedded(t), withConfigText(t, podsRule))
+	h := start(t, onEmbedded(t), withConfigText(t, webDropsPods))
 	h.writePods(t)
 	h.requirePods(t, 1, 0)
 	assert.Equal(t, "[[63]]", h.sql(t, "SELECT sum(value) FROM raw_points"))
 	for limit, value := range map[string]int{"query_series": 1, "query_points": 3} {
-		h.reconfigure(t, fmt.Sprintf("%s\nlimits: {%s: %d}", podsRule, limit, value))
+		h.reconfigure(t, fmt.Sprintf("%s\nlimits: {%s: %d}", webDropsPods, limit, value))
 		reply := h.call(t, "shop/web", "query", url.Values{"query": {byPod}, "time": {unixSeconds(t, "60")}})
 		assert.Equal(t, http.StatusUnprocessableEntity, reply.status)
 		assert.Contains(t, reply.body, limit)
 	}
-	h.reconfigure(t, podsRule+"\nlimits: {query_memory: 200KiB}")
+	h.reconfigure(t, webDropsPods+"\nlimits: {query_memory: 200KiB}")
 	h.requirePods(t, 1, 1) // It is too little for ClickHouse, and enough for Go.
 }
 
 func TestAnExternalClickHouseLeavesALocalLakeToGo(t *testing.T) {
 	t.Parallel()
-	h := start(t, withConfigText(t, podsRule), func(cfg *server.Config) { cfg.LakeSQL = pushdown.Always })
+	h := start(t, withConfigText(t, webDropsPods), func(cfg *server.Config) { cfg.LakeSQL = pushdown.Always })
 	h.writePods(t)
 	h.requirePods(t, 0, 0)
 	reply := h.sendSQL(t, "SELECT count() FROM raw_points")
