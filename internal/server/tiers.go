@@ -1,11 +1,11 @@
 package server
 
 import (
-	"net/url"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"strings"
 	"time"
 

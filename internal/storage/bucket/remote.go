@@ -4,13 +4,13 @@
 package bucket
 
 import (
-	"io/fs"
 	"cmp"
 	"context"
 	"encoding/xml"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net"
 	"net/http"
 	"net/url"
