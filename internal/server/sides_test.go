@@ -23,7 +23,7 @@ import (
 const (
 	// ruledProject has aggregation rules, and its twin gets the same calls without any.
 	ruledProject, twinProject = "1/1", "2/1"
-	podsRule                  = `{metrics: [hits, heap, wait, lag, "rw_*"], drop: [k8s.pod.name, service.instance.id, worker]`
+	twinsRule                 = `{metrics: [hits, heap, wait, lag, "rw_*"], drop: [k8s.pod.name, service.instance.id, worker]`
 )
 
 type twins struct {
@@ -34,7 +34,7 @@ type twins struct {
 
 func startTwins(t *testing.T, rule, settings string, changes ...func(*server.Config)) twins {
 	t.Helper()
-	text := fmt.Sprintf("projects: {%s: {aggregations: [%s%s}]%s}}", ruledProject, podsRule, rule, settings)
+	text := fmt.Sprintf("projects: {%s: {aggregations: [%s%s}]%s}}", ruledProject, twinsRule, rule, settings)
 	return twins{start(t, append(changes, withCache, withConfigText(t, text))...), epoch}
 }
 
@@ -476,7 +476,7 @@ func TestWhatDescribesDiscardedPointsGoesAfterTwoDays(t *testing.T) {
 
 func TestARestoredServerHasEverySide(t *testing.T) {
 	t.Parallel()
-	text := fmt.Sprintf("projects: {%s: {aggregations: [%s}]}}", ruledProject, podsRule)
+	text := fmt.Sprintf("projects: {%s: {aggregations: [%s}]}}", ruledProject, twinsRule)
 	w := twins{start(t, withBackups(t), withFile(t, text)), epoch}
 	w.send(t, w.pods(0, 3)...)
 	w.operate(t, "lake")

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ClickHouse/ch-go/proto"
+
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -64,12 +66,33 @@ func (s *scope) hideMetadata(ctx context.Context, keepSeries, keepResources func
 
 // hideMetrics comes last, since a family of the main store may describe metrics of any side.
 func (d *Deleter) hideMetrics(ctx context.Context, main *scope, applied []*scope) error {
-	if err := main.drop(ctx, schema.FamiliesTable, main.emptyFamilies(applied)); err != nil {
+	if err := main.hideFamilies(ctx, applied); err != nil {
 		return err
 	}
 	for _, s := range applied {
 		err := s.drop(ctx, schema.MetricsTable, "$ofMetrics AND $inDays")
 		if d.Book.Describe(s.stored...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// hideFamilies finds them first and drops them by their hashes, since a mutation with so many subqueries does not end.
+func (s *scope) hideFamilies(ctx context.Context, applied []*scope) error {
+	var hash proto.ColUInt64
+	var hashes []string
+	err := s.each(ctx, "SELECT DISTINCT sipHash64(name) FROM families WHERE $older AND "+s.emptyFamilies(applied), func(i int) error {
+		hashes = append(hashes, fmt.Sprint(hash[i]))
+		return nil
+	}, &hash)
+	if err != nil {
+		return fmt.Errorf("delete from families: %w", err)
+	}
+	// This many keep a statement well within ClickHouse's limit on its length.
+	const atOnce = 5000
+	for some := range slices.Chunk(hashes, atOnce) {
+		if err := s.drop(ctx, schema.FamiliesTable, "$ours AND sipHash64(name) IN ("+strings.Join(some, ",")+")"); err != nil {
 			return err
 		}
 	}
