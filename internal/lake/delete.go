@@ -11,7 +11,11 @@ import (
 
 // Delete rewrites the files that have points of some series from one time to another, without those. Reads see all
 // of that or none. With takes nil it takes every series. The old files go with a later Tidy.
+// If no file overlaps that time, it does I/O only to undo a commit that failed and yet may have such points.
 func (l *Lake) Delete(ctx context.Context, project schema.Project, takes func(schema.SeriesID) bool, from, to schema.UnixMilli) error {
+	if l.lacks(project) {
+		return nil
+	}
 	for {
 		if err := l.tryDelete(ctx, project, takes, from, to); !errors.Is(err, ErrOvertaken) {
 			return err

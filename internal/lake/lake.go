@@ -87,12 +87,19 @@ func (l *Lake) table(project schema.Project) *table {
 	return found.(*table)
 }
 
+// lacks reports whether a project is known to have no table.
+func (l *Lake) lacks(project schema.Project) bool {
+	if !l.listed.Load() {
+		return false
+	}
+	_, exists := l.tables.Load(project.Owner())
+	return !exists
+}
+
 // current does I/O only the first time. The state of a table that does not exist has no files.
 func (l *Lake) current(ctx context.Context, project schema.Project) (*state, error) {
-	if l.listed.Load() {
-		if _, exists := l.tables.Load(project.Owner()); !exists {
-			return &state{}, nil
-		}
+	if l.lacks(project) {
+		return &state{}, nil
 	}
 	t := l.table(project)
 	s := t.state.Load()

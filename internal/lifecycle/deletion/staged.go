@@ -86,15 +86,11 @@ func spanOf(day schema.Day) (first, last schema.UnixMilli) {
 // hideInLake goes by series and time alone. No later write of that time is in the lake: the export waits
 // for the upkeep's turn, and passes over the days of a delete that was cut short.
 func (d *Deleter) hideInLake(ctx context.Context, s *scope, chosen map[schema.SeriesID]bool) error {
-	files, err := d.Lake.Files(ctx, s.Project, s.from, s.to)
-	if err == nil && len(files) > 0 {
-		var takes func(schema.SeriesID) bool
-		if !s.isEverySeries() {
-			takes = func(id schema.SeriesID) bool { return chosen[id] }
-		}
-		err = d.Lake.Delete(ctx, s.Project, takes, s.from, s.to)
+	var takes func(schema.SeriesID) bool
+	if !s.isEverySeries() {
+		takes = func(id schema.SeriesID) bool { return chosen[id] }
 	}
-	if err != nil {
+	if err := d.Lake.Delete(ctx, s.Project, takes, s.from, s.to); err != nil {
 		return fmt.Errorf("delete from the lake: %w", err)
 	}
 	return nil
