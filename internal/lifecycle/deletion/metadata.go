@@ -66,7 +66,7 @@ func (s *scope) hideMetadata(ctx context.Context, keepSeries, keepResources func
 
 // hideMetrics comes last, since a family of the main store may describe metrics of any side.
 func (d *Deleter) hideMetrics(ctx context.Context, main *scope, applied []*scope) error {
-	if err := main.hideFamilies(ctx, applied); err != nil {
+	if err := main.on(sent...).hideFamilies(ctx, applied); err != nil {
 		return err
 	}
 	for _, s := range applied {
