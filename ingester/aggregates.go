@@ -65,11 +65,11 @@ func (s *Service) Between(project schema.Project, run func()) {
 	run()
 }
 
-// Ahead returns a time after which earlier runs took no point of a project, unless that is in the past.
-func (s *Service) Ahead(project schema.Project) (latest schema.UnixMilli) {
+// Ahead returns a time after which earlier runs took no point of some of a project's sides, unless that is in the past.
+func (s *Service) Ahead(project schema.Project, sides ...schema.Side) (latest schema.UnixMilli) {
 	s.backlog.mutex.Lock()
 	defer s.backlog.mutex.Unlock()
-	for _, side := range schema.Sides {
+	for _, side := range sides {
 		latest = max(latest, s.backlog.latestRecovered[project.At(side)])
 	}
 	return latest

@@ -110,7 +110,7 @@ CREATE OR REPLACE VIEW aggregated_distributions AS
 SELECT splitByChar('#', store)[1] AS project, * EXCEPT (store, start_time, is_delta, is_stale, is_gauge, quantiles)
 FROM (
     SELECT project AS store, * EXCEPT project FROM stored_distributions WHERE endsWith(project, '#sum')
-    QUALIFY row_number() OVER (PARTITION BY store, name, metric_id, resource_id, attributes_id, time ORDER BY start_time DESC, count DESC) = 1
+    QUALIFY rank() OVER (PARTITION BY store, name, metric_id, resource_id, attributes_id, time ORDER BY start_time DESC) = 1
 )
 WHERE NOT is_stale;
 

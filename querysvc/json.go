@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
+	"gitlab.com/gaugehouse/gaugehouse/internal/aggregation"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/admission"
@@ -17,7 +18,6 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/insights/usage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/search"
-	"gitlab.com/gaugehouse/gaugehouse/internal/aggregation"
 )
 
 func (s *Service) routeJSON(router chi.Router) {

@@ -51,7 +51,7 @@ func (s *Service) change(ctx context.Context, name schema.Project, settings aggr
 	defer cancel()
 	after, err := s.latestPoint(ctx, name)
 	if err != nil {
-		after = max(now()+millis(time.Minute), s.Ingester.Ahead(name))
+		after = max(now()+millis(time.Minute), s.Ingester.Ahead(name, schema.Sides...))
 	}
 	if after > now()+millis(time.Minute) {
 		s.Logger.Warn("new aggregation rules wait for a sender whose clock is ahead", "project", name.String(), "until", after.Nano().RFC3339())

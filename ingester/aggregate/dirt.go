@@ -16,8 +16,8 @@ func (s span) has(end schema.UnixMilli) bool { return s.first <= end && end <= s
 // mark is an hour's dirty windows.
 type mark struct {
 	span
-	// hasNews says that a cumulative point came into them, so that its successor's increment has changed too.
-	hasNews bool
+	// reach is Always, unless a cumulative point came into them. Its successor's increment has then changed too, and is no later than this.
+	reach schema.UnixMilli
 }
 
 // dirt says which of a metric's windows memory cannot vouch for.
@@ -32,23 +32,33 @@ func (d *dirt) isClosed(end schema.UnixMilli) bool {
 	return end <= d.closed || slices.ContainsFunc(d.repaired, func(s span) bool { return s.has(end) })
 }
 
-func (d *dirt) mark(ends span, hasNews bool) {
-	if d.marks == nil {
-		d.marks = map[schema.Hour]mark{}
+// mark makes some windows dirty. hasNews says that a cumulative point came into them.
+func (m *metric) mark(ends span, hasNews bool) {
+	reach := aggregation.Always
+	if hasNews {
+		reach = max(m.latest, m.floor)
 	}
 	for hour := ends.first.Hour(); hour <= ends.last.Hour(); hour++ {
-		next := mark{span{max(ends.first, hour.Start()), min(ends.last, (hour+1).Start()-1)}, hasNews}
-		if old, found := d.marks[hour]; found {
-			next = mark{span{min(old.first, next.first), max(old.last, next.last)}, old.hasNews || hasNews}
-		}
-		d.marks[hour] = next
+		m.put(mark{span{max(ends.first, hour.Start()), min(ends.last, (hour+1).Start()-1)}, reach})
 	}
 }
 
-// firstMark returns the earliest that has a window which ends from one time to another.
-func (d *dirt) firstMark(from, through schema.UnixMilli) (first mark, found bool) {
+func (d *dirt) put(next mark) {
+	if d.marks == nil {
+		d.marks = map[schema.Hour]mark{}
+	}
+	if old, found := d.marks[next.first.Hour()]; found {
+		next = mark{span{min(old.first, next.first), max(old.last, next.last)}, max(old.reach, next.reach)}
+	}
+	d.marks[next.first.Hour()] = next
+}
+
+// firstMark returns the earliest that ends no earlier than some time, and may change some of the windows that are needed.
+func (d *dirt) firstMark(from schema.UnixMilli, needed span) (first mark, found bool) {
 	for _, next := range d.marks {
-		if next.last >= from && next.first <= through && (!found || next.first < first.first) {
+		// No window ends after the hour of its points has.
+		matters := next.first <= needed.last && max(next.last, (next.reach.Hour()+1).Start()) >= needed.first
+		if matters && next.last >= from && (!found || next.first < first.first) {
 			first, found = next, true
 		}
 	}
@@ -56,8 +66,8 @@ func (d *dirt) firstMark(from, through schema.UnixMilli) (first mark, found bool
 }
 
 // takeMark removes that, and leaves its windows to repairs for good.
-func (m *metric) takeMark(from, through schema.UnixMilli) (mark, bool) {
-	taken, found := m.firstMark(from, through)
+func (m *metric) takeMark(from schema.UnixMilli, needed span) (mark, bool) {
+	taken, found := m.firstMark(from, needed)
 	if found {
 		delete(m.marks, taken.first.Hour())
 		if m.dropWindows(func(w *window) bool { return taken.has(w.end) }); taken.last > m.closed && !slices.Contains(m.repaired, taken.span) {
@@ -80,6 +90,7 @@ func (m *metric) forget(through, longestInterval schema.UnixMilli) {
 	for _, w := range m.changed {
 		m.mark(span{w.end, w.end}, false)
 	}
+	m.project.chains -= len(m.chains)
 	m.chains, m.outputs, m.lastChain, m.heads, m.changed = map[chainKey]*chain{}, map[[2]schema.SetID]*output{}, nil, nil, nil
 	if through > aggregation.Always {
 		m.floor, m.closed = max(m.floor, through), max(m.closed, through+longestInterval)
@@ -107,6 +118,7 @@ func (m *metric) sweepChains(before schema.UnixMilli) {
 		// A gauge's window must be gone first, as the chain has a part of it.
 		if c.age++; c.age > maxChainAge && c.last.Time.Milli() < before && (c.open == nil || !slices.Contains(c.open.output.windows, c.open)) {
 			delete(m.chains, key)
+			m.project.chains--
 			if c.last.Time != 0 {
 				m.floor = max(m.floor, c.last.Time.Milli())
 			}

@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"slices"
@@ -19,7 +20,7 @@ import (
 const maxMetrics = 50_000
 
 var (
-	errTooLate = fmt.Errorf("an aggregation rule discards this metric's raw points, and so takes none that is over %v old", aggregation.DiscardedLateness)
+	errTooLate = fmt.Errorf("an aggregation rule discards this metric's raw points, and so takes none whose interval began over %v ago", aggregation.DiscardedLateness)
 	errTooMany = fmt.Errorf("the project's aggregation rules have taken %d metrics, which is the limit", maxMetrics)
 
 	sides = []schema.Side{schema.Main, schema.Raw, schema.Discarded}
@@ -37,7 +38,7 @@ type divider struct {
 	isRaw, hasRoom []bool
 	oldest         schema.UnixMilli
 	// preceding has the metrics with a point from just before a rule began, which is a raw point's predecessor.
-	preceding map[schema.MetricID]schema.UnixMilli
+	preceding map[schema.MetricID]span
 }
 
 // Divide implements ingester.Aggregator.
@@ -89,7 +90,7 @@ func (d *divider) onlySide() int {
 		side := 0
 		if len(picked.Named) > 0 {
 			rule := d.book.At(picked.Named[:1], first)
-			if !picked.IsWhole() || rule == nil || rule.Through < last || rule.Discard && first < d.oldest || !d.hasRoom[i] || len(d.Families) > 0 {
+			if !picked.IsWhole() || rule == nil || rule.Through < last || d.isTooLate(rule, first) || !d.hasRoom[i] || len(d.Families) > 0 {
 				return entry.Nowhere
 			}
 			side = slices.Index(sides, rule.Side())
@@ -100,6 +101,11 @@ func (d *divider) onlySide() int {
 		only = side
 	}
 	return only
+}
+
+// isTooLate goes by where the point's interval began, since a repair needs all of that.
+func (d *divider) isTooLate(rule *aggregation.Timed, t schema.UnixMilli) bool {
+	return rule.Discard && rule.End(t)-rule.Millis() < d.oldest
 }
 
 func (d *divider) place(resource, metric, own uint32, at schema.UnixNano, isPoint bool) int {
@@ -113,14 +119,15 @@ func (d *divider) place(resource, metric, own uint32, at schema.UnixNano, isPoin
 	case rule == nil:
 		if d.book.At(places, t+millis(time.Hour)) != nil {
 			if d.preceding == nil {
-				d.preceding = map[schema.MetricID]schema.UnixMilli{}
+				d.preceding = map[schema.MetricID]span{}
 			}
-			d.preceding[d.MetricIDs[metric]] = t
+			known := cmp.Or(d.preceding[d.MetricIDs[metric]], span{t, t})
+			d.preceding[d.MetricIDs[metric]] = span{min(known.first, t), max(known.last, t)}
 		}
 		return 0
 	case !d.hasRoom[metric]:
 		d.Refused = errTooMany
-	case rule.Discard && t < d.oldest:
+	case d.isTooLate(rule, t):
 		d.Refused = errTooLate
 	case rule.Discard:
 		d.isRaw[metric] = true
@@ -173,12 +180,15 @@ func (d *divider) stored(header entry.Header, encoded []byte) error {
 	if err := r.Open(encoded); err != nil {
 		return err
 	}
+	// A sender that gives each point a new start has one series, but no end of chains.
+	const chainsPerSeries, spareChains = 4, 1 << 20
+	active, _ := d.Ingester.RawSeries(p.name)
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	if header.Project.Side() == schema.Main {
-		for id, t := range d.preceding {
+	if p.mostChains = chainsPerSeries*int(active) + spareChains; header.Project.Side() == schema.Main {
+		for id, times := range d.preceding {
 			if m := p.metrics[id]; m != nil {
-				m.mark(span{t, t}, true)
+				m.mark(times, true)
 			}
 		}
 		return nil

@@ -118,16 +118,20 @@ func (m *metric) keyOf(resource, own schema.SetID, p *schema.Point) chainKey {
 }
 
 // chainOf first tries the one that came next the last time, since most senders keep their order.
-func (m *metric) chainOf(key chainKey) *chain {
+func (m *metric) chainOf(key chainKey, t schema.UnixMilli) *chain {
 	before := m.lastChain
 	if before != nil && before.next != nil && before.next.key == key {
 		m.lastChain = before.next
 		return before.next
 	}
 	c := m.chains[key]
-	if c == nil {
-		c = &chain{key: key}
+	if p := m.project; c == nil {
+		if c = (&chain{key: key}); p.chains >= p.mostChains {
+			m.floor = max(m.floor, t) // Its point is left to a repair.
+			return c
+		}
 		m.chains[key] = c
+		p.chains++
 	}
 	if m.lastChain = c; before != nil {
 		before.next = c
@@ -140,7 +144,8 @@ func (m *metric) stream(book *aggregation.Book, resource, own *entry.NamedSet, p
 	if p.Flags&schema.Stale != 0 {
 		return
 	}
-	c, t := m.chainOf(m.keyOf(resource.ID, own.ID, &p.Point)), p.Time.Milli()
+	t := p.Time.Milli()
+	c := m.chainOf(m.keyOf(resource.ID, own.ID, &p.Point), t)
 	if c.age, m.latest = 0, max(m.latest, t); c.book != book {
 		book.Picker.Lock()
 		c.book, c.places = book, book.Picker.Metric(m.id, m.descriptor).Series(resource.ID, own.ID, resource.Set, own.Set)

@@ -20,15 +20,15 @@ const (
 	repairBatch = 4096
 )
 
-// mend repairs a metric's dirty windows up to a time, an hour in each turn. It goes forwards, so it ends however fast they come.
-func (s *Service) mend(ctx context.Context, m *metric, through schema.UnixMilli) error {
+// mend repairs a metric's dirty windows as far as some are needed, an hour in each turn. It goes forwards, so it ends however fast they come.
+func (s *Service) mend(ctx context.Context, m *metric, needed span) error {
 	for from, found := aggregation.Always, true; found; {
 		if m.turn.Acquire(ctx, 1) != nil {
 			return context.Cause(ctx)
 		}
 		var next mark
 		m.project.mutex.Lock()
-		next, found = m.takeMark(from, through)
+		next, found = m.takeMark(from, needed)
 		m.project.mutex.Unlock()
 		var err error
 		if found {
@@ -46,8 +46,8 @@ type repairer struct {
 	*Service
 	*metric
 	span
-	hasNews bool
-	book *aggregation.Book
+	reach schema.UnixMilli
+	book  *aggregation.Book
 	// horizons say which rules still have all of a window's points.
 	horizons map[*aggregation.Timed]schema.UnixMilli
 	// from and to are what is loaded, and news where the mark's points begin.
@@ -79,19 +79,18 @@ func (s *Service) repair(ctx context.Context, live *metric, dirty mark) (err err
 	s.repairs.Inc()
 	p.mutex.Lock()
 	r := &repairer{
-		Service: s, metric: newMetric(&project{name: p.name}, live.id, live.descriptor), span: dirty.span, hasNews: dirty.hasNews, book: book,
+		Service: s, metric: newMetric(&project{name: p.name}, live.id, live.descriptor), span: dirty.span, reach: dirty.reach, book: book,
 		horizons: map[*aggregation.Timed]schema.UnixMilli{}, successors: map[schema.UnixMilli]bool{}, placesOf: map[schema.SeriesID][]int32{},
 	}
-	latest := max(live.latest, live.floor)
 	p.mutex.Unlock()
 	r.news = dirty.first - longestInterval(known.Rules())
 	r.from, r.to = max(r.news-millis(slack), s.Horizons(p.name, time.Now()).Points), dirty.last+millis(slack)
 	r.floor, r.only = r.from-1, dirty.span
-	err = r.run(ctx, latest)
+	err = r.run(ctx)
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	if err != nil {
-		live.mark(dirty.span, dirty.hasNews)
+		live.put(dirty)
 	}
 	for end := range r.successors {
 		live.mark(span{end, end}, false)
@@ -99,7 +98,7 @@ func (s *Service) repair(ctx context.Context, live *metric, dirty mark) (err err
 	return err
 }
 
-func (r *repairer) run(ctx context.Context, latest schema.UnixMilli) error {
+func (r *repairer) run(ctx context.Context) error {
 	side := r.project.name.At(everything)
 	if err := r.Ingester.Sync(ctx, side, schema.QueryLimit-1); err != nil {
 		return err
@@ -132,7 +131,7 @@ func (r *repairer) run(ctx context.Context, latest schema.UnixMilli) error {
 		}
 	}
 	if err == nil {
-		err = r.findSuccessors(ctx, latest)
+		err = r.findSuccessors(ctx)
 	}
 	if err != nil {
 		return err
@@ -177,13 +176,13 @@ func (r *repairer) addSeries(id schema.SeriesID, in *input, runs []series.Run, a
 		if !r.kind.Monotonic() {
 			c.addGauge(nil, nil)
 		} else if !followed[at] && r.mayHaveNews(c) {
-			r.unfollowed, r.placesOf[id] = append(r.unfollowed, &series.Sought{SeriesID: id, Type: r.kind, Start: c.key.start, From: r.to + 1}), in.places
+			r.unfollowed, r.placesOf[id] = append(r.unfollowed, &series.Sought{SeriesID: id, Type: r.kind, Start: c.key.start, From: r.to + 1, To: r.reach}), in.places
 		}
 	}
 }
 
 func (r *repairer) mayHaveNews(c *chain) bool {
-	return r.hasNews && c.key.start != ownIncrements && c.last.Time.Milli() >= r.news
+	return r.reach > aggregation.Always && c.key.start != ownIncrements && c.last.Time.Milli() >= r.news
 }
 
 func (r *repairer) noteSuccessor(places []int32, t schema.UnixMilli) {
@@ -192,10 +191,7 @@ func (r *repairer) noteSuccessor(places []int32, t schema.UnixMilli) {
 	}
 }
 
-func (r *repairer) findSuccessors(ctx context.Context, latest schema.UnixMilli) error {
-	for _, s := range r.unfollowed {
-		s.To = latest
-	}
+func (r *repairer) findSuccessors(ctx context.Context) error {
 	err := r.Source.Find(ctx, r.project.name.At(everything), r.unfollowed, false)
 	for _, s := range r.unfollowed {
 		if s.Found != nil {

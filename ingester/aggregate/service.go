@@ -21,12 +21,12 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"gitlab.com/gaugehouse/gaugehouse/ingester"
+	"gitlab.com/gaugehouse/gaugehouse/ingester/entry"
 	"gitlab.com/gaugehouse/gaugehouse/internal/aggregation"
 	"gitlab.com/gaugehouse/gaugehouse/internal/control"
 	"gitlab.com/gaugehouse/gaugehouse/internal/series"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
-	"gitlab.com/gaugehouse/gaugehouse/ingester/entry"
 )
 
 const (
@@ -63,7 +63,7 @@ type Config struct {
 	Deletes    Deletes
 	Horizons   func(schema.Project, time.Time) schema.Horizons
 	// OnDisk returns the earliest time that a longer retention could bring back.
-	OnDisk func(schema.Project, time.Time) schema.UnixMilli
+	OnDisk     func(schema.Project, time.Time) schema.UnixMilli
 	Logger     *slog.Logger
 	Registerer prometheus.Registerer
 }
@@ -94,9 +94,11 @@ type project struct {
 	mutex   sync.Mutex
 	metrics map[schema.MetricID]*metric
 	// taken has the checksums of the latest entries, and of those before them. A retry is passed over by that.
-	taken   [2]map[uint64]struct{}
-	reduced map[reducedKey]*entry.NamedSet
-	scratch []float64
+	taken [2]map[uint64]struct{}
+	// chains counts those of all metrics.
+	chains, mostChains int
+	reduced            map[reducedKey]*entry.NamedSet
+	scratch            []float64
 }
 
 // New returns a service. Configure comes before the first write.
@@ -110,11 +112,7 @@ func New(cfg Config) *Service {
 		points: with.NewCounter(prometheus.CounterOpts{Name: "gaugehouse_aggregate_points_total", Help: "Points of aggregates that were written, with their revisions."}),
 	}
 	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "gaugehouse_aggregate_inputs", Help: "Raw series whose last point is held in memory."}, func() (inputs float64) {
-		s.eachProject(func(p *project) {
-			for _, m := range p.metrics {
-				inputs += float64(len(m.chains))
-			}
-		})
+		s.eachProject(func(p *project) { inputs += float64(p.chains) })
 		return inputs
 	})
 	s.progress.follow(cfg.Control)
@@ -149,7 +147,7 @@ func (s *Service) metricOf(p *project, id schema.MetricID, descriptor schema.Des
 	if m == nil {
 		m = newMetric(p, id, descriptor)
 		if known := s.Keeper.Metric(p.name, id); known != nil {
-			m.forget(max(s.started, s.Ingester.Ahead(p.name)), longestInterval(known.Rules()))
+			m.forget(max(s.started, s.Ingester.Ahead(p.name, schema.Raw, schema.Discarded)), longestInterval(known.Rules()))
 		}
 		p.metrics[id] = m
 	}
@@ -165,6 +163,11 @@ func longestInterval(rules []*aggregation.Timed) (longest schema.UnixMilli) {
 
 // Sync returns once the aggregates of some metrics have all that was acknowledged, in the windows that end by some time.
 func (s *Service) Sync(ctx context.Context, metrics []*aggregation.Metric, through schema.UnixMilli) error {
+	return s.SyncWindows(ctx, metrics, aggregation.Always, through)
+}
+
+// SyncWindows is Sync for only the windows that end from some time on, so that a repair of others can neither delay it nor fail it.
+func (s *Service) SyncWindows(ctx context.Context, metrics []*aggregation.Metric, from, through schema.UnixMilli) error {
 	if err := s.recover(ctx); err != nil {
 		return err
 	}
@@ -174,7 +177,7 @@ func (s *Service) Sync(ctx context.Context, metrics []*aggregation.Metric, throu
 		m := p.metrics[known.ID]
 		p.mutex.Unlock()
 		if m != nil {
-			if err := s.settle(ctx, m, through); err != nil {
+			if err := s.settle(ctx, m, span{from, through}); err != nil {
 				return err
 			}
 		}
@@ -183,24 +186,24 @@ func (s *Service) Sync(ctx context.Context, metrics []*aggregation.Metric, throu
 }
 
 // settle waits for the metric's turn, and so for whatever is being written of it.
-func (s *Service) settle(ctx context.Context, m *metric, through schema.UnixMilli) error {
-	if m.isSettled(through) {
+func (s *Service) settle(ctx context.Context, m *metric, needed span) error {
+	if m.isSettled(needed) {
 		return nil
-	} else if err := s.mend(ctx, m, through); err != nil {
+	} else if err := s.mend(ctx, m, needed); err != nil {
 		return err
 	}
-	return s.publishTogether(ctx, m.project, []*metric{m}, through, true)
+	return s.publishTogether(ctx, m.project, []*metric{m}, needed.last, true)
 }
 
-func (m *metric) isSettled(through schema.UnixMilli) bool {
+func (m *metric) isSettled(needed span) bool {
 	if !m.turn.TryAcquire(1) {
 		return false
 	}
 	defer m.turn.Release(1)
 	m.project.mutex.Lock()
 	defer m.project.mutex.Unlock()
-	_, isDirty := m.firstMark(aggregation.Always, through)
-	return !isDirty && !slices.ContainsFunc(m.changed, func(w *window) bool { return w.end <= through })
+	_, isDirty := m.firstMark(aggregation.Always, needed)
+	return !isDirty && !slices.ContainsFunc(m.changed, func(w *window) bool { return needed.has(w.end) })
 }
 
 func (p *project) all() []*metric {
@@ -222,7 +225,7 @@ func (s *Service) Settle(ctx context.Context) error {
 		s.Ingester.Between(p.name, func() {})
 		all := p.all()
 		for i := 0; i < len(all) && ctx.Err() == nil; i++ {
-			failed = errors.Join(failed, s.mend(ctx, all[i], schema.QueryLimit))
+			failed = errors.Join(failed, s.mend(ctx, all[i], span{aggregation.Always, aggregation.Forever}))
 		}
 		failed = errors.Join(failed, s.publishTogether(ctx, p, all, schema.QueryLimit, true))
 	}

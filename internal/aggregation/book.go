@@ -1,6 +1,7 @@
 package aggregation
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 
@@ -96,14 +97,25 @@ func (b *Book) changed(s Settings, at, horizon schema.UnixMilli) *Book {
 	return next
 }
 
-// of returns the rules that name a metric. One that only goes on where its like ended is joined to that.
+// of returns the rules that name a metric, for the times in which no earlier one takes all its series.
+// One that only goes on where its like ended is joined to that.
 func (b *Book) of(id schema.MetricID, descriptor schema.Descriptor) (rules []*Timed) {
 	b.Picker.Lock()
 	named := b.Picker.Metric(id, descriptor).Named
 	b.Picker.Unlock()
+	var pieces, whole []Timed
+	for _, place := range named {
+		own := []Timed{*b.Rules[place]}
+		for _, earlier := range whole {
+			own = outside(own, earlier)
+		}
+		if pieces = append(pieces, own...); len(b.Rules[place].Match) == 0 {
+			whole = append(whole, own...)
+		}
+	}
+	slices.SortStableFunc(pieces, func(a, b Timed) int { return cmp.Compare(a.After, b.After) })
 	lastOfShape := map[string]*Timed{}
-	for _, place := range slices.SortedStableFunc(slices.Values(named), func(i, j int32) int { return int(b.Rules[i].After - b.Rules[j].After) }) {
-		r := *b.Rules[place]
+	for _, r := range pieces {
 		r.Metrics = nil
 		if shape := textOf(r.Rule); lastOfShape[shape] != nil && lastOfShape[shape].Through == r.After && len(r.Match) == 0 {
 			lastOfShape[shape].Through = r.Through
@@ -112,4 +124,12 @@ func (b *Book) of(id schema.MetricID, descriptor schema.Descriptor) (rules []*Ti
 		}
 	}
 	return rules
+}
+
+// outside returns what some rules have of the time before and after another's.
+func outside(rules []Timed, other Timed) (left []Timed) {
+	for _, r := range rules {
+		left = append(left, Timed{r.Rule, r.After, min(r.Through, other.After)}, Timed{r.Rule, max(r.After, other.Through), r.Through})
+	}
+	return slices.DeleteFunc(left, func(r Timed) bool { return r.After >= r.Through })
 }

@@ -39,6 +39,10 @@ type Question struct {
 	Metrics []*Metric
 	// Keys are the attributes that it filters or groups by.
 	Keys []string
+	// fixed has the values, none empty, that its filters require of some of those.
+	fixed selection.Attributes
+	// TakesRises says that it asks what a gauge rose by, which only its raw points can tell.
+	TakesRises bool
 	// Suits reports whether its functions and windows give the same on a rule's aggregate as on the raw points.
 	Suits func(*Rule) bool
 	// Adds reports whether that also holds for a window in which the rule begins, with the earlier points added.
@@ -105,12 +109,22 @@ func (q *Question) Whole(grid eval.Grid) (Stretch, error) { return q.judge(grid,
 func (q *Question) rulesIn(grid eval.Grid) (rules []*Timed) {
 	for _, m := range q.Metrics {
 		for _, r := range m.Rules() {
-			if r.touches(grid) {
+			if r.touches(grid) && !r.Refuses(q.fixed) {
 				rules = append(rules, r)
 			}
 		}
 	}
 	return rules
+}
+
+// Fix notes that the query takes only the series with some value of a key.
+func (q *Question) Fix(key, value string) {
+	if _, isDerived := derived[key]; value != "" && !isDerived {
+		if q.fixed == nil {
+			q.fixed = selection.Attributes{}
+		}
+		q.fixed[selection.Key(key)] = value
+	}
 }
 
 func (r *Timed) touches(grid eval.Grid) bool {
@@ -122,7 +136,9 @@ func (r *Timed) isNear(from, to schema.UnixMilli) bool {
 	return r.beginsNear(from) || r.endsNear(to)
 }
 
-func (r *Timed) beginsNear(from schema.UnixMilli) bool { return r.After != Always && from < r.End(r.After+1) }
+func (r *Timed) beginsNear(from schema.UnixMilli) bool {
+	return r.After != Always && from < r.End(r.After+1)
+}
 
 func (r *Timed) endsNear(to schema.UnixMilli) bool { return to > r.Through-r.Millis() }
 
@@ -150,10 +166,12 @@ func (q *Question) judge(grid eval.Grid, among []*Timed) (Stretch, error) {
 		s.Path = Aggregate
 	case isKept:
 		s.Path, s.Overlaps, s.LacksRaw = Raw, false, hasExpired
-	case lacking == nil:
-		s.Path = AsSeries
-	default:
+	case lacking != nil:
 		return s, lacking
+	case q.TakesRises:
+		return s, fmt.Errorf("%w: an aggregation rule has discard_raw, and the rise of a gauge cannot be told from its aggregate", ErrDiscarded)
+	default:
+		s.Path = AsSeries
 	}
 	return s, nil
 }

@@ -189,7 +189,10 @@ func (d *Decoder) fillShape(r *series.Row, isBoth bool) {
 func (d *Decoder) fillNumbers(r *series.Row, view View) {
 	if d.flags&schema.Delta != 0 {
 		r.Nanos, r.Spans = narrowed(r.Nanos, d.read(nanosLane, d.count)), append(r.Spans[:0], d.summed(spansLane)...)
-		if view <= Samples {
+		// A gauge's aggregate is flagged as a delta, but is a level.
+		if view <= Samples && d.flags&schema.Revisable == schema.Revisable && !r.Type.Monotonic() {
+			view = Lasts
+		} else if view <= Samples {
 			view = Sums
 		}
 	}

@@ -126,3 +126,11 @@ func (s *Selection) Keys() (keys []string) {
 	}
 	return keys
 }
+
+// Refuses reports whether it takes no series that has some attributes, whatever others that has.
+func (s *Selection) Refuses(some Attributes) bool {
+	return slices.ContainsFunc(s.matchers, func(m *labels.Matcher) bool {
+		value, known := some[m.Name]
+		return known && !m.Matches(value)
+	})
+}

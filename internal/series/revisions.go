@@ -25,7 +25,9 @@ func latestRevisions(runs []Run) (left []Run) {
 			points = append(points, revised{int64(r.Time(j)), int64(r.Time(j).Nano()) - span, len(points)})
 		}
 	}
-	slices.SortFunc(points, func(a, b revised) int { return cmp.Or(cmp.Compare(a.time, b.time), cmp.Compare(b.revision, a.revision)) })
+	slices.SortFunc(points, func(a, b revised) int {
+		return cmp.Or(cmp.Compare(a.time, b.time), cmp.Compare(b.revision, a.revision))
+	})
 	replaced := make([]bool, len(points))
 	var latest revised
 	for i, p := range points {

@@ -260,9 +260,30 @@ func TestDiscardedRawPoints(t *testing.T) {
 		require.Contains(t, reply.body, "has discard_raw")
 	}
 
-	requireRejected(t, h.export(t, "shop/web", otlpJSON(fleet(from-3*hour, 0)...)), "12", "takes none that is over 3h")
+	requireRejected(t, h.export(t, "shop/web", otlpJSON(fleet(from-3*hour, 0)...)), "12", "takes none whose interval began over 3h")
 	more := points[0]
 	more.series = &series{kind: gauge, name: "memory", resource: []attribute{{"k8s.pod.name", "p9"}}}
 	more.fields = nil
 	requireRejected(t, h.export(t, "shop/web", otlpJSON(more, gaugeAt("other", seconds, 1))), "1", "raw_series of tenant shop is 12 series")
+}
+
+func TestOnlyTheRulesThatTakeASeriesDecideItsPath(t *testing.T) {
+	t.Parallel()
+	h := start(t, hotSince(epoch), withConfigText(t, `projects: {shop/web: {aggregations: [
+ {metrics: memory, match: service.name=s0, keep: [], discard_raw: true}, {metrics: http.requests, drop: k8s.pod.name},
+ {metrics: "http.*", keep: [], discard_raw: true}, {metrics: level, drop: k8s.pod.name}]}}`))
+	from := time.Now().UnixNano()/hour*hour - hour
+	seconds := (from - epoch) / second
+	onResource, onPoint := gaugeAt("level", seconds+120, 3), gaugeAt("level", seconds+120, 4, attribute{"env", "a"})
+	onResource.resource = []attribute{{"env", "a"}}
+	h.write(t, "shop/web", append(fleet(from, 2), onResource, onPoint)...)
+	for expression, want := range map[string]string{
+		`sum(memory{service_name="s1", k8s_pod_name="p1"})`:                  "{} 108",
+		`sum(http_requests_total{k8s_pod_name="p0"})`:                        "{} 50020",
+		`max(max_over_time(level[1m])) * 10 + min(min_over_time(level[1m]))`: "{} 43",
+	} {
+		assert.Equal(t, []string{want}, h.instant(t, "shop/web", fmt.Sprint(seconds+120), expression), expression)
+	}
+	reply := h.call(t, "shop/web", "query", url.Values{"query": {`sum(rate(memory[5m]))`}})
+	require.Equal(t, http.StatusUnprocessableEntity, reply.status, reply.body)
 }

@@ -39,6 +39,15 @@ var alreadyEnded = func() context.Context {
 // Flush waits for the buffer without a slot, so that queries of the hot store go on
 // while ClickHouse lags. sync must succeed if it need not wait, even if its context has ended.
 func (t *Turn) Flush(ctx context.Context, sync func(context.Context) error) error {
+	return t.standAside(ctx, sync, true)
+}
+
+// Await is Flush for work of the tenant's own, whose length says nothing of ClickHouse and so sheds no other query.
+func (t *Turn) Await(ctx context.Context, sync func(context.Context) error) error {
+	return t.standAside(ctx, sync, false)
+}
+
+func (t *Turn) standAside(ctx context.Context, sync func(context.Context) error, isFlush bool) error {
 	if t == nil {
 		return sync(ctx)
 	}
@@ -52,13 +61,15 @@ func (t *Turn) Flush(ctx context.Context, sync func(context.Context) error) erro
 		return sync(ctx)
 	}
 	now := c.now()
-	if len(c.flushing) > 0 && now-c.flushing[0].since > maxFlushLag || t.tenant.flushing >= maxQueue {
+	if isFlush && len(c.flushing) > 0 && now-c.flushing[0].since > maxFlushLag || t.tenant.flushing >= maxQueue {
 		c.mutex.Unlock()
 		c.metrics.shed.WithLabelValues(bufferLag).Inc()
 		return fmt.Errorf("%w: the query needs points that wait for ClickHouse, which is behind", ErrOverloaded)
 	}
 	c.stop(t, now)
-	t.state, t.since, c.flushing = flushing, now, append(c.flushing, t)
+	if t.state, t.since = flushing, now; isFlush {
+		c.flushing = append(c.flushing, t)
+	}
 	t.tenant.flushing++
 	c.dispatch(now)
 	c.mutex.Unlock()

@@ -1,10 +1,10 @@
 package execute
 
 import (
-	"errors"
 	"cmp"
 	"context"
 	"encoding/binary"
+	"errors"
 	"slices"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/aggregation"
@@ -71,6 +71,7 @@ func (r *Runner) ask(q *search.Query) *asking {
 			} else if own.side != a.side || own.weighs != a.weighs {
 				a.recipe = recipe{}
 			}
+			a.TakesRises = a.TakesRises || chosen[0].Reading.Increments && !m.Type.Monotonic()
 			a.Metrics, a.adds, a.RawFrom = append(a.Metrics, m), a.adds && own.adds, max(a.RawFrom, r.Horizons(project).Points)
 		}
 	}
@@ -79,6 +80,11 @@ func (r *Runner) ask(q *search.Query) *asking {
 	}
 	for leaf := range q.Filters.Leaves() {
 		a.Keys = append(a.Keys, leaf.Key)
+	}
+	for _, f := range q.Filters {
+		if value, isExact := f.Exactly(); isExact && f.Any == nil && f.Key != search.NameKey {
+			a.Fix(f.Key, value)
+		}
 	}
 	if q.GroupBy != nil {
 		a.Keys = append(a.Keys, q.GroupBy.Keys...)
@@ -105,7 +111,7 @@ func (r *Runner) runAggregated(ctx context.Context, q *search.Query, a *asking) 
 	whole := stitched{windows: q.Grid.Windows, places: map[string]int{}}
 	for _, s := range stretches {
 		if s.Path == aggregation.Aggregate || s.Path == aggregation.AsSeries {
-			if err := r.SyncAggregates(ctx, a.Metrics, s.To()); err != nil {
+			if err := r.SyncAggregates(ctx, a.Metrics, s.From(), s.To()); err != nil {
 				return nil, err
 			}
 		}
@@ -114,7 +120,9 @@ func (r *Runner) runAggregated(ctx context.Context, q *search.Query, a *asking) 
 		}
 		part := *q
 		part.Grid = s.Grid
-		results, err := r.across(ctx, &part, func(project schema.Project, own *search.Query) ([]*group, error) { return r.groupsBy(ctx, project, own, a, s) })
+		results, err := r.across(ctx, &part, func(project schema.Project, own *search.Query) ([]*group, error) {
+			return r.groupsBy(ctx, project, own, a, s)
+		})
 		if err != nil || len(stretches) == 1 {
 			return results, err
 		}

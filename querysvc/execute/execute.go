@@ -95,7 +95,9 @@ func (r *Runner) Run(ctx context.Context, q *search.Query) ([]Result, error) {
 	if a := r.ask(q); a != nil {
 		return r.runAggregated(ctx, q, a)
 	}
-	return r.across(ctx, q, func(project schema.Project, own *search.Query) ([]*group, error) { return r.groupsIn(ctx, project, own, false) })
+	return r.across(ctx, q, func(project schema.Project, own *search.Query) ([]*group, error) {
+		return r.groupsIn(ctx, project, own, false)
+	})
 }
 
 // across joins what each of the request's projects has of a query.

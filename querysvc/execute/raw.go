@@ -1,11 +1,11 @@
 package execute
 
 import (
-	"sync"
-	"slices"
-	"maps"
-	"errors"
 	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/series"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/archive"
@@ -51,7 +51,9 @@ func (e *execution) checkResumed(ctx context.Context) error {
 
 // A raw point's predecessor may be in the lake, where no statement of the plan would find it.
 
-func (e *execution) raw() archive.Raw { return archive.Raw{Archive: e.source.Archive, ClickHouse: e.db} }
+func (e *execution) raw() archive.Raw {
+	return archive.Raw{Archive: e.source.Archive, ClickHouse: e.db}
+}
 
 func (e *execution) appendRawPredecessors(ctx context.Context, dst []plan.Earlier, chains []plan.Chain) ([]plan.Earlier, error) {
 	read := e.Scan(true).From

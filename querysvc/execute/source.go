@@ -7,13 +7,13 @@ import (
 	"time"
 
 	"gitlab.com/gaugehouse/gaugehouse/ingester/hot"
+	"gitlab.com/gaugehouse/gaugehouse/internal/aggregation"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/admission"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/archive"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/insights/usage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/plan"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
-	"gitlab.com/gaugehouse/gaugehouse/internal/aggregation"
 )
 
 // Ledger knows of acknowledged points that ClickHouse lacks.
@@ -26,8 +26,8 @@ type Ledger interface {
 
 // Aggregator keeps aggregates up with their raw points.
 type Aggregator interface {
-	// Sync returns once those of some metrics have all that was acknowledged, in the windows that end by some time.
-	Sync(ctx context.Context, metrics []*aggregation.Metric, through schema.UnixMilli) error
+	// SyncWindows returns once those of some metrics have all that was acknowledged, in the windows that end from one time to another.
+	SyncWindows(ctx context.Context, metrics []*aggregation.Metric, from, through schema.UnixMilli) error
 }
 
 // Source is where one request reads. One goroutine uses it.
@@ -70,8 +70,8 @@ func (s *Source) Sync(ctx context.Context, project schema.Project, through schem
 }
 
 // SyncAggregates comes before a read of them.
-func (s *Source) SyncAggregates(ctx context.Context, metrics []*aggregation.Metric, through schema.UnixMilli) error {
-	if err := s.Turn.Flush(ctx, func(ctx context.Context) error { return s.Aggregator.Sync(ctx, metrics, through) }); err != nil {
+func (s *Source) SyncAggregates(ctx context.Context, metrics []*aggregation.Metric, from, through schema.UnixMilli) error {
+	if err := s.Turn.Await(ctx, func(ctx context.Context) error { return s.Aggregator.SyncWindows(ctx, metrics, from, through) }); err != nil {
 		return fmt.Errorf("%w: %w", ErrIncomplete, err)
 	}
 	clear(s.synced) // It may have written to the buffer.

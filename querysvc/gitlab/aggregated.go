@@ -38,7 +38,7 @@ func (s *Store) gather(ctx context.Context, name string, read func(*Store) (cata
 		stores = append(stores, s.at(schema.Raw, kept))
 	}
 	if discarded := s.having(schema.Discarded, name); len(discarded) > 0 {
-		if err := s.SyncAggregates(ctx, discarded, schema.QueryLimit); err != nil {
+		if err := s.SyncAggregates(ctx, discarded, -schema.QueryLimit, schema.QueryLimit); err != nil {
 			return nil, err
 		}
 		stores = append(stores, s.at(schema.Sums, discarded))
@@ -176,7 +176,7 @@ func (s *Store) countAggregated(ctx context.Context, first, last schema.Day, cou
 }
 
 func (s *Store) countDiscarded(ctx context.Context, metrics []*aggregation.Metric, month plan.Scan, counts map[string]map[schema.Day]int64) error {
-	if err := s.SyncAggregates(ctx, metrics, month.To); err != nil {
+	if err := s.SyncAggregates(ctx, metrics, month.From, month.To); err != nil {
 		return err
 	}
 	sums := s.at(schema.Sums, metrics)

@@ -1,9 +1,9 @@
 package plan
 
 import (
-	"slices"
 	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
+	"slices"
 )
 
 // Deleted knows which chains have lost points to a delete.

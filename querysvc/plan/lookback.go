@@ -6,9 +6,9 @@ import (
 	"github.com/ClickHouse/ch-go/proto"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
+	"gitlab.com/gaugehouse/gaugehouse/internal/series"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
-	"gitlab.com/gaugehouse/gaugehouse/internal/series"
 )
 
 // The increment of a chain's first point depends on history that a query has

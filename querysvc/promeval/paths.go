@@ -120,7 +120,7 @@ func (s *site) take(ctx context.Context, store *promstore.Store, path aggregatio
 		s.selector.LabelMatchers = promstore.OnSide(s.selector.LabelMatchers, schema.Raw)
 		return nil
 	}
-	if err := store.SyncAggregates(ctx, s.Metrics, path.To()); err != nil {
+	if err := store.SyncAggregates(ctx, s.Metrics, path.From(), path.To()); err != nil {
 		return err
 	}
 	main, err := store.Range(int64(path.From())+1, int64(path.To()), s.selector.LabelMatchers)

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/prometheus/common/model"
+	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql/parser"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/aggregation"
@@ -126,19 +128,22 @@ func (f *siteFinder) add(leaf, group *parser.Expr, selector *parser.VectorSelect
 		areGauges: !slices.ContainsFunc(named.Metrics, func(m *aggregation.Metric) bool { return m.Type.Monotonic() }),
 	}
 	for _, m := range selector.LabelMatchers {
-		s.Keys = append(s.Keys, m.Name)
+		if s.Keys = append(s.Keys, m.Name); m.Type == labels.MatchEqual && m.Name != model.MetricNameLabel && m.Name != model.BucketLabel {
+			s.Fix(m.Name, m.Value)
+		}
 	}
 	var function string
 	if call, is := (*leaf).(*parser.Call); is {
 		function = call.Func.Name
 	}
+	hasGauges := slices.ContainsFunc(named.Metrics, func(m *aggregation.Metric) bool { return !m.Type.Monotonic() })
+	s.TakesRises = hasGauges && slices.Contains([]string{"rate", "irate", "increase"}, function)
 	var around *parser.AggregateExpr
 	if group != nil {
 		if around = (*group).(*parser.AggregateExpr); !around.Without {
 			s.Keys = append(s.Keys, around.Grouping...)
 		}
-		areCounters := !named.HasQuantiles && !slices.ContainsFunc(named.Metrics, func(m *aggregation.Metric) bool { return !m.Type.Monotonic() })
-		if s.side = sideFor(around.Op, function, areCounters, s.areGauges); around.Op == parser.COUNT && promstore.WithoutParentheses(around.Expr) != *leaf {
+		if s.side = sideFor(around.Op, function, !hasGauges && !named.HasQuantiles, s.areGauges); around.Op == parser.COUNT && promstore.WithoutParentheses(around.Expr) != *leaf {
 			s.side = schema.Main
 		}
 	}

@@ -135,7 +135,7 @@ func (e *rawExamples) Shapes(ctx context.Context, all []*index.Series, shapes []
 
 func (e *rawExamples) readShapes(ctx context.Context, metrics []*aggregation.Metric) error {
 	sums, to := e.store.at(schema.Sums), aggregation.LastEnd(metrics, e.To)
-	if err := sums.SyncAggregates(ctx, metrics, to); err != nil {
+	if err := sums.SyncAggregates(ctx, metrics, -schema.QueryLimit, to); err != nil {
 		return err
 	}
 	r, ids := sums.between(int64(e.From), int64(to)), aggregation.IDs(metrics)

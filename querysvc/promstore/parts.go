@@ -68,7 +68,7 @@ func (r *Range) otherSides(ctx context.Context, selectors [][]*labels.Matcher) (
 	add(schema.Sums, kept, false, r.From, min(r.To, rawFrom.Hour().Day().FirstHour().Start()-1))
 	if discarded := r.aggregated(schema.Discarded, selectors); err == nil && len(discarded) > 0 {
 		to := aggregation.LastEnd(discarded, r.To)
-		err = s.at(schema.Sums).SyncAggregates(ctx, discarded, to)
+		err = s.at(schema.Sums).SyncAggregates(ctx, discarded, -schema.QueryLimit, to)
 		add(schema.Sums, discarded, false, r.From, to)
 	}
 	return parts, err

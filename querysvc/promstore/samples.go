@@ -32,6 +32,8 @@ type samples struct {
 	all        []sample
 	histograms []*histogram.FloatHistogram
 	floats     []float64
+	// side is that of the project. The extremes of two aggregates with one set of labels are picked from, and not added.
+	side schema.Side
 }
 
 // add appends a stream's samples of a run. mayMeet says that other runs may have the same times.
@@ -111,7 +113,11 @@ func (s *samples) settle() error {
 			s.all = append(s.all, next)
 			continue
 		}
-		if earlier := s.all[last]; earlier.delta != 0 && (earlier.histogram == 0) == (next.histogram == 0) {
+		if earlier := s.all[last]; s.side == schema.Mins {
+			next.value = min(next.value, earlier.value)
+		} else if s.side == schema.Maxes {
+			next.value = max(next.value, earlier.value)
+		} else if earlier.delta != 0 && (earlier.histogram == 0) == (next.histogram == 0) {
 			if next.value += earlier.value; next.histogram != 0 {
 				if _, _, _, err := s.histograms[next.histogram-1].Add(s.histograms[earlier.histogram-1]); err != nil {
 					return err

@@ -201,7 +201,7 @@ func (l *loader) load(ctx context.Context, all []stream) error {
 
 // settled fills samples with the points of a loaded series whose flags are as wanted in the bits of a mask.
 func (l *loader) settled(into *samples, one stream, place int, mask, wanted schema.Flags) error {
-	into.all, into.histograms = into.all[:0], nil
+	into.all, into.histograms, into.side = into.all[:0], nil, l.Project.Side()
 	for i, each := range append([]stream{one}, l.merged[one]...) {
 		runs, apart := l.batch.Of(place + i)
 		for j := range runs {
