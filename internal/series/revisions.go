@@ -37,14 +37,16 @@ func latestRevisions(runs []Run) (left []Run) {
 		replaced[p.at] = p.revision != latest.revision
 	}
 	for _, r := range runs {
-		for first, end := 0, 0; first < len(r.Offsets); first = end + 1 {
-			for end = first; end < len(r.Offsets) && !replaced[end]; {
+		for first := 0; first < len(r.Offsets); {
+			end := first
+			for end < len(r.Offsets) && !replaced[end] {
 				end++
 			}
 			if part := r; first < end {
 				part.Keep(first, end)
 				left = append(left, part)
 			}
+			first = end + 1
 		}
 		replaced = replaced[len(r.Offsets):]
 	}
