@@ -31,12 +31,12 @@ type panel struct {
 type Dashboard struct {
 	Name   string
 	Panels []Query
-	// Unrolled is not one of the panels. Its windows are not whole hours, so it cannot use rollups.
-	Unrolled Query
+	// Narrow is not one of the panels. Its windows are of five minutes.
+	Narrow Query
 }
 
-// Queries returns the panels, and then Unrolled.
-func (d Dashboard) Queries() []Query { return append(slices.Clone(d.Panels), d.Unrolled) }
+// Queries returns the panels, and then Narrow.
+func (d Dashboard) Queries() []Query { return append(slices.Clone(d.Panels), d.Narrow) }
 
 // The queries of a long history.
 var (
@@ -80,8 +80,8 @@ func dashboard(days int) Dashboard {
 			JSON:   &workload.Query{Metric: "http.requests", Function: "increase", Interval: panelStep, By: []string{"status"}, Across: "sum"},
 		}, panel{total: true}),
 	}
-	d.Unrolled = place("sum_rate_5m", rangeSumRate, panel{like: rangeSumRate.JSON})
-	d.Unrolled.JSON = nil
+	d.Narrow = place("sum_rate_5m", rangeSumRate, panel{like: rangeSumRate.JSON})
+	d.Narrow.JSON = nil
 	return d
 }
 

@@ -19,7 +19,9 @@ func aggregationRows() []row {
 }
 
 func surgeRows() []row {
-	pair := func(f scenario.Figure, g goal) []row { return beforeAndAfter(scenario.Surge, scenario.Usually(f), f, g) }
+	pair := func(f scenario.Figure, g goal) []row {
+		return beforeAndAfter(scenario.Surge, scenario.Usually(f), f, g)
+	}
 	flat, alert := atMost("1.2x", 1.2), query.Alerts[len(query.Alerts)-1]
 	return slices.Concat(pair(scenario.FastSeries, flat), pair(scenario.FastPoints, flat), pair(scenario.FastBytes, flat), pair(scenario.Memory, goal{}),
 		pair(scenario.Took(scenario.Aggregates, alert.Name, scenario.PromQL), under(100)), pair(scenario.SlowestAlert, under(100)))

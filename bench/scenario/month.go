@@ -158,7 +158,7 @@ func (t *trial) dashboards(ctx context.Context, s Scenario) {
 			}
 		}
 		if s != Cached {
-			t.timeRounds(ctx, s, PromQL, apis[PromQL], t.planned([]query.Query{d.Unrolled}))
+			t.timeRounds(ctx, s, PromQL, apis[PromQL], t.planned([]query.Query{d.Narrow}))
 		}
 	}
 }

@@ -85,7 +85,7 @@ func numbered(all []columnar.Field) []columnar.Field {
 
 // TypeNames has what the column type says for each.
 var TypeNames = [...]string{
-	schema.Gauge: "gauge", schema.Counter: "counter", schema.UpDownCounter: "updowncounter",
+	schema.Gauge: "gauge", schema.Counter: "counter", schema.UpDownCounter: "up_down_counter",
 	schema.Histogram: "histogram", schema.ExponentialHistogram: "exponential_histogram", schema.Summary: "summary",
 }
 

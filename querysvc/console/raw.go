@@ -26,14 +26,14 @@ const lakeColumns = `name String, type String, unit String, resource String, att
 // A file's path ends in group/project/data/name.
 const (
 	firstColumns = `arrayStringConcat(arraySlice(splitByChar('/', _path), -4, 2), '/') AS project, name,
-	if(f.type = 'updowncounter', 'up_down_counter', f.type) AS type, unit,
+	f.type AS type, unit,
 	mapSort(mapUpdate(JSONExtract(resource, 'Map(String, String)'), JSONExtract(f.attributes, 'Map(String, String)'))) AS attributes,
 	fromUnixTimestamp64Nano(toUnixTimestamp64Nano(f.start_time) + start_time_nanos, 'UTC') AS start_time,
 	fromUnixTimestamp64Nano(toUnixTimestamp64Nano(f.time) + time_nanos, 'UTC') AS time,
 	toBool(bitAnd(flags, 1)) AS is_delta, toBool(bitAnd(flags, 2)) AS is_stale`
 	lastColumns = `reinterpretAsUInt64(f.metric_id) AS metric_id, reinterpretAsUInt128(reverse(f.resource_id)) AS resource_id,
 	reinterpretAsUInt128(reverse(f.attributes_id)) AS attributes_id`
-	isNumber = "f.type IN ('gauge', 'counter', 'updowncounter')"
+	isNumber = "f.type IN ('gauge', 'counter', 'up_down_counter')"
 )
 
 // rawViews has for each its view of staging, and the same columns from the lake.
