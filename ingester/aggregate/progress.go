@@ -17,11 +17,14 @@ import (
 )
 
 const (
-	progressKind control.Kind = "aggregation-progress"
-	settledKey                = "settled-round"
-	revisionKey               = "revision-lease"
+	progressKind  control.Kind = "aggregation-progress"
+	revisionLease              = int64(10 * time.Minute)
+)
 
-	revisionLease = int64(10 * time.Minute)
+// The keys of progressKind.
+const (
+	settledKey  = "settled-round"
+	revisionKey = "revision-lease"
 )
 
 // progress is all that one run tells the next.

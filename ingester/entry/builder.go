@@ -160,6 +160,7 @@ func (b *Builder) Finish(dst []byte) ([]byte, Header) {
 	}
 	out := b.header.Append(append(dst, make([]byte, ChecksumLength)...))
 	texts := append(b.sets, b.metrics...)
+	//nolint:staticcheck // S2 has a successor, but is the format of the entries on disk.
 	b.sets, b.compressed = texts[:len(b.sets)], s2.Encode(b.compressed[:cap(b.compressed)], texts)
 	out = append(appendBytes(appendBytes(out, b.ids), b.compressed), b.points...)
 	Seal(out[len(dst):])
