@@ -50,7 +50,7 @@ func TestDefaults(t *testing.T) {
 		DataDir: dataDir, HTTPListen: "127.0.0.1:9480", OTLPHTTPListen: "127.0.0.1:4318", OTLPGRPCListen: "127.0.0.1:4317",
 		Retention: 30 * day, HotWindow: model.Duration(2 * time.Hour), HotMemory: 2 << 30, CacheMemory: 512 << 20, BufferLimit: 4 << 30, DrainTimeout: model.Duration(20 * time.Second),
 		LogLevel: slog.LevelInfo, LogFormat: "text",
-		TierConfig: server.TierConfig{TierAfter: 7 * day}, BackupConfig: server.BackupConfig{BackupKeep: 7},
+		TierConfig: server.TierConfig{TierAfter: 7 * day}, BackupConfig: server.BackupConfig{BackupKeep: 7}, SQLConfig: server.SQLConfig{LakeSQL: "auto"},
 	}, settings(t))
 }
 
@@ -79,6 +79,7 @@ func TestEachSourceSetsEverything(t *testing.T) {
 		"tier-url": "https://s3.example/bucket/folder", "tier-region": "eu-west-1", "tier-credentials-file": "/srv/bucket",
 		"tier-policy": "tiered", "tier-after": "2d",
 		"lake-dir": "/srv/lake", "lake-url": "https://s3.example/bucket/lake", "lake-region": "eu-west-2", "lake-credentials-file": "/srv/keys",
+		"sql-timeout": "1m", "sql-memory": "2GiB", "lake-sql": "never",
 		"rollup-retention": "1y", "backup-dir": "/srv/backups", "backup-every": "1d", "backup-keep": "3",
 	}
 	for _, flag := range server.FileFlags() {
@@ -98,6 +99,7 @@ func TestEachSourceSetsEverything(t *testing.T) {
 		HTTPListen: "localhost:1", OTLPHTTPListen: "localhost:2", OTLPGRPCListen: "localhost:3",
 		Retention: 7 * day, HotWindow: 0, HotMemory: 1 << 30, NoRollups: true, BufferLimit: 512 << 20, DrainTimeout: model.Duration(90 * time.Second),
 		LogLevel: slog.LevelDebug, LogFormat: "json",
+		SQLConfig: server.SQLConfig{SQLTimeout: model.Duration(time.Minute), SQLMemory: 2 << 30, LakeSQL: "never"},
 		AccessConfig: server.AccessConfig{
 			AdminTokenFile: "/srv/token", TrustedProxies: proxies, GitLabURL: webURLs("https://gitlab.example")[0],
 			GitLabIssuers: webURLs("https://a.example", "https://b.example"), TLSCertFile: "/srv/tls.crt", TLSKeyFile: "/srv/tls.key",

@@ -36,7 +36,7 @@ func TestEmptySettingsKeepTheDefaults(t *testing.T) {
 
 func TestFileErrorsNameTheLine(t *testing.T) {
 	for second, want := range map[string]string{
-		"retension: 1d":      `line 2: "retension" is not a setting; there are limits, tenants, projects, collector, data_dir,`,
+		"retension: 1d":      `line 2: "retension" is not a setting; there are limits, routes, tenants, projects, sql_rules, collector, data_dir,`,
 		"config: other.yaml": `line 2: "config" is not a setting`,
 		"retention: 30":      `line 2: retention: not a valid duration string: "30"`,
 		"buffer_limit: lots": `line 2: buffer_limit: "lots" is not a size`,
