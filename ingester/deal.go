@@ -9,6 +9,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/ingester/entry"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/limits"
 	"gitlab.com/gaugehouse/gaugehouse/internal/routing"
+	"gitlab.com/gaugehouse/gaugehouse/internal/selection"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -21,7 +22,7 @@ type deal struct {
 	keys     []entry.SeriesKey
 
 	metrics []routing.Metric
-	sets    []routing.Classed
+	sets    []selection.Classed
 	// shares has the places that the entry has anything for, and byPlace has nil for the others.
 	shares, byPlace []*share
 	// places has that of each point and then of each stray, as Split comes to them.

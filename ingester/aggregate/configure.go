@@ -31,6 +31,11 @@ func (s *Service) configure(ctx context.Context) (failed error) {
 		return nil // The rules of earlier runs must be known first.
 	}
 	wanted := s.wanted.Load()
+	if !s.knowsDeletes.Load() && len(s.Keeper.Projects())+len(*wanted) > 0 {
+		ctx, cancel := context.WithTimeout(ctx, changeTimeout)
+		defer cancel()
+		s.knowsDeletes.Store(s.Deletes.Load(ctx) == nil)
+	}
 	if wanted == s.inForce {
 		return nil
 	}

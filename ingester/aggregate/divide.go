@@ -34,6 +34,7 @@ type divider struct {
 	project *project
 	book    *aggregation.Book
 	picked  []*selection.Metric
+	sets    []selection.Classed
 	// isRaw says which of the entry's metrics have a raw point, and hasRoom which may.
 	isRaw, hasRoom []bool
 	oldest         schema.UnixMilli
@@ -73,6 +74,10 @@ func (d *divider) divide(whole entry.Part) {
 	}
 	switch side := d.onlySide(); side {
 	case entry.Nowhere:
+		d.sets = make([]selection.Classed, len(d.Sets))
+		for i, set := range d.Sets {
+			d.sets[i] = d.book.Picker.Class(set.ID, set.Set)
+		}
 		d.Parts = slices.DeleteFunc(d.Split(owners, d.place), func(p entry.Part) bool { return p.Header.Points == 0 })
 	case 0:
 		d.Parts = []entry.Part{whole}
@@ -113,8 +118,7 @@ func (d *divider) place(resource, metric, own uint32, at schema.UnixNano, isPoin
 	if len(picked.Named) == 0 {
 		return 0
 	}
-	r, a, t := &d.Sets[resource], &d.Sets[own], at.Milli()
-	places := picked.Series(r.ID, a.ID, r.Set, a.Set)
+	places, t := picked.Series(&d.sets[resource], &d.sets[own]), at.Milli()
 	switch rule := d.book.At(places, t); {
 	case rule == nil:
 		if d.book.At(places, t+millis(time.Hour)) != nil {
@@ -183,8 +187,13 @@ func (d *divider) stored(header entry.Header, encoded []byte) error {
 	// A sender that gives each point a new start has one series, but no end of chains.
 	const chainsPerSeries, spareChains = 4, 1 << 20
 	active, _ := d.Ingester.RawSeries(p.name)
+	wholeFrom := schema.QueryLimit
+	if d.knowsDeletes.Load() {
+		wholeFrom = d.horizon(p.name, &aggregation.Timed{Rule: aggregation.Rule{Discard: header.Project.Side() == schema.Discarded}})
+	}
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
+	p.wholeFrom, p.deletes = wholeFrom, d.Deletes
 	if p.mostChains = chainsPerSeries*int(active) + spareChains; header.Project.Side() == schema.Main {
 		for id, times := range d.preceding {
 			if m := p.metrics[id]; m != nil {

@@ -78,7 +78,7 @@ func (s *Service) resolve(ctx context.Context, p *project, metrics []*metric, th
 	return nil
 }
 
-// lookBack asks nothing for the usual head, which is that of a process that has just begun.
+// lookBack asks only about the heads that their starts leave in doubt.
 func (s *Service) lookBack(ctx context.Context, name schema.Project, verdicts []*verdict, horizons map[*aggregation.Timed]schema.UnixMilli) error {
 	var (
 		doubtful  []*verdict

@@ -147,9 +147,7 @@ func (m *metric) stream(book *aggregation.Book, resource, own *entry.NamedSet, p
 	t := p.Time.Milli()
 	c := m.chainOf(m.keyOf(resource.ID, own.ID, &p.Point), t)
 	if c.age, m.latest = 0, max(m.latest, t); c.book != book {
-		book.Picker.Lock()
-		c.book, c.places = book, book.Picker.Metric(m.id, m.descriptor).Series(resource.ID, own.ID, resource.Set, own.Set)
-		book.Picker.Unlock()
+		c.book, c.places = book, book.Picker.Taking(m.seriesOf(resource, own), m.descriptor, resource.Set, own.Set)
 	}
 	switch last := &c.last; {
 	case last.Time == 0 && t > m.floor, last.Time != 0 && (t > last.Time.Milli() || p.Flags&schema.Delta != 0 && p.Time > last.Time):
@@ -179,15 +177,27 @@ func (m *metric) add(c *chain, rule *aggregation.Timed, resource, own *entry.Nam
 		w.sum.AddIncrement(m.kind, p, nil, &m.project.scratch)
 	// Before its rule, a series may have had points that memory never met.
 	case c.last.Time == 0 || c.last.Time.Milli() <= rule.After && !m.isRepair():
-		w.waiting++
-		m.heads = append(m.heads, head{
-			Point: p.Copy(nil), id: schema.SeriesID{Metric: m.id, Resource: resource.ID, Attributes: own.ID}, rule: rule, window: w,
-			through: min(m.unmetThrough(rule), p.Time.Milli()-1),
-		})
+		m.addHead(head{Point: *p, id: m.seriesOf(resource, own), rule: rule, window: w, through: min(m.unmetThrough(rule), p.Time.Milli()-1)})
 	default:
 		w.sum.AddIncrement(m.kind, p, &c.last, &m.project.scratch)
 	}
 	c.last = p.Copy(c.last.Distribution)
+}
+
+func (m *metric) seriesOf(resource, own *entry.NamedSet) schema.SeriesID {
+	return schema.SeriesID{Metric: m.id, Resource: resource.ID, Attributes: own.ID}
+}
+
+// addHead takes at once the usual one, which is that of a process that has just begun, and so counts whole.
+func (m *metric) addHead(h head) {
+	p, start, t := m.project, h.Start.Milli(), h.Time.Milli()
+	if !m.isRepair() && h.Flags&schema.Baseline == 0 && start > max(h.through, p.wholeFrom, t-series.StartGrace, 0) && !p.deletes.LostBefore(p.name, h.id, h.Start, t) {
+		h.window.sum.AddIncrement(m.kind, &h.Point, nil, &p.scratch)
+		return
+	}
+	h.Point = h.Copy(nil)
+	m.heads = append(m.heads, h)
+	h.window.waiting++
 }
 
 func (m *metric) isRepair() bool { return m.only.first != aggregation.Always }

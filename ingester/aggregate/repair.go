@@ -111,9 +111,7 @@ func (r *repairer) run(ctx context.Context) error {
 		stored []series.Stored
 	)
 	err := r.Source.Series(ctx, side, r.id, r.news, r.last, func(id schema.SeriesID, resource, own schema.Set) {
-		r.book.Picker.Lock()
-		defer r.book.Picker.Unlock()
-		if places := r.book.Picker.Metric(r.id, r.descriptor).Series(id.Resource, id.Attributes, resource, own); len(places) > 0 {
+		if places := r.book.Picker.Taking(id, r.descriptor, resource, own); len(places) > 0 {
 			stored = append(stored, series.Stored{SeriesID: id, Type: r.kind, Place: len(stored) % repairBatch})
 			inputs = append(inputs, input{entry.NamedSet{ID: id.Resource, Set: resource}, entry.NamedSet{ID: id.Attributes, Set: own}, places})
 		}

@@ -49,6 +49,8 @@ type Source interface {
 // Deletes is what aggregates must know of them.
 type Deletes interface {
 	Generation(project schema.Project) uint32
+	// Load comes before LostBefore is believed.
+	Load(ctx context.Context) error
 	// LostBefore reports whether a chain has lost a point that was earlier than some time.
 	LostBefore(project schema.Project, id schema.SeriesID, start schema.UnixNano, at schema.UnixMilli) bool
 }
@@ -81,8 +83,10 @@ type Service struct {
 	configuring sync.Mutex
 	inForce     *map[schema.Project]aggregation.Settings
 
-	recovered  atomic.Bool
-	recovering *semaphore.Weighted
+	// knowsDeletes says that those of earlier runs have been read.
+	knowsDeletes atomic.Bool
+	recovered    atomic.Bool
+	recovering   *semaphore.Weighted
 
 	repairs, points prometheus.Counter
 }
@@ -95,6 +99,9 @@ type project struct {
 	metrics map[schema.MetricID]*metric
 	// taken has the checksums of the latest entries, and of those before them. A retry is passed over by that.
 	taken [2]map[uint64]struct{}
+	// wholeFrom is the least start for which the present entry's heads may be judged as they come, by deletes.
+	wholeFrom schema.UnixMilli
+	deletes   Deletes
 	// chains counts those of all metrics.
 	chains, mostChains int
 	reduced            map[reducedKey]*entry.NamedSet

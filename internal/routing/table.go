@@ -16,7 +16,7 @@ const (
 	Dropped
 )
 
-// maxRemembered bounds the sets and the metrics of a table.
+// maxRemembered bounds the metrics of a table.
 const maxRemembered = 1 << 18
 
 // Destination is a project, with the line of the first route that names it.
@@ -33,16 +33,12 @@ type Table struct {
 	picker *selection.Picker
 	routes []Route
 	places []Place
-	// keys are those that any route looks at, and classes has the Class of sets.
-	keys    map[string]bool
-	classes map[schema.SetID]uint64
 	// taken has where the series of verbatim metrics have gone, by name.
 	taken map[string][]Place
 }
 
 func newTable(origin schema.Project, routes []Route) *Table {
 	t := &Table{Destinations: []Destination{Origin: {Project: origin}, Dropped: {}}, routes: routes, taken: map[string][]Place{}}
-	t.keys, t.classes = map[string]bool{}, map[schema.SetID]uint64{}
 	selections, known := make([]*selection.Selection, len(routes)), map[schema.Project]Place{origin: Origin}
 	for i := range routes {
 		r, to := &routes[i], routes[i].destination(origin)
@@ -52,9 +48,6 @@ func newTable(origin schema.Project, routes []Route) *Table {
 		} else if !found {
 			place, t.Destinations = Place(len(t.Destinations)), append(t.Destinations, Destination{to, r.Line})
 			known[to] = place
-		}
-		for _, key := range r.Keys() {
-			t.keys[key] = true
 		}
 		selections[i], t.places = &r.Selection, append(t.places, place)
 	}
@@ -68,30 +61,9 @@ func (t *Table) Lock() { t.picker.Lock() }
 // Unlock implements sync.Locker.
 func (t *Table) Unlock() { t.picker.Unlock() }
 
-// Classed is a set of attributes with a hash of those that any route looks at. Series are judged by
-// their classes, of which there are few, so a new pod or a million series add nothing to look through.
-type Classed struct {
-	set   schema.Set
-	class uint64
-}
-
 // Class keeps a reference to the set.
-func (t *Table) Class(id schema.SetID, set schema.Set) Classed {
-	class, known := t.classes[id]
-	if known || len(t.keys) == 0 {
-		return Classed{set, class}
-	}
-	var relevant schema.Set
-	for key, value := range set.All() {
-		if t.keys[selection.Key(string(key))] {
-			relevant = relevant.With(schema.Attribute{Key: key, Value: value})
-		}
-	}
-	if len(t.classes) >= maxRemembered {
-		clear(t.classes)
-	}
-	t.classes[id] = relevant.ID().Low
-	return Classed{set, t.classes[id]}
+func (t *Table) Class(id schema.SetID, set schema.Set) selection.Classed {
+	return t.picker.Class(id, set)
 }
 
 // Metric is what a table says of one, for as long as its descriptor lives.
@@ -117,16 +89,16 @@ func (t *Table) Metric(id schema.MetricID, descriptor schema.Descriptor) Metric 
 }
 
 // Place returns that of one of the metric's series.
-func (m *Metric) Place(resource, own *Classed) Place {
-	if !m.hasLast || resource.class != m.resource || own.class != m.own {
+func (m *Metric) Place(resource, own *selection.Classed) Place {
+	if !m.hasLast || resource.Class != m.resource || own.Class != m.own {
 		m.find(resource, own)
 	}
 	return m.last
 }
 
-func (m *Metric) find(resource, own *Classed) {
-	m.last, m.hasLast, m.resource, m.own = Origin, true, resource.class, own.class
-	if taking := m.picked.Series(schema.SetID{Low: resource.class}, schema.SetID{Low: own.class}, resource.set, own.set); len(taking) > 0 {
+func (m *Metric) find(resource, own *selection.Classed) {
+	m.last, m.hasLast, m.resource, m.own = Origin, true, resource.Class, own.Class
+	if taking := m.picked.Series(resource, own); len(taking) > 0 {
 		m.last = m.table.places[taking[0]]
 	}
 	if m.verbatim != nil && !slices.Contains(m.noted, m.last) {

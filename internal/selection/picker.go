@@ -1,6 +1,7 @@
 package selection
 
 import (
+	"fmt"
 	"slices"
 	"sync"
 
@@ -9,9 +10,10 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
-// A picker forgets all that it has found once it knows this many metrics or series.
+// A picker forgets all that it has found once it knows this many metrics, sets or kinds of series.
 const (
 	maxMetrics = 1 << 18
+	maxSets    = 1 << 18
 	maxSeries  = 1 << 22
 )
 
@@ -24,14 +26,24 @@ type Picker struct {
 	byName    map[string][]int32
 	patterned []int32
 
+	// keys are those that any selection looks at, and classes has the Class of sets.
+	keys    map[string]bool
+	classes map[schema.SetID]uint64
+
 	metrics map[schema.MetricID]*Metric
 	series  int
+	// answers has each list of places once, so that those of many series stay in a core's cache.
+	answers map[string][]int32
 }
 
 // NewPicker takes selections that have been compiled.
 func NewPicker(all []*Selection) *Picker {
 	p := &Picker{all: all, byName: map[string][]int32{}, metrics: map[schema.MetricID]*Metric{}}
+	p.keys, p.classes, p.answers = map[string]bool{}, map[schema.SetID]uint64{}, map[string][]int32{}
 	for place, s := range all {
+		for _, key := range s.Keys() {
+			p.keys[key] = true
+		}
 		for _, name := range s.names {
 			p.byName[name] = append(p.byName[name], int32(place))
 		}
@@ -40,6 +52,39 @@ func NewPicker(all []*Selection) *Picker {
 		}
 	}
 	return p
+}
+
+// Classed is a set of attributes with a hash of those that any selection looks at. Series are judged by
+// their classes, of which there are few, so a new pod or a million series add nothing to look through.
+type Classed struct {
+	Set   schema.Set
+	Class uint64
+}
+
+// Class keeps a reference to the set.
+func (p *Picker) Class(id schema.SetID, set schema.Set) Classed {
+	class, known := p.classes[id]
+	if known || len(p.keys) == 0 {
+		return Classed{set, class}
+	}
+	var relevant schema.Set
+	for key, value := range set.All() {
+		if p.keys[Key(string(key))] {
+			relevant = relevant.With(schema.Attribute{Key: key, Value: value})
+		}
+	}
+	if len(p.classes) >= maxSets {
+		clear(p.classes)
+	}
+	p.classes[id] = relevant.ID().Low
+	return Classed{set, p.classes[id]}
+}
+
+// Taking is Series for one alone. It takes the lock itself.
+func (p *Picker) Taking(id schema.SeriesID, descriptor schema.Descriptor, resource, own schema.Set) []int32 {
+	p.Lock()
+	defer p.Unlock()
+	return p.Metric(id.Metric, descriptor).Series(new(p.Class(id.Resource, resource)), new(p.Class(id.Attributes, own)))
 }
 
 // Metric is what a picker has found of one.
@@ -58,7 +103,7 @@ type Metric struct {
 // Metric returns what the selections say of one.
 func (p *Picker) Metric(id schema.MetricID, descriptor schema.Descriptor) *Metric {
 	if len(p.metrics) > maxMetrics || p.series > maxSeries {
-		p.metrics, p.series = map[schema.MetricID]*Metric{}, 0
+		p.metrics, p.series, p.answers = map[schema.MetricID]*Metric{}, 0, map[string][]int32{}
 	}
 	m := p.metrics[id]
 	if m == nil {
@@ -93,16 +138,16 @@ func (p *Picker) find(name, prometheusName string) *Metric {
 func (m *Metric) IsWhole() bool { return m.series == nil }
 
 // Series returns the places of the selections that take one of the metric's series, in order. The caller must not change them.
-func (m *Metric) Series(resourceID, ownID schema.SetID, resource, own schema.Set) []int32 {
+func (m *Metric) Series(resource, own *Classed) []int32 {
 	if m.series == nil {
 		return m.Named
 	}
-	key := [2]uint64{resourceID.Low, ownID.Low}
+	key := [2]uint64{resource.Class, own.Class}
 	taking, known := m.series[key]
 	if known {
 		return taking
 	}
-	attributes := AttributesOf(resource, own)
+	attributes := AttributesOf(resource.Set, own.Set)
 	add := func(places []int32) {
 		for _, place := range places {
 			if m.picker.all[place].Passes(attributes) {
@@ -115,6 +160,11 @@ func (m *Metric) Series(resourceID, ownID schema.SetID, resource, own schema.Set
 		add(m.byValue[labels.Label{Name: name, Value: value}])
 	}
 	slices.Sort(taking)
+	if text := fmt.Sprint(taking); m.picker.answers[text] == nil {
+		m.picker.answers[text] = taking
+	} else {
+		taking = m.picker.answers[text]
+	}
 	m.series[key] = taking
 	m.picker.series++
 	return taking

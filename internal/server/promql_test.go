@@ -125,7 +125,7 @@ func TestPrometheusErrorsNameTheirCause(t *testing.T) {
 		{"series", 400, "bad_data", "match[]"},
 		{`labels?match[]={a=""}`, 400, "bad_data", "non-empty"},
 		{`query?query=abs({__name__=~"a|b"})` + at, 422, "execution", "same labelset"},
-		{"query?query=max_over_time(sum_over_time(vector(1)[1d:1s])[1d:1s])&timeout=0.001", 503, "timeout", ""},
+		{"query?query=max_over_time(sum_over_time(vector(1)[5d:1s])[5d:1s])&timeout=0.001", 503, "timeout", ""},
 	} {
 		reply := post(t, h.Addresses().HTTP+"/api/v1/"+c.call, nil, "X-Scope-OrgID", project)
 		var got struct{ Status, ErrorType, Error string }

@@ -59,6 +59,37 @@ func (s Scan) Series(metrics []schema.MetricID) storage.Statement {
 	return b.statement(s.selectOnce() + seriesKey + " FROM series PREWHERE " + and(s.inDays(b), b.metricIn(metrics)))
 }
 
+// PointKeys yields each key that the attributes of some metrics' points have.
+func (s Scan) PointKeys(metrics []schema.MetricID) storage.Statement {
+	b := newBuilder(s.Project)
+	return b.statement("SELECT DISTINCT arrayJoin(keys) FROM metrics PREWHERE " + and(s.inDays(b), b.metricIn(metrics)))
+}
+
+// Need is some values, of which a series' resource must have one or, with OnPoints, the series itself.
+type Need struct {
+	Values   []string
+	OnPoints bool
+}
+
+// SeriesWith is Series for those that meet some needs.
+func (s Scan) SeriesWith(metrics []schema.MetricID, needs []Need) storage.Statement {
+	b := newBuilder(s.Project)
+	conditions := []string{s.inDays(b), b.metricIn(metrics)}
+	for _, need := range needs {
+		bound := make([]string, len(need.Values))
+		for i, value := range need.Values {
+			bound[i] = b.text(value)
+		}
+		has := "hasAny(mapValues(attributes), [" + list(bound...) + "])"
+		condition := "resource_id IN (SELECT resource_id FROM resources PREWHERE " + and(s.inDays(b), has) + ")"
+		if need.OnPoints {
+			condition = or(condition, has)
+		}
+		conditions = append(conditions, condition)
+	}
+	return b.statement(s.selectOnce() + seriesKey + " FROM series PREWHERE " + and(conditions...))
+}
+
 // AnyDeltas yields a row if a series of the metrics has deltas.
 func (s Scan) AnyDeltas(metrics []schema.MetricID) storage.Statement {
 	b := newBuilder(s.Project)

@@ -111,7 +111,11 @@ func (k key) compare(other key) int { return k.Compare(other.SeriesID) }
 // Select builds an index of all the metrics' series, and asks that. Labels are
 // matched in Go, since several keys can become one. The series come in the order of the tables.
 func (c *cold) Select(ctx context.Context, sel index.Selector) (index.Selection, error) {
-	keys, err := c.keys(ctx, sel, c.Resources(), c.Series(idsOf(sel.Metrics)))
+	all, err := c.candidates(ctx, sel)
+	if err != nil {
+		return index.Selection{}, err
+	}
+	keys, err := c.keys(ctx, sel, c.Resources(), all)
 	if err != nil {
 		return index.Selection{}, err
 	}
