@@ -52,9 +52,11 @@ test-fuzz:
 		go test -C "$${file%/*}" -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1s || exit; \
 	done
 
-# The race detector needs a C compiler. It would not see into the processes that e2e starts.
+# The race detector needs a C compiler. It would not see into the processes that e2e starts,
+# and the longest comparisons, which `test` runs, spend their time in ClickHouse.
+LONGEST := ^TestAgainstModel$$/^cold$$|^TestLongTerm$$/^rollups$$|^Test(DeletesInTheLongTerm|TextStaysDataInTheWholeLanguage|AnswersDoNotMoveAcrossARestore)$$
 test-race:
-	CGO_ENABLED=1 go test -race -timeout 20m $$(go list ./... | grep -v '/e2e$$')
+	CGO_ENABLED=1 go test -race -timeout 20m -p $(AT_ONCE) -parallel $(AT_ONCE) -skip '$(LONGEST)' $$(go list ./... | grep -v '/e2e$$')
 
 lint: $(GOLANGCI)
 	status=0; for module in $(MODULES); do \
