@@ -168,6 +168,8 @@ func (j *Job) statementBytes() int64 {
 func (j *Job) run(ctx context.Context, b batch, take func(c *columns, row int)) error {
 	s := b.statement()
 	s.Settings["max_memory_usage"] = strconv.FormatInt(j.statementBytes(), 10)
+	// By default each of ClickHouse's threads takes 4 MiB uncounted, so a small limit would hold only by chance.
+	s.Settings["max_untracked_memory"] = strconv.FormatInt(min(j.statementBytes()/16, 4<<20), 10)
 	var c columns
 	var refused error
 	isRated := false
