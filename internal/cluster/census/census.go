@@ -36,14 +36,12 @@ type Census struct {
 type tenant struct {
 	name schema.Tenant
 	view atomic.Pointer[view]
-	// isUrgent says that it may have taken more than its share, which the others must hear of.
-	isUrgent atomic.Bool
 	// comparing is held for a round, and is taken before mutex.
 	comparing sync.Mutex
 
 	mutex sync.Mutex
 	// heard has the counts of other ingesters, by address, and told its own as of the last round.
-	heard map[string]active.Counts
+	heard map[string]report
 	told  active.Counts
 	next  *round
 }
@@ -69,7 +67,7 @@ func New(l *link.Link, address string, limit limits.Name, tracker *active.Tracke
 func (c *Census) tenant(name schema.Tenant) *tenant {
 	found, known := c.tenants.Load(name)
 	if !known {
-		t := &tenant{name: name, heard: map[string]active.Counts{}}
+		t := &tenant{name: name, heard: map[string]report{}}
 		t.view.Store(new(view))
 		found, _ = c.tenants.LoadOrStore(name, t)
 	}
@@ -110,9 +108,9 @@ func (c *Census) Admit(project schema.Project, keys []entry.SeriesKey, own, shar
 	})
 	v = c.compare(t, project.Name, slices.Collect(maps.Keys(unsure)))
 	rejected, over := c.tracker.Admit(project, keys, v.projects[project.Name].bound(own, 1), v.total.bound(shared, 1))
-	if len(rejected) < len(unsure) {
-		t.isUrgent.Store(true)
-		c.wakeUp()
+	// It may have taken more than its share, which the other partitions must know before the sender's next write.
+	if len(rejected) < len(unsure) && len(ring.Reads()) > 1 {
+		c.compare(t, "", nil)
 	}
 	if over != nil && over.Owner == own.Owner {
 		over.Allowed, over.Asked = own.Value, over.Asked+v.projects[project.Name].elsewhere
@@ -129,7 +127,7 @@ func (c *Census) survey(t *tenant, ring *cluster.Ring, at time.Time) *view {
 	for _, partition := range Distinct(ring) {
 		most := active.Counts{}
 		for _, address := range partition {
-			counts := t.heard[address]
+			counts := t.heard[address].Counts
 			if address == c.address {
 				counts = t.told
 			}

@@ -22,17 +22,28 @@ const (
 	grace = 50 * time.Millisecond
 )
 
+// report is an ingester's counts, at a time on its own clock.
+type report struct {
+	Counts active.Counts
+	At     time.Time
+}
+
+func (c *Census) report(name schema.Tenant) report {
+	at := time.Now()
+	return report{c.tracker.Counts(name), at}
+}
+
 // note is what one ingester tells another of a tenant.
 type note struct {
 	Tenant schema.Tenant
 	From   string
-	Counts active.Counts
+	Report report
 	// Added are for the other to release, and Sought to look for.
 	Added, Sought active.Keys
 }
 
 type reply struct {
-	Counts active.Counts
+	Report report
 	Held   active.Keys
 }
 
@@ -46,14 +57,14 @@ func (c *Census) Serve(s *peer.Server) {
 		c.tracker.Release(in.Tenant, in.Added)
 		t := c.tenant(in.Tenant)
 		t.mutex.Lock()
-		t.heard[in.From] = in.Counts
+		t.heard[in.From] = in.Report
 		if v := t.view.Load(); v.ring != nil {
 			c.survey(t, v.ring, v.at)
 		}
 		t.mutex.Unlock()
 		// In this order, a series that a replica takes meanwhile is not counted without being held.
-		counts := c.tracker.Counts(in.Tenant)
-		return reply{counts, c.tracker.Held(in.Tenant, in.Sought)}, nil
+		own := c.report(in.Tenant)
+		return reply{own, c.tracker.Held(in.Tenant, in.Sought)}, nil
 	})
 	c.bequeathCall().Serve(s, func(_ context.Context, in bequest) (peer.None, error) {
 		c.adopt(in.Project, in.Keys)
@@ -105,9 +116,12 @@ func (c *Census) compare(t *tenant, project string, sought []entry.SeriesKey) *v
 	defer t.mutex.Unlock()
 	// A partition that does not answer counts as it last did. A replica of this one does not, as it may have those series.
 	others := slices.Concat(slices.DeleteFunc(ring.Reads(), c.isIn)...)
-	maps.DeleteFunc(t.heard, func(address string, _ active.Counts) bool { return !slices.Contains(others, address) })
+	maps.DeleteFunc(t.heard, func(address string, _ report) bool { return !slices.Contains(others, address) })
 	for _, answer := range answers {
-		t.heard[answer.From.Address] = answer.Out.Counts
+		// A note may have come since the answer.
+		if from := answer.From.Address; !t.heard[from].At.After(answer.Out.Report.At) {
+			t.heard[from] = answer.Out.Report
+		}
 	}
 	t.told = c.tracker.Counts(t.name)
 	r.outcome = c.survey(t, ring, time.Now())
@@ -118,7 +132,7 @@ func (c *Census) isIn(p cluster.Partition) bool { return slices.Contains(p, c.ad
 
 // exchange tells the ring of a tenant's new series, and adopts those that are sought and found.
 func (c *Census) exchange(ring *cluster.Ring, name schema.Tenant, sought active.Keys) (answers []link.Answer[reply], hasAdopted bool) {
-	answers = c.ask(ring, note{name, c.address, c.tracker.Counts(name), c.tracker.TakeAdded(name), sought})
+	answers = c.ask(ring, note{name, c.address, c.report(name), c.tracker.TakeAdded(name), sought})
 	for _, answer := range answers {
 		for project, keys := range answer.Out.Held {
 			c.adopt(schema.Project{Tenant: name, Name: project}, keys)

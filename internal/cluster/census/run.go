@@ -71,7 +71,7 @@ func (c *Census) due(t *tenant, hasAdded bool) func() {
 	case !hasAdded:
 	case len(ring.Reads()) < 2:
 		c.tracker.TakeAdded(t.name)
-	case t.isUrgent.Swap(false) || time.Since(t.view.Load().at) >= tellEvery:
+	case time.Since(t.view.Load().at) >= tellEvery:
 		return func() { c.compare(t, "", nil) }
 	}
 	return nil
