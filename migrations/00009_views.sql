@@ -29,28 +29,46 @@ JOIN (
 CREATE OR REPLACE VIEW plain_series AS
 SELECT * FROM stored_series WHERE position(project, '#') = 0;
 
+-- The next two drop twins by grouping each table on its key. With optimize_aggregation_in_order, that holds one
+-- series' hour at a time. A point is a tuple of what is shown of it, so that twins in different forms are equal.
+
 -- Gauges and sums. A stale point has no value, and only one sent as an integer has int_value.
 CREATE OR REPLACE VIEW stored_points AS
-SELECT project, name, type, unit, attributes, start_time, time, is_delta, is_stale, value, int_value,
+WITH point.1 AS start_nano, point.2 AS time_nano, point.3 AS bits, point.4 AS number
+SELECT project, name, type, unit, attributes,
+    fromUnixTimestamp64Nano(nullIf(start_nano, 0), 'UTC') AS start_time, fromUnixTimestamp64Nano(time_nano, 'UTC') AS time,
+    toBool(bitAnd(bits, 1)) AS is_delta, toBool(bitAnd(bits, 2)) AS is_stale,
+    multiIf(is_stale, NULL, bitAnd(bits, 64) != 0, reinterpretAsFloat64(number), toFloat64(number)) AS value,
+    if(bitAnd(bits, 2 + 64) = 0, number, NULL) AS int_value,
     metric_id, resource_id, attributes_id
 FROM (
-    WITH (toInt64(hour) * 3600000 + ms) * 1000000 + ns AS unix_nano
-    SELECT DISTINCT project, metric_id, resource_id, attributes_id,
-        toBool(bitAnd(flags, 1)) AS is_delta, toBool(bitAnd(flags, 2)) AS is_stale,
-        fromUnixTimestamp64Nano(nullIf(if(is_delta, unix_nano - span, start), 0), 'UTC') AS start_time,
-        fromUnixTimestamp64Nano(unix_nano, 'UTC') AS time,
-        multiIf(is_stale, NULL, form = 255, reinterpretAsFloat64(stored), stored / intExp10(form)) AS value,
-        if(bitAnd(flags, 2 + 64) = 0, stored, NULL) AS int_value
-    FROM (SELECT * FROM points UNION ALL SELECT * EXCEPT round FROM staged_points) AS stored_rows
-    ARRAY JOIN times AS ms, values AS stored, arrayResize(nanos, length(times)) AS ns, arrayResize(spans, length(times)) AS span
+    WITH length(times) AS n, arrayMap(
+        (unix_nano, span, stored) -> (
+            if(bitAnd(flags, 1), unix_nano - span, start), unix_nano, bitAnd(flags, if(bitAnd(flags, 2), 1 + 2, 1 + 64)),
+            multiIf(bitAnd(flags, 2), 0, form = 255 OR bitAnd(flags, 64) = 0, stored, reinterpretAsInt64(stored / intExp10(form)))),
+        arrayMap((ms, ns) -> (toInt64(hour) * 3600000 + ms) * 1000000 + ns, times, arrayResize(nanos, n)), arrayResize(spans, n), values) AS of_row
+    SELECT project, metric_id, hour, resource_id, attributes_id, arrayJoin(arrayDistinct(groupArrayArray(of_row))) AS point FROM points
+    GROUP BY project, metric_id, hour, resource_id, attributes_id
+    UNION ALL
+    SELECT project, metric_id, hour, resource_id, attributes_id, arrayJoin(arrayDistinct(groupArrayArray(of_row))) AS point FROM staged_points
+    GROUP BY project, metric_id, hour, resource_id, attributes_id
 ) AS p
 JOIN stored_series USING (project, metric_id, resource_id, attributes_id);
 
 -- Histograms and summaries. What a point's type lacks, or its sender left out, is NULL or empty.
 -- Counts are Float64, since a native histogram's need not be whole. One with custom buckets has bounds and buckets.
 CREATE OR REPLACE VIEW stored_distributions AS
-WITH stored_scale = -53 AS is_custom, type = 'exponential_histogram' AND NOT is_stale AND NOT is_custom AS is_exponential
-SELECT project, name, type, unit, attributes, start_time, time, is_delta, is_stale, is_gauge, count, sum, min, max,
+WITH point.1 AS start_nano, point.2 AS time_nano, point.3 AS bits, point.4 AS number, point.5 AS edges, point.6 AS counts,
+    point.7 AS stored_sum, point.8 AS stored_min, point.9 AS stored_max, point.10 AS at_levels,
+    point.11 AS stored_scale, point.12 AS negative_from, point.13 AS negative_width, point.14 AS positive_from,
+    stored_scale = -53 AS is_custom, type = 'exponential_histogram' AND NOT is_stale AND NOT is_custom AS is_exponential
+SELECT project, name, type, unit, attributes,
+    fromUnixTimestamp64Nano(nullIf(start_nano, 0), 'UTC') AS start_time, fromUnixTimestamp64Nano(time_nano, 'UTC') AS time,
+    toBool(bitAnd(bits, 1)) AS is_delta, toBool(bitAnd(bits, 2)) AS is_stale, toBool(bitAnd(bits, 128)) AS is_gauge,
+    if(is_stale, NULL, number) AS count,
+    if(bitAnd(bits, 8), stored_sum, NULL) AS sum,
+    if(bitAnd(bits, 16), stored_min, NULL) AS min,
+    if(bitAnd(bits, 32), stored_max, NULL) AS max,
     if(type = 'histogram' OR is_custom, edges, []) AS bounds,
     multiIf(type = 'histogram', counts, is_custom, arrayPopFront(counts), []) AS buckets,
     if(is_exponential, stored_scale, NULL) AS scale,
@@ -63,30 +81,23 @@ SELECT project, name, type, unit, attributes, start_time, time, is_delta, is_sta
     arrayZip(arrayResize(edges, length(at_levels)), at_levels) AS quantiles,
     metric_id, resource_id, attributes_id
 FROM (
-    WITH (toInt64(hour) * 3600000 + ms) * 1000000 + ns AS unix_nano
-    SELECT DISTINCT project, metric_id, resource_id, attributes_id,
-        toBool(bitAnd(flags, 1)) AS is_delta, toBool(bitAnd(flags, 2)) AS is_stale,
-        fromUnixTimestamp64Nano(nullIf(if(is_delta, unix_nano - span, start), 0), 'UTC') AS start_time,
-        fromUnixTimestamp64Nano(unix_nano, 'UTC') AS time,
-        toBool(bitAnd(flags, 128)) AS is_gauge,
-        multiIf(is_stale, NULL, form = 255, reinterpretAsFloat64(stored), stored / intExp10(form)) AS count,
-        if(bitAnd(flags, 8), stored_sum, NULL) AS sum,
-        if(bitAnd(flags, 16), stored_min, NULL) AS min,
-        if(bitAnd(flags, 32), stored_max, NULL) AS max,
-        if(bitAnd(flags, 64), arrayMap(reinterpretAsFloat64, stored_counts), CAST(stored_counts AS Array(Float64))) AS counts,
-        bounds AS edges, at_levels, stored_scale, negative_from, negative_width, positive_from
-    FROM (
-        SELECT *, length(times) AS n, intDiv(length(quantiles), n) AS levels
-        FROM (SELECT * FROM distributions UNION ALL SELECT * EXCEPT round FROM staged_distributions)
-    ) AS d
-    ARRAY JOIN times AS ms, values AS stored, arrayResize(nanos, n) AS ns, arrayResize(spans, n) AS span,
-        arrayResize(sums, n) AS stored_sum, arrayResize(mins, n) AS stored_min, arrayResize(maxes, n) AS stored_max,
-        arrayResize(scales, n) AS stored_scale, arrayResize(negative_offsets, n) AS negative_from,
-        arrayResize(negative_widths, n) AS negative_width, arrayResize(positive_offsets, n) AS positive_from,
+    WITH length(times) AS n, intDiv(length(d.quantiles), n) AS levels, arrayMap(
+        (unix_nano, span, stored, of_buckets, total, least, most, of_levels, exponent, negative_first, negatives, positive_first) -> (
+            if(bitAnd(flags, 1), unix_nano - span, start), unix_nano, bitAnd(flags, bitNot(toUInt8(4 + 64))),
+            multiIf(bitAnd(flags, 2), 0, form = 255, reinterpretAsFloat64(stored), stored / intExp10(form)),
+            d.bounds, of_buckets, total, least, most, of_levels, exponent, negative_first, negatives, positive_first),
+        arrayMap((ms, ns) -> (toInt64(hour) * 3600000 + ms) * 1000000 + ns, times, arrayResize(nanos, n)), arrayResize(spans, n), values,
         -- A lambda that sliced these arrays would copy each of them once for every point.
-        arrayReduceInRanges('groupArray',
-            arrayMap((width, last) -> (last - width + 1, toUInt32(width)), widths, arrayCumSum(widths)), buckets) AS stored_counts,
-        arrayReduceInRanges('groupArray', arrayMap(i -> (i * levels + 1, levels), range(n)), quantiles) AS at_levels
+        arrayReduceInRanges('groupArray', arrayMap((width, last) -> (last - width + 1, toUInt32(width)), widths, arrayCumSum(widths)),
+            if(bitAnd(flags, 64), arrayMap(reinterpretAsFloat64, d.buckets), CAST(d.buckets AS Array(Float64)))),
+        arrayResize(sums, n), arrayResize(mins, n), arrayResize(maxes, n),
+        arrayReduceInRanges('groupArray', arrayMap(i -> (i * levels + 1, levels), range(n)), d.quantiles),
+        arrayResize(scales, n), arrayResize(negative_offsets, n), arrayResize(negative_widths, n), arrayResize(positive_offsets, n)) AS of_row
+    SELECT project, metric_id, hour, resource_id, attributes_id, arrayJoin(arrayDistinct(groupArrayArray(of_row))) AS point FROM distributions AS d
+    GROUP BY project, metric_id, hour, resource_id, attributes_id
+    UNION ALL
+    SELECT project, metric_id, hour, resource_id, attributes_id, arrayJoin(arrayDistinct(groupArrayArray(of_row))) AS point FROM staged_distributions AS d
+    GROUP BY project, metric_id, hour, resource_id, attributes_id
 ) AS p
 JOIN stored_series USING (project, metric_id, resource_id, attributes_id);
 

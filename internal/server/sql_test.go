@@ -180,6 +180,20 @@ func TestViewsKeepSidesApart(t *testing.T) {
 	}
 }
 
+func TestViewsDropTwinsWithoutHoldingAllPoints(t *testing.T) {
+	t.Parallel()
+	h := start(t, func(cfg *server.Config) { cfg.SQLMemory = 256 << 20 })
+	h.write(t, "shop/web", pods(0, 0, 1000)...)
+	h.operate(t, "flush")
+	// The next hours have the doubles 0 to 239. Those of the first come again, in hundredths.
+	for _, rows := range []struct{ hours, form, scale int }{{10, 0, 1}, {1, 2, 100}} {
+		insert := fmt.Sprintf(`INSERT INTO points SELECT p.* REPLACE (p.hour + 1 + number AS hour, 64 AS flags, %d AS form, range(240) AS times,
+			range(0, 240 * %[2]d, %[2]d) AS values) FROM (SELECT * FROM points WHERE hour = %[3]d) AS p, numbers(%[4]d) AS n`, rows.form, rows.scale, epoch/hour, rows.hours)
+		require.NoError(t, h.connect(t).Run(t.Context(), storage.Statement{SQL: insert}, nil, nil))
+	}
+	assert.JSONEq(t, "[[2401000,239]]", h.sql(t, "SELECT count(), max(value) FROM plain_points"))
+}
+
 func TestSQLRules(t *testing.T) {
 	t.Parallel()
 	file := filepath.Join(t.TempDir(), "config.yaml")

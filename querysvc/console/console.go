@@ -102,6 +102,8 @@ func (c *Console) runIn(ctx context.Context, session driver.Conn, asked Request,
 	}
 	settings := raw.settings()
 	settings["readonly"], settings["max_memory_usage"] = 1, c.MemoryBytes
+	// The views then hold little at a time.
+	settings["optimize_aggregation_in_order"], settings["aggregation_in_order_max_block_bytes"] = 1, 2<<20
 	running, stop := context.WithCancel(clickhouse.Context(ctx, clickhouse.WithSettings(settings)))
 	defer stop()
 	rows, err := session.Query(running, sql, arguments...)
