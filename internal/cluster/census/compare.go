@@ -25,11 +25,11 @@ const (
 // report is an ingester's counts, at a time on its own clock.
 type report struct {
 	Counts active.Counts
-	At     time.Time
+	At     schema.UnixNano
 }
 
 func (c *Census) report(name schema.Tenant) report {
-	at := time.Now()
+	at := schema.UnixNano(time.Now().UnixNano())
 	return report{c.tracker.Counts(name), at}
 }
 
@@ -119,7 +119,7 @@ func (c *Census) compare(t *tenant, project string, sought []entry.SeriesKey) *v
 	maps.DeleteFunc(t.heard, func(address string, _ report) bool { return !slices.Contains(others, address) })
 	for _, answer := range answers {
 		// A note may have come since the answer.
-		if from := answer.From.Address; !t.heard[from].At.After(answer.Out.Report.At) {
+		if from := answer.From.Address; t.heard[from].At <= answer.Out.Report.At {
 			t.heard[from] = answer.Out.Report
 		}
 	}
