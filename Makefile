@@ -17,7 +17,7 @@ MODULES := . bench e2e/stockcollector
 # service discovery, which is most of its build, out of Prometheus.
 TAGS := outside,remove_all_sd
 
-.PHONY: build run install bench test test-all test-cold test-shards test-cluster test-outside test-fuzz test-race lint
+.PHONY: build run install bench test test-long test-all test-release test-cold test-shards test-cluster test-outside test-fuzz test-race lint
 
 WEB := querysvc/ui/web
 WEB_PACKAGES := $(WEB)/node_modules/.package-lock.json
@@ -57,13 +57,31 @@ bench: build operator $(TOOLS)/kubernetes $(TOOLS)/prometheus-node-exporter
 	go build -o '$(TOOLS)/converge' ./tenant-operator/kubetest/converge
 	$(MAKE) -C bench ARGS='$(ARGS)'
 
-# Needs only what `make run` needs. No result is cached: e2e tests a binary that go test cannot see.
-# Many tests wait for disks and processes, so more run at once than there are cores. Vetting is left to `lint`.
+# No result is cached: e2e tests a binary that go test cannot see. Many tests wait for disks and processes,
+# so more run at once than there are cores. Vetting is left to `lint`.
+TEST := go test -count=1 -timeout 60m -vet=off -parallel $(AT_ONCE)
+
+# Each of these has a quicker relative in `test`.
+LONG_KILLS := Kills|KillsDuringDeletes
+LONG_DELETES := DeletesInTheLongTerm|ExpiryFreesEverySide|DiscardedRawPointsInLookUpsAndDeletes|ADeleteOfRawPointsIsFinishedAfterARestart
+LONG_MOVES := ExportThenImportGivesTheSameAnswers|ExportsOfAggregatedMetrics|AnswersDoNotMoveAcrossARestore|ARestoredServerHasEverySide
+LONG_CLUSTERS := ClusterDoesWhatOneProcessDoes|OnScatteredShards|AShardIsAddedUnderLoad
+LONG_MODELS := ^TestAgainstModel$$/^(cold|partly_hot)$$|^TestLongTerm$$/^(rollups|rollups,_cached|a_cache_that_is_small)$$|^TestAgainstModelWithShortWindows$$
+LONG := ^Test($(LONG_KILLS)|$(LONG_DELETES)|$(LONG_MOVES)|$(LONG_CLUSTERS))$$|$(LONG_MODELS)|^TestDeletesReachEverySide$$/^raw$$
+
+# These two need only what `make run` needs. The slowest packages are named so that they start first.
 test: build
-	go test -count=1 -timeout 40m -vet=off -p $(AT_ONCE) -parallel $(AT_ONCE) ./...
+	$(TEST) -p $(AT_ONCE) -skip '$(LONG)' ./internal/server ./e2e ./querysvc/promeval ./...
 	$(MAKE) -C bench test
 
-test-all: test test-ui test-cold test-shards test-cluster test-outside test-kubernetes test-fuzz test-race
+test-long: build
+	$(TEST) -run '$(LONG)' ./internal/server ./e2e
+
+# What CI runs. It takes only a part of the last three.
+test-all: test test-long test-ui test-kubernetes test-outside test-fuzz test-race
+
+# Every test, whole.
+test-release: test test-long test-ui test-kubernetes test-outside test-fuzz test-race test-cold test-shards test-cluster test-faults
 
 # Needs Chromium on PATH.
 .PHONY: test-ui lint-ui
@@ -76,7 +94,7 @@ lint-ui: $(WEB_PACKAGES)
 
 # `test` runs Prometheus's PromQL scripts on the hot store only.
 test-cold:
-	go test -count=1 -timeout 20m -vet=off -run '^TestPrometheusScripts$$/cold' ./querysvc/promeval -cold-scripts
+	$(TEST) -run '^TestPrometheusScripts$$/cold' ./querysvc/promeval -cold-scripts
 
 # Tests of the whole product again: on two shards, with each row on either at random, and on a cluster of roles.
 # AGAIN=. runs all on shards. In a cluster some others look inside the one process, and fail.
@@ -84,24 +102,24 @@ AGAIN ?= ^Test(Cases|O7Delete|APointAfterADeletedOneIsABaseline|DeletesReachEver
 # A cluster may read a changed hour twice before its cache keeps it.
 test-shards: ALSO := |TheCacheReadsOnlyWhatIsNew
 test-shards test-cluster:
-	go test -count=1 -timeout 60m -vet=off -parallel $(AT_ONCE) -run '$(AGAIN)' ./internal/server -$(@:test-%=%)
+	$(TEST) -run '$(AGAIN)' ./internal/server -$(@:test-%=%)
 
 # test-all brings about only some of the cluster's faults, and of the kills during exports and moves only those with a folder.
 test-all: OUTSIDE := -short -skip '^TestOutsideKillsDuring(AMove|ExportsToABucket)$$'
 test-outside: $(TOOLS)/debian/victoria-metrics $(TOOLS)/prometheus-node-exporter $(TOOLS)/alertmanager $(TOOLS)/weed $(TOOLS)/duckdb
 	$(MAKE) -C bench '$(TOOLS)/prometheus'
 	go build -C e2e/stockcollector -tags $(TAGS) -o '$(TOOLS)/stockcollector' .
-	PATH='$(TOOLS)':'$(TOOLS)/debian':"$$PATH" go test -count=1 -timeout 30m -vet=off -parallel $(AT_ONCE) -tags $(TAGS) -run '^TestOutside' $(OUTSIDE) ./e2e ./internal/server
+	PATH='$(TOOLS)':'$(TOOLS)/debian':"$$PATH" $(TEST) -tags $(TAGS) -run '^TestOutside' $(OUTSIDE) ./e2e ./internal/server
 
 # The chart, and the operator on a real API server.
 .PHONY: test-kubernetes
 test-kubernetes: build operator $(TOOLS)/kubernetes
-	PATH='$(TOOLS)/kubernetes/bin':"$$PATH" go test -count=1 -timeout 20m -vet=off -p 1 -tags $(TAGS) -run '^TestOutside' ./charts ./tenant-operator
+	PATH='$(TOOLS)/kubernetes/bin':"$$PATH" $(TEST) -p 1 -tags $(TAGS) -run '^TestOutside' ./charts ./tenant-operator
 
-# A full disk, silent clients, and ten minutes without ClickHouse. It is not part of test-all.
+# A full disk, silent clients, and ten minutes without ClickHouse.
 .PHONY: test-faults
 test-faults: build
-	go test -count=1 -timeout 20m -vet=off -parallel $(AT_ONCE) -tags $(TAGS) -run '^TestFault' ./e2e
+	$(TEST) -tags $(TAGS) -run '^TestFault' ./e2e
 
 # `test` runs the seeds of every fuzzer. test-all fuzzes only the decoders of writes.
 FUZZ ?= [A-Za-z0-9_]*
@@ -112,28 +130,31 @@ test-fuzz:
 	done
 
 # The race detector needs a C compiler. It would not see into the processes that e2e starts,
-# and the longest comparisons, which `test` runs, spend their time in ClickHouse.
+# and the longest comparisons spend their time in ClickHouse.
 # The tests of the operator's decisions and of the chart start no goroutines.
 # Clusters run apart, as roles that are starved of CPU take each other to be down.
 LONGEST := ^TestAgainstModel$$/^cold$$|^TestLongTerm$$/^rollups$$|^Test(DeletesInTheLongTerm|PrometheusScripts|TextStaysDataInTheWholeLanguage|AnswersDoNotMoveAcrossARestore)$$
 RACED = $$(go list ./... | grep -Ev '/e2e$$|/charts$$|-operator|/internal/server$$')
 RACE = CGO_ENABLED=1 go test -race -timeout 40m -vet=off
-# Of the whole server's tests, test-all runs those in which callers act at once.
 SERVER_RACES ?= .
+# test-all takes the packages, and the tests of the whole server, in which callers act at once.
+test-all: RACED := ./collector/... ./ingester ./ingester/buffer ./ingester/hot ./internal/cluster/... ./internal/control ./internal/coverage ./querysvc/admission ./querysvc/rules/...
+test-all: LONGEST := $(LONGEST)|$(LONG)
 test-all: SERVER_RACES := While|UnderLoad|Cancels|Stops|Cache
 test-race:
 	$(RACE) -p $(AT_ONCE) -parallel $(AT_ONCE) -skip '$(LONGEST)' $(RACED)
 	$(RACE) -parallel $(AT_ONCE) -run '$(SERVER_RACES)' -skip '$(LONGEST)|^TestCluster' ./internal/server
-	$(RACE) -parallel 2 -run '^TestCluster' ./internal/server
+	$(RACE) -parallel 2 -run '^TestCluster' -skip '$(LONGEST)' ./internal/server
 
 # Compiles ahead of test-race.
 .PHONY: build-race
 build-race:
-	CGO_ENABLED=1 go build -race $(RACED) ./internal/server
+	CGO_ENABLED=1 go build -race ./internal/server
 
+# The build checks the types of the source alone.
 lint: $(GOLANGCI)
 	status=0; for module in $(MODULES); do \
-		go vet -C $$module -tags $(TAGS) ./... || status=1; \
+		go build -C $$module -tags $(TAGS) -o /dev/null ./... || status=1; \
 		(cd $$module && '$(GOLANGCI)' run --build-tags $(TAGS)) || status=1; \
 	done; exit $$status
 
