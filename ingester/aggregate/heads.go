@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/aggregation"
+	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
 	"gitlab.com/gaugehouse/gaugehouse/internal/series"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
@@ -23,8 +24,6 @@ type verdict struct {
 
 // mayFollow reports whether the chain can have had a point that memory has not met.
 func (v *verdict) mayFollow() bool { return max(v.From, v.earliest) <= v.To }
-
-func (v *verdict) sawStart() bool { return v.Point.Start >= (v.earliest - series.StartGrace).Nano() }
 
 // resolve adds the increments of the heads in windows that end by some time. Its caller has the metrics' turns.
 func (s *Service) resolve(ctx context.Context, p *project, metrics []*metric, through schema.UnixMilli) error {
@@ -58,8 +57,7 @@ func (s *Service) resolve(ctx context.Context, p *project, metrics []*metric, th
 	for i, m := range metrics {
 		for _, v := range verdicts[:counts[i]] {
 			before := v.Found
-			if before == nil && (v.Flags&schema.Baseline != 0 || v.Point.Start < max(horizons[v.rule].Nano(), 1) || !v.sawStart() ||
-				s.Deletes.LostBefore(p.name, v.id, v.Point.Start, v.Time.Milli())) {
+			if before == nil && !v.isWhole(p.name, s.Deletes, v.earliest, horizons[v.rule]) {
 				before = &v.Point
 			}
 			v.window.sum.AddIncrement(m.kind, &v.Point, before, &p.scratch)
@@ -92,9 +90,10 @@ func (s *Service) lookBack(ctx context.Context, name schema.Project, verdicts []
 		}
 		// The resource's first point decides only if the head itself is too long after its start.
 		v.earliest = v.Time.Milli()
-		isUnsure := !v.sawStart() && v.Point.Start >= max(horizons[v.rule].Nano(), 1)
+		horizon := horizons[v.rule]
+		isUnsure := v.Point.Start < eval.WholeFrom(v.earliest, horizon) && v.Point.Start >= eval.WholeFrom(aggregation.Always, horizon)
 		if isUnsure {
-			through = max(through, v.Point.Start.Milli()+series.StartGrace)
+			through = max(through, v.Point.Start.Milli()+eval.StartGrace)
 		}
 		if mayFollow || isUnsure {
 			doubtful, resources = append(doubtful, v), append(resources, v.Resource)

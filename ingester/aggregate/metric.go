@@ -100,6 +100,12 @@ type head struct {
 	through schema.UnixMilli
 }
 
+// isWhole reports whether it rises from 0 if it has no predecessor, given the first point of its resource.
+func (h *head) isWhole(name schema.Project, deletes Deletes, earliest, horizon schema.UnixMilli) bool {
+	first := eval.Head{Start: h.Start, IsBaseline: h.Flags&schema.Baseline != 0}
+	return first.CountsWhole(earliest, horizon) && !deletes.LostBefore(name, h.id, h.Start, h.Time.Milli())
+}
+
 func newMetric(p *project, id schema.MetricID, descriptor schema.Descriptor) *metric {
 	return &metric{
 		project: p, id: id, kind: descriptor.Type(), descriptor: slices.Clone(descriptor), turn: semaphore.NewWeighted(1),
@@ -191,8 +197,7 @@ func (m *metric) seriesOf(resource, own *entry.NamedSet) schema.SeriesID {
 
 // addHead takes at once the usual one, which is that of a process that has just begun, and so counts whole.
 func (m *metric) addHead(h head) {
-	p, start, t := m.project, h.Start.Milli(), h.Time.Milli()
-	if !m.isRepair() && h.Flags&schema.Baseline == 0 && start > max(h.through, p.wholeFrom, t-series.StartGrace, 0) && !p.deletes.LostBefore(p.name, h.id, h.Start, t) {
+	if p := m.project; !m.isRepair() && h.Start.Milli() > h.through && h.isWhole(p.name, p.deletes, h.Time.Milli(), p.wholeFrom) {
 		h.window.sum.AddIncrement(m.kind, &h.Point, nil, &p.scratch)
 		return
 	}

@@ -16,6 +16,20 @@ type Head struct {
 	IsDelta, IsBaseline bool
 }
 
+// StartGrace is how long after a start a resource may first report, and still count as seen from its beginning.
+const StartGrace = schema.MillisPerHour
+
+// WholeFrom returns the least start for which a chain's first point counts whole, given the first point of
+// its resource. Before the horizon, its predecessor may have expired.
+func WholeFrom(earliest, horizon schema.UnixMilli) schema.UnixNano {
+	return max(max(earliest-StartGrace, horizon).Nano(), 1)
+}
+
+// CountsWhole reports whether the point rises from 0, if it has no predecessor and has lost none.
+func (h Head) CountsWhole(earliest, horizon schema.UnixMilli) bool {
+	return !h.IsBaseline && h.Start >= WholeFrom(earliest, horizon)
+}
+
 func headOf(runs []series.Run) Head {
 	head := Head{Start: runs[0].Start, First: runs[0].First(), IsDelta: runs[0].Flags&schema.OwnIncrement != 0}
 	for i := range runs {

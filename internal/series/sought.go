@@ -7,9 +7,6 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
-// StartGrace is how long after a start a resource may first report, and still count as seen from its beginning.
-const StartGrace = schema.MillisPerHour
-
 // Sought asks for a chain's first or last point from one time to another. A chain is a series' cumulative points of one start.
 type Sought struct {
 	schema.SeriesID

@@ -7,7 +7,6 @@ import (
 	"github.com/ClickHouse/ch-go/proto"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
-	"gitlab.com/gaugehouse/gaugehouse/internal/series"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
@@ -29,15 +28,12 @@ type Earlier struct {
 	Hour   schema.Hour
 }
 
-// WholeFrom returns the least start for which a series' first point counts
-// whole. Before the horizon, its predecessor may have expired.
-func (p *Planner) WholeFrom(s *Series) schema.UnixNano {
-	return max(max(s.Earliest-series.StartGrace, p.Horizon).Nano(), 1)
-}
+// WholeFrom returns the least start for which a series' first point counts whole.
+func (p *Planner) WholeFrom(s *Series) schema.UnixNano { return eval.WholeFrom(s.Earliest, p.Horizon) }
 
 // IsWhole reports whether the first point of a chain counts whole, if it has no predecessor.
 func (p *Planner) IsWhole(s *Series, head eval.Head) bool {
-	return !head.IsBaseline && head.Start >= p.WholeFrom(s) && !p.lostPredecessor(s, head)
+	return head.CountsWhole(s.Earliest, p.Horizon) && !p.lostPredecessor(s, head)
 }
 
 // IsOpen is the Go of the condition by which a statement lists a chain for a look-back.
