@@ -64,6 +64,13 @@ type Distribution struct {
 	Negative, Positive Span
 }
 
+// CopyFrom puts another's buckets and quantiles in its own memory, and shares its bounds.
+func (d *Distribution) CopyFrom(other *Distribution) {
+	buckets, quantiles := append(d.Buckets[:0], other.Buckets...), append(d.Quantiles[:0], other.Quantiles...)
+	*d = *other
+	d.Buckets, d.Quantiles = buckets, quantiles
+}
+
 // CustomBuckets is the Scale of a verbatim exponential histogram whose Bounds
 // are upper bounds. After a zero count of 0 it has a positive bucket for each
 // and one for +Inf, at an offset of -1.

@@ -116,7 +116,7 @@ func (b *Builder) addOverlapping(d *Day, runs []series.Run) {
 			next := loose{series.Point{Point: p.Point}, p.Digest(d.Type)}
 			if p.Distribution != nil {
 				next.Distribution = new(schema.Distribution)
-				copyDistribution(next.Distribution, p.Distribution)
+				next.CopyFrom(p.Distribution)
 			}
 			points = append(points, next)
 		}

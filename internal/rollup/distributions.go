@@ -19,16 +19,10 @@ type kept struct {
 	isLast bool
 }
 
-func copyDistribution(into, from *schema.Distribution) {
-	buckets, quantiles := append(into.Buckets[:0], from.Buckets...), append(into.Quantiles[:0], from.Quantiles...)
-	*into = *from
-	into.Buckets, into.Quantiles = buckets, quantiles
-}
-
 func (k *kept) set(p *series.Point, t schema.MetricType) {
 	k.Point = p.Point
 	// Without bounds a point may have no bucket either, and its count says all.
-	if copyDistribution(&k.Distribution, p.Distribution); t == schema.Histogram && len(p.Bounds) == 0 {
+	if k.CopyFrom(p.Distribution); t == schema.Histogram && len(p.Bounds) == 0 {
 		k.Buckets = nil
 	}
 }

@@ -56,11 +56,11 @@ func (p *Point) Copy(reuse *schema.Distribution) Point {
 	} else if reuse == nil {
 		reuse = new(schema.Distribution)
 	}
-	bounds, buckets, quantiles := reuse.Bounds, append(reuse.Buckets[:0], p.Buckets...), append(reuse.Quantiles[:0], p.Quantiles...)
+	bounds := reuse.Bounds
 	if !slices.Equal(bounds, p.Bounds) {
 		bounds = slices.Clone(p.Bounds)
 	}
-	*reuse = *p.Distribution
-	reuse.Bounds, reuse.Buckets, reuse.Quantiles = bounds, buckets, quantiles
+	reuse.CopyFrom(p.Distribution)
+	reuse.Bounds = bounds
 	return Point{p.Point, reuse}
 }
