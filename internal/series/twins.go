@@ -32,18 +32,20 @@ func (r *Run) repeatedBy(other *Run) int {
 	if count == 0 || !r.isLike(other) {
 		return 0
 	}
-	places, at := make([]int32, count), 0
+	// Only the stretch that the two share is unpacked, as one long run may have many short repeats.
+	first := r.Before(other.First())
+	places, at := make([]int32, count), first
 	for i, offset := range other.Offsets[:count] {
 		for r.Offsets[at] < offset {
 			at++
 		}
-		if places[i] = int32(at); r.Offsets[at] != offset {
+		if places[i] = int32(at - first); r.Offsets[at] != offset {
 			return 0
 		}
 	}
-	ours, theirs := make([]int64, len(r.Offsets)), make([]int64, len(other.Offsets))
+	ours, theirs := make([]int64, at+1-first), make([]int64, count)
 	agree := func(a, b *Lane) bool {
-		a.Integers(ours, int(r.Skip))
+		a.Integers(ours, int(r.Skip)+first)
 		b.Integers(theirs, int(other.Skip))
 		for i, place := range places {
 			if ours[place] != theirs[i] {
