@@ -92,12 +92,17 @@ func distinct(ids []schema.SetID) []schema.SetID {
 
 // Earliest returns the first point, from the day of some time on, of those of some resources that have one.
 func (r Raw) Earliest(ctx context.Context, side schema.Project, resources []schema.SetID, from schema.UnixMilli) (map[schema.SetID]schema.UnixMilli, error) {
+	return Earliest(ctx, r.ClickHouse, plan.Scan{Project: side, From: from, To: schema.QueryLimit}, resources)
+}
+
+// Earliest does the same on the days of any scan.
+func Earliest(ctx context.Context, db storage.Runner, within plan.Scan, resources []schema.SetID) (map[schema.SetID]schema.UnixMilli, error) {
 	var (
 		id       proto.ColUInt128
 		first    proto.ColInt64
 		earliest = map[schema.SetID]schema.UnixMilli{}
 	)
-	return earliest, storage.EachRow(ctx, r.ClickHouse, plan.Scan{Project: side, From: from, To: schema.QueryLimit}.Earliest(distinct(resources)), func(i int) error {
+	return earliest, storage.EachRow(ctx, db, within.Earliest(distinct(resources)), func(i int) error {
 		earliest[storage.SetID(id[i])] = schema.UnixMilli(first[i])
 		return nil
 	}, &id, &first)

@@ -7,19 +7,20 @@ import (
 	"github.com/ClickHouse/ch-go/proto"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/archive"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/plan"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
 // lookBack finds the history of the open chains, and folds again the groups whose answer it changes.
 func (e *execution) lookBack(ctx context.Context, open openChains) error {
-	var series []*plan.Series
+	var resources []schema.SetID
 	for _, chains := range open {
 		for _, chain := range chains {
-			series = append(series, chain.Series)
+			resources = append(resources, chain.Series.Resource)
 		}
 	}
-	earliest, err := e.findEarliest(ctx, e.Earliest(series, false))
+	earliest, err := archive.Earliest(ctx, e.describing(), e.History(false), resources)
 	if err != nil {
 		return err
 	}
@@ -59,16 +60,6 @@ func (e *execution) lookBack(ctx context.Context, open openChains) error {
 	again := slices.DeleteFunc(slices.Clone(e.series), func(s *plan.Series) bool { return !changed[s.Group] })
 	_, err = e.fold(ctx, again, earlier)
 	return err
-}
-
-func (e *execution) findEarliest(ctx context.Context, statement storage.Statement) (map[schema.SetID]schema.UnixMilli, error) {
-	var resource proto.ColUInt128
-	var first proto.ColInt64
-	earliest := map[schema.SetID]schema.UnixMilli{}
-	return earliest, storage.EachRow(ctx, e.describing(), statement, func(i int) error {
-		earliest[storage.SetID(resource[i])] = schema.UnixMilli(first[i])
-		return nil
-	}, &resource, &first)
 }
 
 func (e *execution) appendPredecessors(ctx context.Context, dst []plan.Earlier, shape plan.Shape, chains []plan.Chain) ([]plan.Earlier, error) {

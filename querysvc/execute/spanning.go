@@ -2,9 +2,12 @@ package execute
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"gitlab.com/gaugehouse/gaugehouse/ingester/hot"
 	"gitlab.com/gaugehouse/gaugehouse/internal/index"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/archive"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/plan"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
@@ -67,19 +70,9 @@ func (e *execution) selectCold(ctx context.Context) (err error) {
 	if err := e.countSelected(len(e.series)); err != nil || len(resources) == 0 || !e.hasIncrements() {
 		return err
 	}
-	return e.lowerEarliest(ctx, resources)
-}
-
-func (e *execution) lowerEarliest(ctx context.Context, resources map[schema.SetID]bool) error {
-	var series []*plan.Series
+	older, err := archive.Earliest(ctx, e.describing(), e.History(true), slices.Collect(maps.Keys(resources)))
 	for _, s := range e.series {
-		if resources[s.Resource] {
-			series = append(series, s)
-		}
-	}
-	earliest, err := e.findEarliest(ctx, e.Earliest(series, true))
-	for _, s := range series {
-		if first, found := earliest[s.Resource]; found {
+		if first, found := older[s.Resource]; found {
 			s.Earliest = min(s.Earliest, first)
 		}
 	}

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/ClickHouse/ch-go/proto"
 
@@ -61,18 +60,13 @@ func (p *Planner) MayHavePredecessor(s *Series) bool {
 	return max(s.Earliest, p.Horizon) < first.Start()
 }
 
-// Earliest returns the statement that yields resource_id and the first point of that resource, for those of
-// some series that had one on a day before those that are read, or also on those.
-func (p *Planner) Earliest(series []*Series, alsoLater bool) storage.Statement {
+// History returns the time from the horizon to the days that are read, or through those.
+func (p *Planner) History(through bool) Scan {
 	firstDay, lastDay := p.days()
-	if !alsoLater {
+	if !through {
 		lastDay = firstDay - 1
 	}
-	resources := make([]schema.SetID, len(series))
-	for i, s := range series {
-		resources[i] = s.Resource
-	}
-	return Scan{Project: p.Project, From: p.Horizon, To: lastDay.FirstHour().Start()}.Earliest(slices.Compact(resources))
+	return Scan{Project: p.Project, From: p.Horizon, To: lastDay.FirstHour().Start()}
 }
 
 // Predecessors returns the statement that yields a chain's place in the batch
