@@ -139,15 +139,18 @@ func (r *Runner) groupsBy(ctx context.Context, project schema.Project, q *search
 	if !slices.ContainsFunc(a.Metrics, func(m *aggregation.Metric) bool { return m.Project == project }) {
 		return r.groupsIn(ctx, project, q, false)
 	}
-	var groups []*group
-	err, mark := errResumed, r.Turn.Mark()
-	if s.Path != aggregation.Raw {
-		groups, err = r.groupsIn(ctx, project, q, s.HasRaw)
-	}
-	if errors.Is(err, errResumed) {
-		r.Turn.Rewind(mark)
+	fromRaw := func() ([]*group, error) {
 		r.Stats.Lake = true
 		return r.groupsIn(ctx, project.At(schema.Raw), q, false)
+	}
+	if s.Path == aggregation.Raw {
+		return fromRaw()
+	}
+	mark := r.Turn.Mark()
+	groups, err := r.groupsIn(ctx, project, q, s.HasRaw)
+	if errors.Is(err, errResumed) {
+		r.Turn.Rewind(mark)
+		return fromRaw()
 	} else if err != nil || s.Path == aggregation.Plain {
 		return groups, err
 	}
