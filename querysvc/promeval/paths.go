@@ -31,7 +31,7 @@ func (p *Prepared) runByPaths(ctx context.Context, store *promstore.Store) (Resu
 	steps, cuts := p.steps(), []int{0}
 	stretches := make([]aggregation.Stretch, len(finder.sites))
 	for i, s := range finder.sites {
-		all, err := p.stretchesOf(s)
+		all, err := p.stretchesOf(s, finder.anyPinned)
 		if err != nil {
 			return Result{}, err
 		}
@@ -58,21 +58,13 @@ func (p *Prepared) runByPaths(ctx context.Context, store *promstore.Store) (Resu
 	return result, err
 }
 
-func (p *Prepared) stretchesOf(s *site) ([]aggregation.Stretch, error) {
-	grid, isPinned := s.windows(p.steps()), false
-	parser.Inspect(p.statement.Expr, func(node parser.Node, _ []parser.Node) error {
-		switch node := node.(type) {
-		case *parser.VectorSelector:
-			isPinned = isPinned || node.Timestamp != nil
-		case *parser.SubqueryExpr:
-			isPinned = isPinned || node.Timestamp != nil
-		}
-		return nil
-	})
+// stretchesOf returns only one if any part of the query is pinned, as start() and end() would differ between stretches.
+func (p *Prepared) stretchesOf(s *site, anyPinned bool) ([]aggregation.Stretch, error) {
+	grid := s.windows(p.steps())
 	if s.isPinned {
 		from, to := promql.FindMinMaxTime(p.statement)
 		grid = eval.Grid{First: schema.UnixMilli(to), Step: 1, Interval: to - from + 1, Windows: 1}
-	} else if !isPinned && !p.isStretch {
+	} else if !anyPinned && !p.isStretch {
 		return s.Stretches(grid)
 	}
 	whole, err := s.Whole(grid)

@@ -46,6 +46,8 @@ type siteFinder struct {
 	store    *promstore.Store
 	lookback time.Duration
 	sites    []*site
+	// anyPinned says that some part of the query has @, whatever it reads.
+	anyPinned bool
 }
 
 // visit takes, as group, the aggregation of which the expression is a linear part, if there is one.
@@ -70,6 +72,7 @@ func (f *siteFinder) visit(at, group *parser.Expr, r reach) {
 		}
 	case *parser.SubqueryExpr:
 		r = reach{r.offset + node.OriginalOffset, r.length + node.Range, r.isPinned || node.Timestamp != nil}
+		f.anyPinned = f.anyPinned || r.isPinned
 	}
 	for _, operand := range promstore.Operands(*at) {
 		switch node, isAggregation := (*at).(*parser.AggregateExpr); {
@@ -118,6 +121,7 @@ func linearOperand(expression parser.Expr) *parser.Expr {
 }
 
 func (f *siteFinder) add(leaf, group *parser.Expr, selector *parser.VectorSelector, window time.Duration, r reach) {
+	f.anyPinned = f.anyPinned || selector.Timestamp != nil
 	named := f.store.Aggregated(selector.LabelMatchers)
 	if len(named.Metrics) == 0 {
 		return
