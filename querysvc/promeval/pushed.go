@@ -31,7 +31,7 @@ func (e *evaluation) pushDown(ctx context.Context, node *parser.VectorSelector, 
 	p := pushed{job, func() {
 		for _, index := range job.Rated() {
 			if f.SumsDeltas {
-				e.remarkOnGauges([]string{selected.Name(index)}, f.call)
+				e.remarkOnGauges(rated{selected.Name(index)}, f.call)
 			}
 		}
 	}}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"sync/atomic"
 
 	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/promql/parser"
@@ -83,8 +82,7 @@ func (e *evaluation) selector(node *parser.VectorSelector, interval int64, f ove
 			type worker struct {
 				cumulative, deltas *eval.Applier
 				values, sums       []float64
-				// rated has the names of series that had a rate.
-				rated []string
+				rated              rated
 			}
 			workers := eval.NewPerWorker(func() *worker {
 				return &worker{cumulative: eval.NewApplier(f.RangeFunction, f.parameter, grid, offset), values: make([]float64, grid.Windows)}
@@ -99,9 +97,7 @@ func (e *evaluation) selector(node *parser.VectorSelector, interval int64, f ove
 				}
 				w := workers.Of(number)
 				if w.cumulative.Apply(w.values, samples); f.SumsDeltas {
-					if name := selected.Name(index); (w.rated == nil || w.rated[len(w.rated)-1] != name) && slices.ContainsFunc(w.values, isPresent) {
-						w.rated = append(w.rated, name)
-					}
+					w.rated.note(selected.Name(index), w.values)
 				}
 				if deltas != nil {
 					if w.deltas == nil {
@@ -120,8 +116,16 @@ func (e *evaluation) selector(node *parser.VectorSelector, interval int64, f ove
 
 func isPresent(v float64) bool { return !eval.IsAbsent(v) }
 
-// remarkOnGauges takes the names that a rate was taken of.
-func (e *evaluation) remarkOnGauges(names []string, call *parser.Call) {
+// rated has the names of the series that had a rate. Those of one name mostly come together, and it is then listed once.
+type rated []string
+
+func (r *rated) note(name string, rates []float64) {
+	if (len(*r) == 0 || (*r)[len(*r)-1] != name) && slices.ContainsFunc(rates, isPresent) {
+		*r = append(*r, name)
+	}
+}
+
+func (e *evaluation) remarkOnGauges(names rated, call *parser.Call) {
 	for _, name := range names {
 		if name != "" && !schema.IsCounterName(name) {
 			e.remarks.Add(annotations.NewPossibleNonCounterInfo(name, call.Args[0].PositionRange()))
@@ -149,15 +153,14 @@ func (e *evaluation) subquery(node *parser.SubqueryExpr, f over, steps eval.Grid
 	return e.compile(node.Expr, inner).then(func(_ context.Context, v vector) (vector, error) {
 		var names *promstore.Groups
 		var nameOf []int32
-		var rated []atomic.Bool
 		if f.SumsDeltas {
 			names, nameOf = v.Group(promstore.Projection{Names: []string{model.MetricNameLabel}})
-			rated = make([]atomic.Bool, len(names.Labels))
 		}
 		type worker struct {
 			*eval.Applier
 			eval.Samples
 			values []float64
+			rated  rated
 		}
 		workers := eval.NewPerWorker(func() *worker {
 			return &worker{Applier: eval.NewApplier(f.RangeFunction, f.parameter, grid, offset), values: make([]float64, grid.Windows)}
@@ -169,16 +172,12 @@ func (e *evaluation) subquery(node *parser.SubqueryExpr, f over, steps eval.Grid
 				}
 				w := workers.Of(number)
 				w.Take(inner, values)
-				if w.Apply(w.values, &w.Samples); f.SumsDeltas && !rated[nameOf[index]].Load() && slices.ContainsFunc(w.values, isPresent) {
-					rated[nameOf[index]].Store(true)
+				if w.Apply(w.values, &w.Samples); f.SumsDeltas {
+					w.rated.note(names.Labels[nameOf[index]].Get(model.MetricNameLabel), w.values)
 				}
 				visit(number, index, w.values)
 			})
-			for i := range rated {
-				if rated[i].Load() {
-					e.remarkOnGauges([]string{names.Labels[i].Get(model.MetricNameLabel)}, f.call)
-				}
-			}
+			workers.Each(func(w *worker) { e.remarkOnGauges(w.rated, f.call) })
 			return cmp.Or(err, context.Cause(ctx))
 		}}, nil
 	})
