@@ -68,10 +68,17 @@ func Parallel(ctx context.Context, tasks, atOnce int, run func(ctx context.Conte
 	return context.Cause(ctx)
 }
 
-// InParts runs a function on the indexes up to n, some at a time, on every worker.
+// ParallelParts is Parallel with a task for each part of the indexes up to n.
+func ParallelParts(ctx context.Context, n, part, atOnce int, run func(ctx context.Context, worker, first, end int) error) error {
+	return Parallel(ctx, (n+part-1)/part, atOnce, func(ctx context.Context, worker, task int) error {
+		return run(ctx, worker, task*part, min(task*part+part, n))
+	})
+}
+
+// InParts is ParallelParts on every worker, for work that cannot fail.
 func InParts(ctx context.Context, n, part int, run func(worker, first, end int)) error {
-	return Parallel(ctx, (n+part-1)/part, Workers, func(_ context.Context, worker, task int) error {
-		run(worker, task*part, min(task*part+part, n))
+	return ParallelParts(ctx, n, part, Workers, func(_ context.Context, worker, first, end int) error {
+		run(worker, first, end)
 		return nil
 	})
 }

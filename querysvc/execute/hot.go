@@ -37,8 +37,7 @@ func (e *execution) fromHot(ctx context.Context) error {
 	}
 	size, atOnce := read.Batches(len(e.selected))
 	err = e.eachFolder(func(folders eval.PerWorker[folder]) error {
-		return eval.Parallel(ctx, (len(e.selected)+size-1)/size, atOnce, func(ctx context.Context, worker, task int) error {
-			first, end := task*size, min(task*size+size, len(e.selected))
+		return eval.ParallelParts(ctx, len(e.selected), size, atOnce, func(ctx context.Context, worker, first, end int) error {
 			return folders.Of(worker).foldHot(ctx, read, since == hot.Always, e.selected[first:end], e.series[first:end])
 		})
 	})

@@ -65,8 +65,8 @@ func (r *Runner) results(ctx context.Context, q *search.Query, groups []*group) 
 		part = len(groups)/(8*eval.Workers) + 1
 	}
 	results := make([]Result, len(groups))
-	err := eval.Parallel(ctx, (len(groups)+part-1)/part, eval.Workers, func(ctx context.Context, _, task int) (err error) {
-		for i := task * part; i < min(task*part+part, len(groups)) && err == nil; i++ {
+	err := eval.ParallelParts(ctx, len(groups), part, eval.Workers, func(ctx context.Context, _, first, end int) (err error) {
+		for i := first; i < end && err == nil; i++ {
 			results[i], err = r.finish(ctx, q, groups[i])
 		}
 		return err

@@ -205,9 +205,9 @@ func (e *evaluation) collect(ctx context.Context, v vector) (*table, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &table{rows}, eval.Parallel(ctx, (len(rows)+perTask-1)/perTask, eval.Workers, func(_ context.Context, _, task int) error {
+	return &table{rows}, eval.ParallelParts(ctx, len(rows), perTask, eval.Workers, func(_ context.Context, _, first, end int) error {
 		labelsOf, bytes := v.Labeller(promstore.Everything), int64(0)
-		for i := task * perTask; i < min(task*perTask+perTask, len(rows)); i++ {
+		for i := first; i < end; i++ {
 			rows[i].labels = labelsOf(rows[i].index)
 			bytes += promstore.ShownBytes(rows[i].labels)
 		}

@@ -107,11 +107,11 @@ func (c *cold) askShapes(ctx context.Context, all []*index.Series, shapes []seri
 
 func (c *cold) loadShapes(ctx context.Context, reading *archive.Reading, all []plan.Stored, shapes []series.Shape) error {
 	size, atOnce := batches(reading, len(all))
-	return eval.Parallel(ctx, (len(all)+size-1)/size, atOnce, func(ctx context.Context, _, task int) error {
+	return eval.ParallelParts(ctx, len(all), size, atOnce, func(ctx context.Context, _, first, end int) error {
 		batch, held := series.NewBatch(), tab{turn: c.store.Turn}
 		defer batch.Release()
 		defer held.giveBack()
-		err := reading.Load(ctx, c.store.ClickHouse, all[task*size:min(task*size+size, len(all))], batch, held.reach)
+		err := reading.Load(ctx, c.store.ClickHouse, all[first:end], batch, held.reach)
 		for place, run := range batch.All() {
 			shapes[place].Add(run.Flags, run.Bounds)
 		}

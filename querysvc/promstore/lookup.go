@@ -27,9 +27,9 @@ func Series[T any](ctx context.Context, r *Range, matchers []*labels.Matcher, co
 	}
 	const part = 128
 	all := make([]T, len(found.all))
-	return all, eval.Parallel(ctx, (len(all)+part-1)/part, eval.Workers, func(_ context.Context, worker, task int) error {
+	return all, eval.ParallelParts(ctx, len(all), part, eval.Workers, func(_ context.Context, worker, first, end int) error {
 		flat, bytes := flattener{Projection: Everything}, int64(0)
-		for i := task * part; i < min(task*part+part, len(all)); i++ {
+		for i := first; i < end; i++ {
 			set := flat.labels(found.all[i])
 			all[i], bytes = convert(worker, set), bytes+ShownBytes(set)
 		}
