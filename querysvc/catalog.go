@@ -10,7 +10,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/admission"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/catalog"
-	"gitlab.com/gaugehouse/gaugehouse/querysvc/jsonout"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/search"
 )
 
@@ -24,7 +24,7 @@ func (s *Service) routeCatalog(router chi.Router) {
 func (s *Service) listMetrics(w http.ResponseWriter, r *http.Request) {
 	asked, err := search.ParseListing(r.URL.RawQuery)
 	if err != nil {
-		writeRefusal(w, &gatekeeper.Refusal{Status: http.StatusBadRequest, Cause: err})
+		writeRefusal(w, badRequest(err))
 		return
 	}
 	query := admission.Query{API: "catalog", Text: asked.Name, Metrics: []string{}}
@@ -41,7 +41,7 @@ func (s *Service) complete(what string) http.HandlerFunc {
 		}
 		asked, err := search.ParseCompletion(body, what == "values", time.Now())
 		if err != nil {
-			writeRefusal(w, &gatekeeper.Refusal{Status: http.StatusBadRequest, Cause: err})
+			writeRefusal(w, badRequest(err))
 			return
 		}
 		s.lookUp(w, r, admission.Query{API: what, Text: asked.Text, Metrics: asked.Filters.Names()}, func(ctx context.Context, reader *catalog.Reader) (any, error) {
@@ -52,24 +52,18 @@ func (s *Service) complete(what string) http.HandlerFunc {
 }
 
 func (s *Service) lookUp(w http.ResponseWriter, r *http.Request, query admission.Query, read func(context.Context, *catalog.Reader) (any, error)) {
-	limited, cancel := context.WithTimeoutCause(r.Context(), queryTimeout, errTimeout)
-	defer cancel()
-	query.Grant = gatekeeper.GrantOf(limited)
-	ctx, turn, err := s.admission.Enter(limited, query)
-	var reply any
-	if err == nil {
-		defer turn.Leave()
-		reply, err = read(ctx, &catalog.Reader{Source: s.source(ctx, turn, query.Projects), Projects: query.Projects, Across: query.Across})
-		err = turn.Explain(err)
-	}
-	if err != nil {
-		writeRefusal(w, s.refusal(limited, query.Grant, err))
-		return
-	}
-	// A client that stops reading must not hold the reply, and its turn, for ever.
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(queryTimeout))
-	out := jsonout.Begin(w, http.StatusOK)
-	defer out.End()
-	out.Value(reply)
-	out.Raw("\n")
+	query.Grant = gatekeeper.GrantOf(r.Context())
+	s.respond(w, r, func(ctx context.Context) error {
+		return s.inTurn(ctx, query, func(ctx context.Context, source execute.Source) error {
+			reply, err := read(ctx, &catalog.Reader{Source: source, Projects: query.Projects, Across: query.Across})
+			if err != nil {
+				return err
+			}
+			out := beginReply(w)
+			defer out.End()
+			out.Value(reply)
+			out.Raw("\n")
+			return nil
+		})
+	})
 }

@@ -14,6 +14,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/internal/otlpfile"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/admission"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/export"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
@@ -26,7 +27,7 @@ func (s *Service) routeExport(router chi.Router) {
 func (s *Service) serveExport(w http.ResponseWriter, r *http.Request) {
 	request, err := export.ParseRequest(r.URL.RawQuery, time.Now())
 	if err != nil {
-		writeRefusal(w, &gatekeeper.Refusal{Status: http.StatusBadRequest, Cause: err})
+		writeRefusal(w, badRequest(err))
 		return
 	}
 	body := &exportBody{reply: w, contentType: contentTypeOf(request)}
@@ -37,7 +38,7 @@ func (s *Service) serveExport(w http.ResponseWriter, r *http.Request) {
 	}
 	refusal := &gatekeeper.Refusal{Status: http.StatusUnprocessableEntity, Cause: err}
 	if !errors.Is(err, export.ErrRefused) && !body.hasFailed {
-		refusal = s.refusal(r.Context(), gatekeeper.GrantOf(r.Context()), err)
+		refusal = s.refusal(r.Context(), err)
 	}
 	if !body.hasBegun {
 		writeRefusal(w, refusal)
@@ -54,17 +55,14 @@ func (s *Service) export(r *http.Request, request export.Request, body *exportBo
 		Grant: gatekeeper.GrantOf(r.Context()), API: "export", Text: r.URL.RequestURI(),
 		Range: time.Duration(max(min(request.To, now)-request.From, 0)) * time.Millisecond,
 	}
-	ctx, turn, err := s.admission.Enter(r.Context(), query)
-	if err != nil {
-		return err
-	}
-	defer turn.Leave()
-	body.await = func(write func(context.Context) error) error { return turn.Await(ctx, write) }
-	defer func() { body.await = nil }()
-	e := export.Export{Source: s.source(ctx, turn, query.Projects), Request: request, Project: query.Project()}
-	e.ClickHouse = timeLimited{e.ClickHouse}
-	e.Horizons = func(project schema.Project) schema.Horizons { return s.Horizons(project, time.Now()) }
-	return turn.Explain(e.Run(ctx, file.Write))
+	return s.inTurn(r.Context(), query, func(ctx context.Context, source execute.Source) error {
+		body.await = func(write func(context.Context) error) error { return source.Turn.Await(ctx, write) }
+		defer func() { body.await = nil }()
+		e := export.Export{Source: source, Request: request, Project: query.Project()}
+		e.ClickHouse = timeLimited{e.ClickHouse}
+		e.Horizons = func(project schema.Project) schema.Horizons { return s.Horizons(project, time.Now()) }
+		return e.Run(ctx, file.Write)
+	})
 }
 
 // timeLimited gives each statement the time of a query, as an export has no limit of its own.
@@ -103,7 +101,7 @@ func (b *exportBody) Write(p []byte) (written int, err error) {
 	}
 	write := func(ctx context.Context) (err error) {
 		if err = ctx.Err(); err == nil {
-			_ = http.NewResponseController(b.reply).SetWriteDeadline(time.Now().Add(queryTimeout))
+			limitWrites(b.reply)
 			written, err = b.reply.Write(p)
 			b.hasFailed = err != nil
 		}

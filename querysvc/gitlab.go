@@ -2,7 +2,6 @@ package querysvc
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"net/url"
 	"time"
@@ -13,17 +12,13 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/admission"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/answer"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/catalog"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/gitlab"
 )
 
 func (s *Service) routeGitLab(router chi.Router) {
-	guarded := func(rule gatekeeper.Rule) chi.Router {
-		rule.Need = gatekeeper.Read
-		rule.Refuse = func(w http.ResponseWriter, _ *http.Request, refusal *gatekeeper.Refusal) { writeRefusal(w, refusal) }
-		return router.With(s.Gate.Guard(rule))
-	}
 	route := func(prefix, usage string, rule gatekeeper.Rule) {
-		readers := guarded(rule)
+		readers := s.readers(router, rule)
 		readers.Get(prefix+"/metrics/autocomplete", s.gitLabLookUp((*gitlab.Store).Autocomplete))
 		readers.Get(prefix+"/metrics/searchmetadata", s.gitLabLookUp((*gitlab.Store).Metadata))
 		readers.Get(prefix+"/metrics/search", s.gitLabHandler(s.gitLabSearch))
@@ -34,23 +29,19 @@ func (s *Service) routeGitLab(router chi.Router) {
 	for _, prefix := range []string{"/observability/v1", "/v1"} {
 		route(prefix, "/analytics/storage", gatekeeper.Rule{Scopes: gatekeeper.GitLabProxied})
 		// It names no project. Our alerts go to Alertmanager instead.
-		guarded(gatekeeper.Rule{Anyone: true}).Get(prefix+"/alerts", func(w http.ResponseWriter, _ *http.Request) { writeGitLabValue(w, []any{}) })
+		s.readers(router, gatekeeper.Rule{Anyone: true}).Get(prefix+"/alerts", func(w http.ResponseWriter, _ *http.Request) { writeGitLabValue(w, []any{}) })
 	}
 }
 
 func (s *Service) gitLabHandler(serve func(http.ResponseWriter, *http.Request, url.Values) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := context.WithTimeoutCause(r.Context(), queryTimeout, errTimeout)
-		defer cancel()
-		parameters, err := gitlab.ParseQuery(r.URL.RawQuery)
-		if err == nil {
-			err = serve(w, r.WithContext(ctx), parameters)
-		}
-		if refusal, is := errors.AsType[*gatekeeper.Refusal](err); is {
-			writeRefusal(w, refusal)
-		} else if err != nil {
-			writeRefusal(w, s.refusal(ctx, gatekeeper.GrantOf(ctx), err))
-		}
+		s.respond(w, r, func(ctx context.Context) error {
+			parameters, err := gitlab.ParseQuery(r.URL.RawQuery)
+			if err != nil {
+				return err
+			}
+			return serve(w, r.WithContext(ctx), parameters)
+		})
 	}
 }
 
@@ -69,12 +60,7 @@ func (s *Service) gitLabLookUp(read func(*gitlab.Store, context.Context, url.Val
 
 func (s *Service) gitLabSearch(w http.ResponseWriter, r *http.Request, parameters url.Values) error {
 	return gitlab.Searcher{
-		Ask: func(ctx context.Context, body []byte, use func(*answer.Answer)) error {
-			if refusal := s.Search(ctx, gatekeeper.GrantOf(ctx), body, use); refusal != nil {
-				return refusal
-			}
-			return nil
-		},
+		Ask: s.searchBody,
 		Open: func(ctx context.Context, use func(context.Context, *gitlab.Store) error) error {
 			return s.withGitLabStore(ctx, r.URL, use)
 		},
@@ -87,13 +73,8 @@ func (s *Service) gitLabSearch(w http.ResponseWriter, r *http.Request, parameter
 // withGitLabStore lends a request's project for one turn.
 func (s *Service) withGitLabStore(ctx context.Context, asked *url.URL, use func(context.Context, *gitlab.Store) error) error {
 	query := admission.Query{Grant: gatekeeper.GrantOf(ctx), API: "gitlab", Text: asked.RequestURI(), Metrics: asked.Query()["mname"]}
-	ctx, turn, err := s.admission.Enter(ctx, query)
-	if err != nil {
-		return err
-	}
-	defer turn.Leave()
-	now := time.Now()
-	return use(ctx, &gitlab.Store{Store: &catalog.Store{
-		Source: s.source(ctx, turn, query.Projects), Project: query.Project(), Now: now, Horizon: s.Horizons(query.Project(), now).Points,
-	}})
+	return s.inTurn(ctx, query, func(ctx context.Context, source execute.Source) error {
+		project := query.Project()
+		return use(ctx, &gitlab.Store{Store: &catalog.Store{Source: source, Project: project, Now: time.Now(), Horizon: source.Horizons(project).Points}})
+	})
 }

@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"time"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/answer"
@@ -14,21 +13,15 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/jsonout"
 )
 
-func beginGitLabReply(w http.ResponseWriter) *jsonout.Reply {
-	// A client that stops reading must not hold its turn for ever.
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(queryTimeout))
-	return jsonout.Begin(w, http.StatusOK)
-}
-
 func writeGitLabValue(w http.ResponseWriter, value any) {
-	out := beginGitLabReply(w)
+	out := beginReply(w)
 	defer out.End()
 	out.Value(value)
 }
 
 // writeGitLabChart streams the reply to a search, in which times and values are strings.
 func writeGitLabChart(w http.ResponseWriter, chart answer.Results) {
-	out := beginGitLabReply(w)
+	out := beginReply(w)
 	defer out.End()
 	times := make([]string, chart.Grid.Windows)
 	for window := range times {

@@ -2,7 +2,6 @@ package querysvc
 
 import (
 	"context"
-	"errors"
 	"io"
 	"net/http"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/adminapi"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/admission"
+	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/insights"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
@@ -44,7 +44,7 @@ func projectParameter(r *http.Request) ([]gatekeeper.Scope, error) {
 }
 
 func serveInsight[R any](s *Service, since func() time.Time, report func(*insights.Survey, context.Context) (R, error)) http.HandlerFunc {
-	survey := func(ctx context.Context, r *http.Request) (any, error) {
+	survey := func(ctx context.Context, r *http.Request) (answer any, err error) {
 		request, err := insights.ParseRequest(r.URL.RawQuery, time.Now())
 		if err != nil {
 			return nil, err
@@ -57,30 +57,26 @@ func serveInsight[R any](s *Service, since func() time.Time, report func(*insigh
 			}
 			query.Range = request.Range
 		}
-		ctx, turn, err := s.admission.Enter(ctx, query)
-		if err != nil {
-			return nil, err
-		}
-		defer turn.Leave()
-		if s.Peers != nil {
-			if err := s.Peers.GatherUses(ctx, query.Project()); err != nil {
-				return nil, turn.Explain(err)
+		err = s.inTurn(ctx, query, func(ctx context.Context, source execute.Source) (err error) {
+			if s.Peers != nil {
+				if err := s.Peers.GatherUses(ctx, query.Project()); err != nil {
+					return err
+				}
 			}
-		}
-		answer, err := report(&insights.Survey{Source: s.source(ctx, turn, query.Projects), Request: request, Project: query.Project(), Uses: s.Usage, RecordingSince: since()}, ctx)
-		return answer, turn.Explain(err)
+			answer, err = report(&insights.Survey{Source: source, Request: request, Project: query.Project(), Uses: s.Usage, RecordingSince: since()}, ctx)
+			return err
+		})
+		return answer, err
 	}
 	return func(w http.ResponseWriter, r *http.Request) {
 		adminapi.Serve(func(r *http.Request) (int, any, error) {
 			ctx, cancel := context.WithTimeoutCause(r.Context(), queryTimeout, errTimeout)
 			defer cancel()
 			answer, err := survey(ctx, r)
-			// A client that stops reading must not hold the report for ever.
-			_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(queryTimeout))
-			if _, isRefusal := errors.AsType[*gatekeeper.Refusal](err); err == nil || isRefusal {
-				return http.StatusOK, answer, err
+			if limitWrites(w); err == nil {
+				return http.StatusOK, answer, nil
 			}
-			refusal := s.refusal(ctx, gatekeeper.GrantOf(ctx), err)
+			refusal := s.refusal(ctx, err)
 			admission.SetRetryAfter(w.Header(), refusal.RetryAfter)
 			return 0, nil, refusal
 		})(w, r)

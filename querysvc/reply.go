@@ -8,8 +8,6 @@ import (
 	"time"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
-	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
-	"gitlab.com/gaugehouse/gaugehouse/querysvc/admission"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/answer"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/jsonout"
@@ -19,9 +17,7 @@ import (
 // writeAnswer streams the reply to a JSON query. Points, which are nearly all of it,
 // are written by hand: encoding/json has no NaN and no integers beyond 64 bits.
 func writeAnswer(w http.ResponseWriter, a *answer.Answer, took time.Duration) {
-	// A client that stops reading must not hold the results, and its turn, for ever.
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(queryTimeout))
-	out := jsonout.Begin(w, http.StatusOK)
+	out := beginReply(w)
 	defer out.End()
 	out.Raw(`{"results":[`)
 	separator := ""
@@ -138,12 +134,4 @@ func appendFloat(dst []byte, f float64) []byte {
 		return strconv.AppendQuote(dst, strconv.FormatFloat(f, 'g', -1, 64))
 	}
 	return jsonout.AppendFloat(dst, f, schema.MaxExactInteger)
-}
-
-func writeRefusal(w http.ResponseWriter, refusal *gatekeeper.Refusal) {
-	admission.SetRetryAfter(w.Header(), refusal.RetryAfter)
-	out := jsonout.Begin(w, refusal.Status)
-	defer out.End()
-	out.Value(map[string]string{"error": refusal.Error()})
-	out.Raw("\n")
 }

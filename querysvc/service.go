@@ -115,6 +115,16 @@ func (s *Service) Route(router chi.Router, rules promapi.Rules) {
 	}
 }
 
+// inTurn waits for a query's turn, and lends where it reads. What it holds counts against the limits until read returns.
+func (s *Service) inTurn(ctx context.Context, query admission.Query, read func(context.Context, execute.Source) error) error {
+	ctx, turn, err := s.admission.Enter(ctx, query)
+	if err != nil {
+		return err
+	}
+	defer turn.Leave()
+	return turn.Explain(read(ctx, s.source(ctx, turn, query.Projects)))
+}
+
 func (s *Service) hotOf(ctx context.Context, turn *admission.Turn, projects []schema.Project) (newest hot.Source) {
 	if s.Hot != nil {
 		return s.Hot
