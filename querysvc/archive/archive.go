@@ -158,7 +158,7 @@ func (r *Reading) packs() bool {
 func packedShare() int { return min(max(16/eval.Workers, 2), 8) }
 
 // Load adds some series to a batch. It tells hold how much memory it has come to need in all, and fails if that does.
-func (r *Reading) Load(ctx context.Context, db storage.Runner, all []plan.Stored, into *series.Batch, hold func(bytes int64) error) error {
+func (r *Reading) Load(ctx context.Context, db storage.Runner, all []series.Stored, into *series.Batch, hold func(bytes int64) error) error {
 	snapshot, err := r.book.Read(ctx, r.Project, r.all.WholeDays())
 	if err != nil {
 		return err
@@ -190,8 +190,8 @@ func (r *Reading) Load(ctx context.Context, db storage.Runner, all []plan.Stored
 }
 
 // OfTable returns those of some series that a table has.
-func OfTable(all []plan.Stored, table string) []plan.Stored {
-	isOther := func(s plan.Stored) bool { return plan.TableOf(s.Type) != table }
+func OfTable(all []series.Stored, table string) []series.Stored {
+	isOther := func(s series.Stored) bool { return plan.TableOf(s.Type) != table }
 	if !slices.ContainsFunc(all, isOther) {
 		return all
 	}

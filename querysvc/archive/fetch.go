@@ -27,14 +27,14 @@ type fetch struct {
 }
 
 // fromClickHouse adds what some series have in some of the hours, from one millisecond to another.
-func (f *fetch) fromClickHouse(ctx context.Context, all []plan.Stored, hours schema.Hours, from, to schema.UnixMilli, into *series.Batch) error {
+func (f *fetch) fromClickHouse(ctx context.Context, all []series.Stored, hours schema.Hours, from, to schema.UnixMilli, into *series.Batch) error {
 	if f.view != rollup.None {
 		return f.rollups(ctx, all, hours, from, to, into)
 	}
 	return f.points(ctx, f.Project, all, hours, from, to, into)
 }
 
-func (f *fetch) points(ctx context.Context, project schema.Project, all []plan.Stored, hours schema.Hours, from, to schema.UnixMilli, into *series.Batch) error {
+func (f *fetch) points(ctx context.Context, project schema.Project, all []series.Stored, hours schema.Hours, from, to schema.UnixMilli, into *series.Batch) error {
 	block := into
 	if f.packs() {
 		block = series.NewBatch()
@@ -74,7 +74,7 @@ type rollupColumns struct {
 
 var rollupReceivers = sync.Pool{New: func() any { return new(rollupColumns) }}
 
-func (f *fetch) rollups(ctx context.Context, all []plan.Stored, hours schema.Hours, from, to schema.UnixMilli, into *series.Batch) error {
+func (f *fetch) rollups(ctx context.Context, all []series.Stored, hours schema.Hours, from, to schema.UnixMilli, into *series.Batch) error {
 	c := rollupReceivers.Get().(*rollupColumns)
 	defer rollupReceivers.Put(c)
 	var (

@@ -23,7 +23,7 @@ type Lake interface {
 }
 
 // loadRaw reads staging before the lake, as points leave the one only once they are in the other.
-func (r *Reading) loadRaw(ctx context.Context, db storage.Runner, all []plan.Stored, into *series.Batch, hold func(bytes int64) error) error {
+func (r *Reading) loadRaw(ctx context.Context, db storage.Runner, all []series.Stored, into *series.Batch, hold func(bytes int64) error) error {
 	from := max(r.From, r.Horizons.Points)
 	if len(all) == 0 || from > r.To {
 		return nil

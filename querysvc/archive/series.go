@@ -9,7 +9,6 @@ import (
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/rollup"
 	"gitlab.com/gaugehouse/gaugehouse/internal/series"
-	"gitlab.com/gaugehouse/gaugehouse/querysvc/plan"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -51,7 +50,7 @@ type standing struct {
 }
 
 // throughCache loads only the hours that some of the series lack, and only of those series.
-func (f *fetch) throughCache(ctx context.Context, all []plan.Stored, into *series.Batch) error {
+func (f *fetch) throughCache(ctx context.Context, all []series.Stored, into *series.Batch) error {
 	on := unique.Make(shelf{project: f.Project, view: f.view, tails: f.tails})
 	keyOf := func(i int) key { return key{on, all[i].SeriesID} }
 	entries := make([]*entry, len(all))
@@ -60,7 +59,7 @@ func (f *fetch) throughCache(ctx context.Context, all []plan.Stored, into *serie
 			found, _ := it.(*entry)
 			entries[i] = cmp.Or(found, noEntry)
 		})
-		standings, short, lacking := map[*holding]*standing{}, []plan.Stored(nil), schema.Hours(nil)
+		standings, short, lacking := map[*holding]*standing{}, []series.Stored(nil), schema.Hours(nil)
 		for i, e := range entries {
 			s := standings[e.holding]
 			if s == nil {
@@ -69,7 +68,7 @@ func (f *fetch) throughCache(ctx context.Context, all []plan.Stored, into *serie
 				standings[e.holding], lacking = s, lacking.Union(s.lacking)
 			}
 			if len(s.lacking) > 0 {
-				short = append(short, plan.Stored{SeriesID: all[i].SeriesID, Type: all[i].Type, Place: i})
+				short = append(short, series.Stored{SeriesID: all[i].SeriesID, Type: all[i].Type, Place: i})
 			}
 		}
 		if short == nil {
@@ -80,7 +79,7 @@ func (f *fetch) throughCache(ctx context.Context, all []plan.Stored, into *serie
 			lacking = lacking.WholeDays().Within(f.snapshot.Rolled)
 		}
 		// Shards give the same series in any order.
-		least := slices.MinFunc(short, func(a, b plan.Stored) int { return a.Compare(b.SeriesID) })
+		least := slices.MinFunc(short, func(a, b series.Stored) int { return a.Compare(b.SeriesID) })
 		end, err := f.cache.lead(ctx, keyOf(least.Place))
 		if err != nil {
 			return err
@@ -105,7 +104,7 @@ func (f *fetch) throughCache(ctx context.Context, all []plan.Stored, into *serie
 }
 
 // complete replaces the entries of some series by new ones, which also have some hours.
-func (f *fetch) complete(ctx context.Context, short []plan.Stored, lacking schema.Hours, entries []*entry, standings map[*holding]*standing) error {
+func (f *fetch) complete(ctx context.Context, short []series.Stored, lacking schema.Hours, entries []*entry, standings map[*holding]*standing) error {
 	loaded := series.NewBatch()
 	defer loaded.Release()
 	if err := f.fromClickHouse(ctx, short, lacking, -schema.QueryLimit, schema.QueryLimit, loaded); err != nil {

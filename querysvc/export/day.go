@@ -181,9 +181,9 @@ func (e *Export) load(ctx context.Context, d *day, all []*index.Series, scan pla
 		}
 		return nil
 	}
-	listed := make([]plan.Stored, len(all))
+	listed := make([]series.Stored, len(all))
 	for place, s := range all {
-		listed[place] = plan.Stored{SeriesID: s.ID(), Type: s.Metric.Type, Place: place}
+		listed[place] = series.Stored{SeriesID: s.ID(), Type: s.Metric.Type, Place: place}
 	}
 	// No cache is large enough for so many series, and so this pushes nothing out of it.
 	reading, err := e.Archive.Begin(ctx, archive.Read{Scan: scan, Horizons: schema.Horizons{Points: scan.From, Rollups: scan.From}}, math.MaxInt32)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
+	"gitlab.com/gaugehouse/gaugehouse/internal/series"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -43,10 +44,10 @@ type Batch struct {
 }
 
 // Stored returns the batch's series in their places.
-func (b *Batch) Stored() []Stored {
-	all := make([]Stored, len(b.Series))
+func (b *Batch) Stored() []series.Stored {
+	all := make([]series.Stored, len(b.Series))
 	for i, s := range b.Series {
-		all[i] = Stored{SeriesID: s.ID(), Type: s.Metric.Type, Place: i}
+		all[i] = series.Stored{SeriesID: s.ID(), Type: s.Metric.Type, Place: i}
 	}
 	return all
 }

@@ -1,9 +1,10 @@
 package plan
 
 import (
+	"slices"
+
 	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
-	"slices"
 )
 
 // Deleted knows which chains have lost points to a delete.
@@ -21,7 +22,7 @@ func (p *Planner) After(deleted Deleted) *Planner {
 // lostPredecessor reports whether a chain's first point only seems to be that.
 func (p *Planner) lostPredecessor(s *Series, head eval.Head) bool {
 	return slices.ContainsFunc(p.CutsOf(s.Metric), func(at schema.UnixMilli) bool { return head.Start < at.Nano() && at < head.First }) ||
-		p.mayHaveLost(s.Metric) && p.deleted.LostBefore(p.Project.Owner(), schema.SeriesID{Metric: s.Metric.ID, Resource: s.Resource, Attributes: s.Attributes}, head.Start, head.First)
+		p.mayHaveLost(s.Metric) && p.deleted.LostBefore(p.Project.Owner(), s.ID(), head.Start, head.First)
 }
 
 // CutsOf returns the times at which a metric's chains are cut.

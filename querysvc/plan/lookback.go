@@ -74,14 +74,12 @@ func (p *Planner) History(through bool) Scan {
 func (p *Planner) Predecessors(shape Shape, chains []Chain) storage.Statement {
 	var (
 		selected selection
-		place    proto.ColUInt32
 		start    proto.ColInt64
 	)
 	read, _ := p.hours(true)
 	since := read
 	for i, chain := range chains {
-		selected.add(chain.Series)
-		place.Append(uint32(i))
+		selected.add(i, chain.Series.ID())
 		start.Append(int64(chain.Start))
 		from := max(chain.Series.Earliest, p.Horizon).Hour()
 		if began := chain.Start.Milli().Hour(); began < read {
@@ -94,7 +92,7 @@ func (p *Planner) Predecessors(shape Shape, chains []Chain) storage.Statement {
 	sql := fmt.Sprintf("SELECT chain, max(hour) FROM %s JOIN chains USING (%s, start) PREWHERE %s GROUP BY chain", shape.Table, seriesKey,
 		and(b.ofProject, selected.near(b), between("hour", since, read-1), shape.flagsCondition()))
 	return b.statement(sql, selected.resourcesTable(),
-		selected.table("chains", proto.InputColumn{Name: "start", Data: &start}, proto.InputColumn{Name: "chain", Data: &place}))
+		selected.table("chains", proto.InputColumn{Name: "start", Data: &start}, proto.InputColumn{Name: "chain", Data: &selected.place}))
 }
 
 // EarlierTraits returns the statement that yields a place among the earlier
@@ -103,15 +101,13 @@ func (p *Planner) Predecessors(shape Shape, chains []Chain) storage.Statement {
 func (p *Planner) EarlierTraits(earlier []Earlier) (_ storage.Statement, needed bool) {
 	var (
 		selected selection
-		place    proto.ColUInt32
 		day      proto.ColInt32
 	)
 	known, _ := p.days()
 	since := known
 	for i, e := range earlier {
 		if e.Hour.Day() < known {
-			selected.add(e.Series)
-			place.Append(uint32(i))
+			selected.add(i, e.Series.ID())
 			day.Append(int32(e.Hour.Day()))
 			since = min(since, e.Hour.Day())
 		}
@@ -120,14 +116,14 @@ func (p *Planner) EarlierTraits(earlier []Earlier) (_ storage.Statement, needed 
 	sql := fmt.Sprintf("SELECT place, traits FROM series JOIN earlier USING (%s, day) PREWHERE %s", seriesKey,
 		and(b.ofProject, selected.near(b), between("day", since, known-1)))
 	return b.statement(sql, selected.resourcesTable(),
-		selected.table("earlier", proto.InputColumn{Name: "day", Data: &day}, proto.InputColumn{Name: "place", Data: &place})), since < known
+		selected.table("earlier", proto.InputColumn{Name: "day", Data: &day}, proto.InputColumn{Name: "place", Data: &selected.place})), since < known
 }
 
 func earlierTable(earlier []Earlier) storage.Block {
 	var selected selection
 	var hour proto.ColInt32
-	for _, e := range earlier {
-		selected.add(e.Series)
+	for i, e := range earlier {
+		selected.add(i, e.Series.ID())
 		hour.Append(int32(e.Hour))
 	}
 	return selected.table("earlier", proto.InputColumn{Name: "hour", Data: &hour})

@@ -113,12 +113,11 @@ func (p *Planner) inHours(batch *Batch, tables []storage.Block) (string, []stora
 func (s *pointsSQL) rows() (string, []storage.Block) {
 	var (
 		selected               selection
-		place, target          proto.ColUInt32
+		target                 proto.ColUInt32
 		wholeFrom, settledFrom proto.ColInt64
 	)
 	for i, series := range s.Series {
-		selected.add(series)
-		place.Append(uint32(i))
+		selected.add(i, series.ID())
 		if target.Append(uint32(i)); s.ByGroup {
 			target[i] = series.Group
 		}
@@ -126,7 +125,7 @@ func (s *pointsSQL) rows() (string, []storage.Block) {
 		settledFrom.Append(int64(s.settledFrom(series)))
 	}
 	tables := []storage.Block{selected.resourcesTable(), selected.table("selected",
-		proto.InputColumn{Name: "series", Data: &place}, proto.InputColumn{Name: "target", Data: &target},
+		proto.InputColumn{Name: "series", Data: &selected.place}, proto.InputColumn{Name: "target", Data: &target},
 		proto.InputColumn{Name: "whole_from", Data: &wholeFrom}, proto.InputColumn{Name: "settled_from", Data: &settledFrom})}
 
 	inHours, tables := s.inHours(s.Batch, tables)

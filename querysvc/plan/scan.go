@@ -153,15 +153,13 @@ func (s Scan) Earliest(resources []schema.SetID) storage.Statement {
 // ofSeries reads rows of some series, each with the column place, which is its series' index. It passes over nil ones.
 func (s Scan) ofSeries(columns, table string, series []*index.Series, rest string) storage.Statement {
 	var selected selection
-	var place proto.ColUInt32
 	for i, one := range series {
 		if one != nil {
-			selected.addKey(one.Metric.ID, one.Resource.ID, one.Own.ID)
-			place.Append(uint32(i))
+			selected.add(i, one.ID())
 		}
 	}
 	b := newBuilder(s.Project)
-	return selected.read(b, columns, table, place, s.inHours(b)+" "+rest)
+	return selected.read(b, columns, table, s.inHours(b)+" "+rest)
 }
 
 // Bounds yields each place, flags and bounds that some distributions have.

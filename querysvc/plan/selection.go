@@ -16,15 +16,15 @@ const seriesKey = "metric_id, resource_id, attributes_id"
 type selection struct {
 	metric               proto.ColUInt64
 	resource, attributes proto.ColUInt128
+	// place has the index of each series in its caller's list.
+	place proto.ColUInt32
 	// metrics and resources skip repeats. They are for the primary key.
 	metrics   []schema.MetricID
 	resources proto.ColUInt128
 }
 
-func (c *selection) add(s *Series) { c.addKey(s.Metric.ID, s.Resource, s.Attributes) }
-
-func (c *selection) addKey(metric schema.MetricID, resourceID, attributes schema.SetID) {
-	resource := storage.UInt128(resourceID)
+func (c *selection) add(place int, id schema.SeriesID) {
+	metric, resource := id.Metric, storage.UInt128(id.Resource)
 	if last := len(c.metric) - 1; last < 0 || c.metric[last] != uint64(metric) {
 		c.metrics = append(c.metrics, metric)
 	}
@@ -33,7 +33,8 @@ func (c *selection) addKey(metric schema.MetricID, resourceID, attributes schema
 	}
 	c.metric.Append(uint64(metric))
 	c.resource.Append(resource)
-	c.attributes.Append(storage.UInt128(attributes))
+	c.attributes.Append(storage.UInt128(id.Attributes))
+	c.place.Append(uint32(place))
 }
 
 // table has a row for each series that was added, with any more columns.
@@ -61,7 +62,7 @@ func (c *selection) resourcesTable() storage.Block {
 }
 
 // read returns the statement that yields some columns of the selected series' rows, of which place is one.
-func (c *selection) read(b *builder, columns, table string, place proto.ColUInt32, condition string, tables ...storage.Block) storage.Statement {
+func (c *selection) read(b *builder, columns, table string, condition string, tables ...storage.Block) storage.Statement {
 	return b.statement(fmt.Sprintf("SELECT %s FROM %s JOIN selected USING (%s) PREWHERE %s", columns, table, seriesKey, and(c.near(b), condition)),
-		append(tables, c.resourcesTable(), c.table("selected", proto.InputColumn{Name: "place", Data: &place}))...)
+		append(tables, c.resourcesTable(), c.table("selected", proto.InputColumn{Name: "place", Data: &c.place}))...)
 }

@@ -3,23 +3,16 @@ package plan
 import (
 	"strings"
 
-	"github.com/ClickHouse/ch-go/proto"
-
 	"gitlab.com/gaugehouse/gaugehouse/internal/series"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
-// Stored is a series whose rows are handed over.
-type Stored = series.Stored
-
-func selectionOf(series []Stored) (selected *selection, index proto.ColUInt32) {
-	selected = &selection{}
-	for i, s := range series {
-		selected.addKey(s.Metric, s.Resource, s.Attributes)
-		index.Append(uint32(i))
+func selectionOf(all []series.Stored) (selected selection) {
+	for i, s := range all {
+		selected.add(i, s.SeriesID)
 	}
-	return selected, index
+	return selected
 }
 
 // among writes a long stretch as a range, and lists the hours or days of the others.
@@ -42,7 +35,7 @@ func among[T ~int32](column string, stretches [][2]T) string {
 }
 
 // PointRows yields a series' index, and some columns of its rows in some hours. Those of a staged side are from staging.
-func PointRows(project schema.Project, table, columns string, series []Stored, hours schema.Hours) storage.Statement {
+func PointRows(project schema.Project, table, columns string, all []series.Stored, hours schema.Hours) storage.Statement {
 	var stretches [][2]schema.Hour
 	for _, span := range hours {
 		stretches = append(stretches, [2]schema.Hour{span.First, span.End - 1})
@@ -51,12 +44,12 @@ func PointRows(project schema.Project, table, columns string, series []Stored, h
 		table = schema.StagingTableOf(table)
 	}
 	b := newBuilder(project)
-	selected, index := selectionOf(series)
-	return selected.read(b, list("place", columns), table, index, and(b.ofProject, among("hour", stretches)))
+	selected := selectionOf(all)
+	return selected.read(b, list("place", columns), table, and(b.ofProject, among("hour", stretches)))
 }
 
 // RollupRows yields a series' index, and the day, job and cells or tails of its rollups on the days of some hours.
-func RollupRows(project schema.Project, series []Stored, hours schema.Hours, tails bool) storage.Statement {
+func RollupRows(project schema.Project, all []series.Stored, hours schema.Hours, tails bool) storage.Statement {
 	var stretches [][2]schema.Day
 	for _, span := range hours {
 		if last := len(stretches) - 1; last >= 0 && span.First.Day() <= stretches[last][1]+1 {
@@ -66,13 +59,13 @@ func RollupRows(project schema.Project, series []Stored, hours schema.Hours, tai
 		}
 	}
 	b := newBuilder(project)
-	selected, index := selectionOf(series)
-	return selected.read(b, "place, day, job, "+map[bool]string{false: "cells", true: "tails"}[tails], schema.RollupsTable, index, and(b.ofProject, among("day", stretches)))
+	selected := selectionOf(all)
+	return selected.read(b, "place, day, job, "+map[bool]string{false: "cells", true: "tails"}[tails], schema.RollupsTable, and(b.ofProject, among("day", stretches)))
 }
 
 // SeriesDays yields a series' index, and the first and the last of the scan's days on which it reported.
-func (s Scan) SeriesDays(series []Stored) storage.Statement {
+func (s Scan) SeriesDays(all []series.Stored) storage.Statement {
 	b := newBuilder(s.Project)
-	selected, index := selectionOf(series)
-	return selected.read(b, "place, min(day), max(day)", schema.SeriesTable, index, s.inDays(b)+" GROUP BY place")
+	selected := selectionOf(all)
+	return selected.read(b, "place, min(day), max(day)", schema.SeriesTable, s.inDays(b)+" GROUP BY place")
 }

@@ -51,10 +51,10 @@ func batches(reading *archive.Reading, series int) (size, atOnce int) {
 }
 
 // storedOf passes over nil series, and those of target_info.
-func storedOf(all []*index.Series) (found []plan.Stored) {
+func storedOf(all []*index.Series) (found []series.Stored) {
 	for place, s := range all {
 		if s != nil && s.Metric != index.TargetInfo {
-			found = append(found, plan.Stored{SeriesID: s.ID(), Type: s.Metric.Type, Place: place})
+			found = append(found, series.Stored{SeriesID: s.ID(), Type: s.Metric.Type, Place: place})
 		}
 	}
 	return found
@@ -105,7 +105,7 @@ func (c *cold) askShapes(ctx context.Context, all []*index.Series, shapes []seri
 	}, &place, &flags, bounds)
 }
 
-func (c *cold) loadShapes(ctx context.Context, reading *archive.Reading, all []plan.Stored, shapes []series.Shape) error {
+func (c *cold) loadShapes(ctx context.Context, reading *archive.Reading, all []series.Stored, shapes []series.Shape) error {
 	size, atOnce := batches(reading, len(all))
 	return eval.ParallelParts(ctx, len(all), size, atOnce, func(ctx context.Context, _, first, end int) error {
 		batch, held := series.NewBatch(), tab{turn: c.store.Turn}
