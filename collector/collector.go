@@ -73,24 +73,11 @@ func (c *Collector) Shutdown(ctx context.Context) error {
 // otelcol.Collector.Run always takes over SIGHUP and answers it with a restart,
 // which listeners that were handed to us would not survive.
 func startService(ctx context.Context, cfg Config, site *otlpreceiver.Site) (*service.Service, error) {
-	factories, err := newFactories(cfg, site)
+	settings, pipelines, err := configure(ctx, cfg, site)
 	if err != nil {
 		return nil, err
 	}
-	resolved, err := resolve(ctx, cfg.Pipeline, factories)
-	if err != nil {
-		return nil, err
-	}
-	built, err := service.New(ctx, service.Settings{
-		BuildInfo:           component.BuildInfo{Command: "gaugehouse", Description: "Gaugehouse", Version: cfg.Version},
-		ReceiversConfigs:    resolved.Receivers,
-		ReceiversFactories:  factories.Receivers,
-		ProcessorsConfigs:   resolved.Processors,
-		ProcessorsFactories: factories.Processors,
-		ExportersConfigs:    resolved.Exporters,
-		ExportersFactories:  factories.Exporters,
-		TelemetryFactory:    factories.Telemetry,
-	}, resolved.Service)
+	built, err := service.New(ctx, settings, pipelines)
 	if err != nil {
 		return nil, err
 	}
@@ -98,6 +85,24 @@ func startService(ctx context.Context, cfg Config, site *otlpreceiver.Site) (*se
 		return nil, errors.Join(err, built.Shutdown(ctx))
 	}
 	return built, nil
+}
+
+func configure(ctx context.Context, cfg Config, site *otlpreceiver.Site) (service.Settings, service.Config, error) {
+	factories, err := newFactories(cfg, site)
+	if err != nil {
+		return service.Settings{}, service.Config{}, err
+	}
+	resolved, err := resolve(ctx, cfg.Pipeline, factories)
+	if err != nil {
+		return service.Settings{}, service.Config{}, err
+	}
+	return service.Settings{
+		BuildInfo:        component.BuildInfo{Command: "gaugehouse", Description: "Gaugehouse", Version: cfg.Version},
+		ReceiversConfigs: resolved.Receivers, ReceiversFactories: factories.Receivers,
+		ProcessorsConfigs: resolved.Processors, ProcessorsFactories: factories.Processors,
+		ExportersConfigs: resolved.Exporters, ExportersFactories: factories.Exporters,
+		TelemetryFactory: factories.Telemetry,
+	}, resolved.Service, nil
 }
 
 // newFactories lists the distribution's components. Each must pass data on

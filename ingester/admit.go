@@ -43,8 +43,10 @@ func (s *Service) admit(header entry.Header, encoded []byte, keys []entry.Series
 		return a, nil
 	}
 	whole := entry.Part{Header: header, Encoded: encoded, Keys: keys}
-	if a.division, err = s.aggregator().Divide(whole); err != nil {
-		return a, err
+	if s.Aggregator != nil {
+		if a.division, err = s.Aggregator.Divide(whole); err != nil {
+			return a, err
+		}
 	}
 	parts := []entry.Part{whole}
 	if d := a.division; d != nil {

@@ -33,17 +33,6 @@ func (d *Division) release() {
 	}
 }
 
-type noRules struct{}
-
-func (noRules) Divide(entry.Part) (*Division, error) { return nil, nil }
-
-func (s *Service) aggregator() Aggregator {
-	if s.Aggregator == nil {
-		return noRules{}
-	}
-	return s.Aggregator
-}
-
 // WriteAggregates stores an entry of a side of aggregates. No limit applies, as its raw points have passed them.
 func (s *Service) WriteAggregates(whole entry.Part) error {
 	fence := s.fenceOf(whole.Header.Project)

@@ -22,13 +22,6 @@ const (
 	attributesBytes = 32
 )
 
-// seriesKey finds a series' exemplars. They lie apart from it, since they go by their
-// own time: remote write sends them with no point, and they may come first or stay longer.
-type seriesKey struct {
-	resource, own schema.SetID
-	metric        schema.MetricID
-}
-
 type exemplar struct {
 	time    schema.UnixNano
 	value   int64
@@ -129,8 +122,8 @@ func (all pages) bytes() int {
 }
 
 // addExemplars takes some of one series, which the store need not have.
-func (w *writer) addExemplars(key seriesKey, all ...schema.Exemplar) {
-	in := w.project.shardOf(key.resource)
+func (w *writer) addExemplars(key schema.SeriesID, all ...schema.Exemplar) {
+	in := w.project.shardOf(key.Resource)
 	if w.resource == nil || w.resource.shard != in {
 		w.leave(in)
 		defer in.Unlock()
@@ -144,7 +137,7 @@ func (w *writer) addExemplars(key seriesKey, all ...schema.Exemplar) {
 		}
 		if kept == nil {
 			if kept = (&exemplars{}); in.exemplars == nil {
-				in.exemplars = map[seriesKey]*exemplars{}
+				in.exemplars = map[schema.SeriesID]*exemplars{}
 			}
 			in.exemplars[key] = kept
 		}
@@ -166,7 +159,7 @@ func (s *Store) sweepExemplars(p *project, in *shard, floor schema.UnixMilli) {
 		for _, key := range some {
 			kept := in.exemplars[key]
 			before := kept.counted
-			if kept.drop(max(floor, p.short.of(key.metric).floor)); len(kept.pages) == 0 {
+			if kept.drop(max(floor, p.short.of(key.Metric).floor)); len(kept.pages) == 0 {
 				kept.counted = 0
 				delete(in.exemplars, key)
 			} else {
@@ -188,7 +181,7 @@ func (v *view) Exemplars(all []*index.Series, visit func(place int, e *schema.Ex
 	for first := 0; first < len(all); first += turn {
 		copies = copies[:0]
 		err := v.each(all[first:min(first+turn, len(all))], func(place int, r *resource, s *stored) {
-			kept := r.shard.exemplars[seriesKey{r.set.ID, s.Own.ID, s.Metric.ID}]
+			kept := r.shard.exemplars[schema.SeriesID{Metric: s.Metric.ID, Resource: r.set.ID, Attributes: s.Own.ID}]
 			if kept == nil {
 				return
 			}

@@ -265,7 +265,7 @@ func (r *refill) readExemplars(ctx context.Context, hour schema.Hour) error {
 		}
 		w := r.writer(owner, nil)
 		defer w.close()
-		w.addExemplars(seriesKey{storage.SetID(resource[i]), storage.SetID(attributes[i]), schema.MetricID(metric[i])}, *exemplars.Row(i))
+		w.addExemplars(storage.SeriesID(metric[i], resource[i], attributes[i]), *exemplars.Row(i))
 		return nil
 	}, append([]proto.ColResult{&project, &metric, &resource, &attributes}, exemplars.Results()...)...)
 }

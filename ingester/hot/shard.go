@@ -24,7 +24,9 @@ const turn = 128
 type shard struct {
 	sync.RWMutex
 	resources map[schema.SetID]*resource
-	exemplars map[seriesKey]*exemplars
+	// exemplars lie apart from their series, since they go by their own time: remote write
+	// sends them with no point, and they may come first or stay longer.
+	exemplars map[schema.SeriesID]*exemplars
 	// Shards that share a cache line would slow each other down.
 	_ [24]byte
 }

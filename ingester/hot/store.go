@@ -6,8 +6,10 @@
 package hot
 
 import (
+	"maps"
 	"math"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -220,11 +222,8 @@ func (s *Store) Usage() Usage {
 	return Usage{Bytes: s.bytes.Load(), Series: s.series.Load(), Window: window, Filled: filled == Always}
 }
 
-func (s *Store) all() (projects []*project) {
+func (s *Store) all() []*project {
 	s.mutex.RLock()
 	defer s.mutex.RUnlock()
-	for _, p := range s.projects {
-		projects = append(projects, p)
-	}
-	return projects
+	return slices.Collect(maps.Values(s.projects))
 }

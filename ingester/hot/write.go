@@ -215,8 +215,8 @@ func (e *entrySource) description() ([]byte, bool) {
 	return e.Metrics[e.Record.Metric].Description(), true
 }
 
-func (e *entrySource) key(resource, metric, own uint32) seriesKey {
-	return seriesKey{e.Sets[resource].ID, e.Sets[own].ID, e.metricIDs[metric]}
+func (e *entrySource) key(resource, metric, own uint32) schema.SeriesID {
+	return schema.SeriesID{Metric: e.metricIDs[metric], Resource: e.Sets[resource].ID, Attributes: e.Sets[own].ID}
 }
 
 // Add takes in the points, exemplars and families of an entry, of which it keeps nothing. A nil store ignores them.
