@@ -5,8 +5,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/ClickHouse/ch-go/proto"
-
 	"gitlab.com/gaugehouse/gaugehouse/internal/aggregation"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
@@ -65,14 +63,6 @@ func (s *Store) Await(ctx context.Context, scan plan.Scan) error {
 		return err
 	}
 	return s.CheckWhole(s.Project, scan.From-1, scan.To)
-}
-
-// Each visits the rows of a statement.
-func (s *Store) Each(ctx context.Context, statement storage.Statement, onRow func(i int), columns ...proto.ColResult) error {
-	return storage.EachRow(ctx, s.ClickHouse, statement, func(i int) error {
-		onRow(i)
-		return nil
-	}, columns...)
 }
 
 // describing is for statements that read only metrics, resources and series.

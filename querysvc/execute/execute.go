@@ -38,8 +38,8 @@ type Runner struct {
 	Source
 	Request *search.Context
 
-	Stats    Stats
-	Warnings []string
+	Stats Stats
+	Warnings
 	// Plans is filled if the request asks to explain.
 	Plans []*Explanation
 }
@@ -51,11 +51,14 @@ type Stats struct {
 	Cold, Lake bool
 }
 
-// Warn adds a warning, once and unless there are very many.
-func (r *Runner) Warn(format string, arguments ...any) {
+// Warnings are those of one reply.
+type Warnings []string
+
+// Warn adds one, once and unless there are very many.
+func (w *Warnings) Warn(format string, arguments ...any) {
 	const most = 20
-	if warning := fmt.Sprintf(format, arguments...); len(r.Warnings) < most && !slices.Contains(r.Warnings, warning) {
-		r.Warnings = append(r.Warnings, warning)
+	if warning := fmt.Sprintf(format, arguments...); len(*w) < most && !slices.Contains(*w, warning) {
+		*w = append(*w, warning)
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/ClickHouse/ch-go/proto"
+
 	"gitlab.com/gaugehouse/gaugehouse/ingester/hot"
 	"gitlab.com/gaugehouse/gaugehouse/internal/aggregation"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
@@ -69,6 +71,14 @@ func (s *Source) Sync(ctx context.Context, project schema.Project, through schem
 	}
 	s.synced[project] = through
 	return nil
+}
+
+// Each visits the rows of a statement.
+func (s *Source) Each(ctx context.Context, statement storage.Statement, onRow func(i int), columns ...proto.ColResult) error {
+	return storage.EachRow(ctx, s.ClickHouse, statement, func(i int) error {
+		onRow(i)
+		return nil
+	}, columns...)
 }
 
 // SyncAggregates comes before a read of them.

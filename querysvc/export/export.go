@@ -111,10 +111,7 @@ func (e *Export) checkGaps(ctx context.Context, all plan.Scan) error {
 		if expired.From > expired.To || len(e.metrics) == 0 {
 			break
 		}
-		err := storage.EachRow(ctx, e.ClickHouse, expired.AnyReported(slices.Collect(maps.Keys(e.metrics))), func(int) error {
-			isRolled = true
-			return nil
-		}, new(proto.ColInt32))
+		err := e.Each(ctx, expired.AnyReported(slices.Collect(maps.Keys(e.metrics))), func(int) { isRolled = true }, new(proto.ColInt32))
 		if err != nil {
 			return err
 		}

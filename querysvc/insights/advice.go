@@ -152,7 +152,7 @@ func (s *Survey) candidates(all catalog) (chosen []*Metric) {
 		}
 	}
 	if passed > 0 {
-		s.warn("%d smaller metrics were not looked at, as there are many series; ask for one metric to have its advice", passed)
+		s.Warn("%d smaller metrics were not looked at, as there are many series; ask for one metric to have its advice", passed)
 	}
 	return chosen
 }

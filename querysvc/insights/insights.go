@@ -5,16 +5,12 @@ package insights
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/ClickHouse/ch-go/proto"
-
 	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper/adminapi"
-	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/execute"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/insights/usage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/plan"
@@ -33,7 +29,7 @@ type Survey struct {
 	// RecordingSince is when the server began to record usage.
 	RecordingSince time.Time
 
-	warnings []string
+	execute.Warnings
 	// listed counts the series of rosters.
 	listed int
 }
@@ -61,15 +57,7 @@ func (s *Survey) heading(total int, usageSince time.Time) Heading {
 }
 
 func (s *Survey) listing(total int) Listing {
-	return Listing{total, total > s.Limit, append([]string{}, s.warnings...)}
-}
-
-// warn adds a warning, once and unless there are very many.
-func (s *Survey) warn(format string, arguments ...any) {
-	const most = 20
-	if warning := fmt.Sprintf(format, arguments...); len(s.warnings) < most && !slices.Contains(s.warnings, warning) {
-		s.warnings = append(s.warnings, warning)
-	}
+	return Listing{total, total > s.Limit, append([]string{}, s.Warnings...)}
 }
 
 func moment(t schema.UnixMilli) time.Time { return time.UnixMilli(int64(t)).UTC() }
@@ -95,23 +83,16 @@ func (s *Survey) begin(ctx context.Context) error {
 	for _, day := range []schema.Day{s.Day, s.Earlier} {
 		scan := s.day(day)
 		if scan.From > scan.To {
-			s.warn("%s is past retention, and counts as empty", date(day))
+			s.Warn("%s is past retention, and counts as empty", date(day))
 			continue
 		} else if scan.From > day.FirstHour().Start() {
-			s.warn("%s counts only from %s, where retention begins", date(day), scan.From.Nano().RFC3339())
+			s.Warn("%s counts only from %s, where retention begins", date(day), scan.From.Nano().RFC3339())
 		}
 		if err := s.CheckWhole(s.withRaw(scan).Project, scan.From-1, scan.To); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func (s *Survey) each(ctx context.Context, statement storage.Statement, onRow func(i int), columns ...proto.ColResult) error {
-	return storage.EachRow(ctx, s.ClickHouse, statement, func(i int) error {
-		onRow(i)
-		return nil
-	}, columns...)
 }
 
 // orders has, for each name of an order, what comes first in it.

@@ -69,7 +69,7 @@ func (s *Survey) findLabelUses(ctx context.Context, metrics catalog) (map[schema
 // isConclusive reports whether usage is known for all the time that was asked, and otherwise warns that some things may have been used.
 func (s *Survey) isConclusive(since time.Time, things string) bool {
 	if since.After(s.usedFrom()) {
-		s.warn("usage is known only since %s, which is less than %s: these %s may have been used before", since.Format(time.RFC3339), model.Duration(s.Within), things)
+		s.Warn("usage is known only since %s, which is less than %s: these %s may have been used before", since.Format(time.RFC3339), model.Duration(s.Within), things)
 	}
 	return !since.After(s.usedFrom())
 }

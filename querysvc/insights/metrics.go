@@ -157,13 +157,11 @@ func (s *Survey) addMetrics(ctx context.Context, all catalog, scan plan.Scan) er
 	}
 	var columns stored.Metrics
 	return storage.EachRow(ctx, s.ClickHouse, scan.Metrics(names), func(i int) error {
-		m, table := columns.Row(i), schema.PointsTable
+		m := columns.Row(i)
 		if all[m.ID] != nil {
 			return nil
-		} else if m.Type.IsDistribution() {
-			table = schema.DistributionsTable
 		}
-		all[m.ID] = &Metric{Name: m.Name, PrometheusName: m.PrometheusName, Type: m.Type.String(), Unit: m.Unit, id: m.ID, kind: m.Type, table: table}
+		all[m.ID] = &Metric{Name: m.Name, PrometheusName: m.PrometheusName, Type: m.Type.String(), Unit: m.Unit, id: m.ID, kind: m.Type, table: plan.TableOf(m.Type)}
 		return s.Turn.Memory(int64(rowBytes + 2*(len(m.Name)+len(m.PrometheusName)+len(m.Unit))))
 	}, columns.Results()...)
 }
@@ -197,7 +195,7 @@ func (s *Survey) countSeries(ctx context.Context, all catalog) error {
 
 func (s *Survey) countStoredSeries(ctx context.Context, all catalog, only []schema.MetricID) error {
 	var id, is, was, both proto.ColUInt64
-	return s.each(ctx, s.day(s.Day).Churn(s.day(s.Earlier), only), func(i int) {
+	return s.Each(ctx, s.day(s.Day).Churn(s.day(s.Earlier), only), func(i int) {
 		if m := all[schema.MetricID(id[i])]; m != nil {
 			m.Series, m.EarlierSeries, m.Came, m.Went = int64(is[i]), int64(was[i]), int64(is[i]-both[i]), int64(was[i]-both[i])
 			m.Growth = m.Series - m.EarlierSeries

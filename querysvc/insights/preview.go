@@ -135,7 +135,7 @@ func (s *Survey) try(ctx context.Context, scan plan.Scan, all catalog, rules []*
 // warnOf points out what is likely a mistake.
 func (s *Survey) warnOf(rules []*aggregation.Rule, rows []*Previewed) {
 	if len(rows) == 0 {
-		s.warn("the rules take no series that has points in this time")
+		s.Warn("the rules take no series that has points in this time")
 		return
 	}
 	dropped := map[string]bool{}
@@ -144,10 +144,10 @@ func (s *Survey) warnOf(rules []*aggregation.Rule, rows []*Previewed) {
 			dropped[selection.Key(key)] = true
 		}
 		if p.Estimated {
-			s.warn("some counts are estimated from a sample, as there are many series; name fewer metrics or a shorter range to count more")
+			s.Warn("some counts are estimated from a sample, as there are many series; name fewer metrics or a shorter range to count more")
 		}
 		if p.SeriesAfter >= p.Series {
-			s.warn("%.200q would have no fewer series: labels that go together must all be dropped, and each series of a gauge's aggregate is stored as %d",
+			s.Warn("%.200q would have no fewer series: labels that go together must all be dropped, and each series of a gauge's aggregate is stored as %d",
 				p.Name, len(schema.AggregateSides))
 		}
 	}
@@ -155,7 +155,7 @@ func (s *Survey) warnOf(rules []*aggregation.Rule, rows []*Previewed) {
 		isShown := slices.ContainsFunc(rows, func(p *Previewed) bool { return rule.Names(p.Name, p.PrometheusName) })
 		for _, key := range rule.Drop {
 			if isShown && !dropped[selection.Key(key)] {
-				s.warn("no series that the rules take has %.200q", key)
+				s.Warn("no series that the rules take has %.200q", key)
 			}
 		}
 	}

@@ -53,7 +53,7 @@ func (s *Survey) countRawSeries(ctx context.Context, all catalog) error {
 		return nil
 	}
 	var id, is, was proto.ColUInt64
-	return s.each(ctx, s.day(s.Day).RawSeries(s.day(s.Earlier), s.only(all)), func(i int) {
+	return s.Each(ctx, s.day(s.Day).RawSeries(s.day(s.Earlier), s.only(all)), func(i int) {
 		if m := all[schema.MetricID(id[i])]; m != nil {
 			m.Aggregated.RawSeries, m.Aggregated.EarlierRawSeries = int64(is[i]), int64(was[i])
 		}
@@ -79,7 +79,7 @@ func (s *Survey) weighAggregates(ctx context.Context, all catalog) error {
 		if err := own.weigh(ctx, ofSide); err != nil {
 			return err
 		}
-		s.warnings = own.warnings
+		s.Warnings = own.Warnings
 		for id, m := range ofSide {
 			all[id].Aggregated.add(Aggregated{Series: m.Series, Points: m.Points, Bytes: m.Bytes})
 		}

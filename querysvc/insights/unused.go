@@ -59,7 +59,7 @@ func (s *Survey) findUses(ctx context.Context, all catalog) (since time.Time, er
 			byRule proto.ColBool
 			second proto.ColInt64
 		)
-		err := s.each(ctx, s.days(days[0], days[1]).Uses(append(sought.ids(), usage.Gap.Metric)), func(i int) {
+		err := s.Each(ctx, s.days(days[0], days[1]).Uses(append(sought.ids(), usage.Gap.Metric)), func(i int) {
 			note(usage.Key{Metric: schema.MetricID(id[i]), ByRule: byRule[i]}, second[i])
 		}, &id, &byRule, &second)
 		if err != nil {
@@ -87,7 +87,7 @@ func (s *Survey) Unused(ctx context.Context) (*MetricsReport, error) {
 		known := latest(since, from)
 		// The day before tells that a metric is older than the time in question.
 		firstDay := min(milli(known).Hour().Day()-1, s.Earlier)
-		return s.each(ctx, s.withRaw(s.days(firstDay, milli(s.Now).Hour().Day())).FirstSeen(), func(i int) {
+		return s.Each(ctx, s.withRaw(s.days(firstDay, milli(s.Now).Hour().Day())).FirstSeen(), func(i int) {
 			if m := all[schema.MetricID(id[i])]; m != nil {
 				m.UnusedSince = latest(known, moment(min(schema.UnixMilli(seen[i]), milli(s.Now))).Truncate(time.Second))
 				m.Conclusive = m.UnusedSince.Equal(from)

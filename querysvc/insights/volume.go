@@ -59,7 +59,7 @@ func (s *Survey) weigh(ctx context.Context, all catalog) error {
 		series += m.Series
 	}
 	if hours, scale := sample(day.From, min(day.To, milli(s.Now)), series); hours != nil {
-		s.warn("points and bytes are estimated from %d hours of the day, as there are many series; ask for one metric to count more", len(hours))
+		s.Warn("points and bytes are estimated from %d hours of the day, as there are many series; ask for one metric to count more", len(hours))
 		if err := s.addVolume(ctx, all, hours, scale); err != nil {
 			return err
 		}
@@ -90,7 +90,7 @@ func (s *Survey) addVolume(ctx context.Context, all catalog, hours []schema.Hour
 			hour                 proto.ColInt32
 			resource, attributes proto.ColUInt128
 		)
-		err := s.each(ctx, s.day(s.Day).Volume(cost.Table, hours, all.ids()), func(i int) {
+		err := s.Each(ctx, s.day(s.Day).Volume(cost.Table, hours, all.ids()), func(i int) {
 			m, count := all[schema.MetricID(id[i])], int64(math.Round(float64(total[i])*scale))
 			if m.Points, m.Bytes = m.Points+cost.Points*count, m.Bytes+cost.Bytes*count; cost.Table == m.table {
 				m.fullest, m.fullestSize = plan.SeriesHour{SeriesID: storage.SeriesID(id[i], resource[i], attributes[i]), Hour: schema.Hour(hour[i])}, size[i]
@@ -118,7 +118,7 @@ func (s *Survey) findIntervals(ctx context.Context, all catalog, some []*Metric)
 	for table, rows := range byTable {
 		var id proto.ColUInt64
 		var millis proto.ColInt64
-		err := s.each(ctx, day.Intervals(table, rows), func(i int) { all[schema.MetricID(id[i])].Interval = withoutJitter(millis[i]) }, &id, &millis)
+		err := s.Each(ctx, day.Intervals(table, rows), func(i int) { all[schema.MetricID(id[i])].Interval = withoutJitter(millis[i]) }, &id, &millis)
 		if err != nil {
 			return err
 		}

@@ -1,7 +1,6 @@
 package promstore
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -45,9 +44,8 @@ func (c *Census) take(ctx context.Context, r *Range) error {
 	}
 	for metrics := range slices.Chunk(all.metrics, censusMetrics) {
 		mark, held := turn.Mark(), c.bytes
-		found, err := r.streams(ctx, sel, sel.among(metrics))
-		found.all = slices.DeleteFunc(found.all, func(s stream) bool { return !r.tier.IsPresent(s.Series) })
-		if err = cmp.Or(err, r.check()); err != nil {
+		found, err := r.presentOf(ctx, sel, sel.among(metrics))
+		if err != nil {
 			return err
 		}
 		c.count(ctx, found.all)

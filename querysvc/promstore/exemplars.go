@@ -66,10 +66,18 @@ func (r *Range) exemplars(ctx context.Context, selectors [][]*labels.Matcher) ([
 	return found.sorted(), nil
 }
 
-func (found *exemplarSet) add(set labels.Labels, more []exemplar.Exemplar) {
+// of returns the result of a series, which is new if the series is.
+func (found *exemplarSet) of(set labels.Labels) *exemplar.QueryResult {
 	key := set.String()
-	found.series[key] = cmp.Or(found.series[key], &exemplar.QueryResult{SeriesLabels: set})
-	found.series[key].Exemplars = append(found.series[key].Exemplars, more...)
+	if found.series[key] == nil {
+		found.series[key] = &exemplar.QueryResult{SeriesLabels: set}
+	}
+	return found.series[key]
+}
+
+func (found *exemplarSet) add(set labels.Labels, more []exemplar.Exemplar) {
+	result := found.of(set)
+	result.Exemplars = append(result.Exemplars, more...)
 }
 
 func (found *exemplarSet) sorted() (results []exemplar.QueryResult) {
@@ -136,10 +144,7 @@ func (r *Range) addExemplars(ctx context.Context, found *exemplarSet, sel *selec
 		}
 		e.Labels = own.Labels()
 		if resultOf[s] == nil {
-			set := flat.labels(s)
-			key := set.String()
-			found.series[key] = cmp.Or(found.series[key], &exemplar.QueryResult{SeriesLabels: set})
-			resultOf[s] = found.series[key]
+			resultOf[s] = found.of(flat.labels(s))
 		}
 		resultOf[s].Exemplars = append(resultOf[s].Exemplars, e)
 		return nil

@@ -43,6 +43,10 @@ func (r *Range) present(ctx context.Context, matchers []*labels.Matcher) (stream
 	if err != nil {
 		return streams{}, err
 	}
+	return r.presentOf(ctx, sel, of)
+}
+
+func (r *Range) presentOf(ctx context.Context, sel *selector, of named) (streams, error) {
 	found, err := r.streams(ctx, sel, of)
 	found.all = slices.DeleteFunc(found.all, func(s stream) bool { return !r.tier.IsPresent(s.Series) })
 	return found, cmp.Or(err, r.check())
