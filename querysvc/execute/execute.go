@@ -14,7 +14,6 @@ import (
 
 	"gitlab.com/gaugehouse/gaugehouse/ingester/hot"
 	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
-	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/internal/index"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/archive"
@@ -101,48 +100,6 @@ func (r *Runner) Run(ctx context.Context, q *search.Query) ([]Result, error) {
 	return r.across(ctx, q, func(project schema.Project, own *search.Query) ([]*group, error) {
 		return r.groupsIn(ctx, project, own, false)
 	})
-}
-
-// across joins what each of the request's projects has of a query.
-func (r *Runner) across(ctx context.Context, q *search.Query, groupsIn func(schema.Project, *search.Query) ([]*group, error)) ([]Result, error) {
-	all := joined{Query: q}
-	for _, project := range r.Request.Projects {
-		own, possible := q, true
-		if r.Request.Across {
-			own, possible = within(q, project)
-		}
-		horizons := r.Horizons(project)
-		if earliest := horizons.Earliest(); possible && r.Request.Start-schema.UnixMilli(q.Shift) < earliest {
-			r.Warn("the range begins before %s, where retention begins", earliest.Nano().RFC3339())
-		}
-		if !possible || q.Grid.To() < horizons.Earliest() {
-			continue
-		}
-		groups, err := groupsIn(project, own)
-		if err != nil {
-			return nil, err
-		}
-		if r.Request.Across {
-			all.add(project, groups)
-		} else {
-			all.groups = groups
-		}
-	}
-	if r.IsCoarse() {
-		r.Warn("%s", CoarseWarning)
-	}
-	return r.results(ctx, q, all.groups)
-}
-
-// within returns what a query across projects asks of one, which knows nothing of the project's label.
-func within(q *search.Query, project schema.Project) (_ *search.Query, possible bool) {
-	own := *q
-	own.Filters, possible = q.Filters.Given(gatekeeper.ProjectLabel, project.String())
-	if by := q.GroupBy; by != nil {
-		keys := slices.DeleteFunc(slices.Clone(by.Keys), func(key string) bool { return key == gatekeeper.ProjectLabel })
-		own.GroupBy = &search.GroupBy{Keys: keys, Function: by.Function}
-	}
-	return &own, possible
 }
 
 // groupsIn runs a query on one side of a project.

@@ -8,9 +8,7 @@ import (
 	"sync"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
-	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/plan"
-	"gitlab.com/gaugehouse/gaugehouse/querysvc/search"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -120,48 +118,9 @@ func sortedOnce(attributes []Attribute) []Attribute {
 	return slices.CompactFunc(attributes, func(a, b Attribute) bool { return a.Key == b.Key })
 }
 
-// joined gathers the groups of a query across projects.
-type joined struct {
-	*search.Query
-	groups []*group
-	byKey  map[string]*group
-}
-
-// add labels a project's groups with it or, if the grouping leaves that label out, merges them with those of the others.
-func (j *joined) add(project schema.Project, groups []*group) {
-	label, by := Attribute{gatekeeper.ProjectLabel, project.String()}, j.GroupBy
-	for _, g := range groups {
-		switch {
-		case by == nil:
-			g.attributes = sortedOnce(append([]Attribute{label}, g.attributes...))
-		case slices.Contains(by.Keys, label.Key):
-			g.attributes = append(g.attributes, label)
-			slices.SortFunc(g.attributes, func(a, b Attribute) int { return slices.Index(by.Keys, a.Key) - slices.Index(by.Keys, b.Key) })
-		case j.merge(g):
-			continue
-		}
-		j.groups = append(j.groups, g)
-	}
-}
-
 // key is the same for groups of one metric that show the same.
 func (g *group) key() string {
 	return string(AppendKey(binary.LittleEndian.AppendUint64(nil, uint64(g.metric.ID)), g.attributes...))
-}
-
-// merge reports false for the first group of its kind.
-func (j *joined) merge(g *group) bool {
-	key := g.key()
-	if earlier := j.byKey[key]; earlier != nil {
-		earlier.Merge(&g.Folded)
-		earlier.traces.merge(g.traces, j.Exemplars)
-		return true
-	}
-	if j.byKey == nil {
-		j.byKey = map[string]*group{}
-	}
-	j.byKey[key] = g
-	return false
 }
 
 // compare orders groups by what they show and then, as two may show the same, by their ids.
