@@ -7,9 +7,6 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
-// StartGrace is how long after a start a resource may first report, and still count as seen from its beginning.
-const StartGrace = schema.MillisPerHour
-
 // Sought asks for a chain's first or last point from one time to another. A chain is a series' cumulative points of one start.
 type Sought struct {
 	schema.SeriesID
@@ -59,11 +56,11 @@ func (p *Point) Copy(reuse *schema.Distribution) Point {
 	} else if reuse == nil {
 		reuse = new(schema.Distribution)
 	}
-	bounds, buckets, quantiles := reuse.Bounds, append(reuse.Buckets[:0], p.Buckets...), append(reuse.Quantiles[:0], p.Quantiles...)
+	bounds := reuse.Bounds
 	if !slices.Equal(bounds, p.Bounds) {
 		bounds = slices.Clone(p.Bounds)
 	}
-	*reuse = *p.Distribution
-	reuse.Bounds, reuse.Buckets, reuse.Quantiles = bounds, buckets, quantiles
+	reuse.CopyFrom(p.Distribution)
+	reuse.Bounds = bounds
 	return Point{p.Point, reuse}
 }

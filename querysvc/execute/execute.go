@@ -14,7 +14,6 @@ import (
 
 	"gitlab.com/gaugehouse/gaugehouse/ingester/hot"
 	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
-	"gitlab.com/gaugehouse/gaugehouse/internal/gatekeeper"
 	"gitlab.com/gaugehouse/gaugehouse/internal/index"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/archive"
@@ -38,8 +37,8 @@ type Runner struct {
 	Source
 	Request *search.Context
 
-	Stats    Stats
-	Warnings []string
+	Stats Stats
+	Warnings
 	// Plans is filled if the request asks to explain.
 	Plans []*Explanation
 }
@@ -51,11 +50,14 @@ type Stats struct {
 	Cold, Lake bool
 }
 
-// Warn adds a warning, once and unless there are very many.
-func (r *Runner) Warn(format string, arguments ...any) {
+// Warnings are those of one reply.
+type Warnings []string
+
+// Warn adds one, once and unless there are very many.
+func (w *Warnings) Warn(format string, arguments ...any) {
 	const most = 20
-	if warning := fmt.Sprintf(format, arguments...); len(r.Warnings) < most && !slices.Contains(r.Warnings, warning) {
-		r.Warnings = append(r.Warnings, warning)
+	if warning := fmt.Sprintf(format, arguments...); len(*w) < most && !slices.Contains(*w, warning) {
+		*w = append(*w, warning)
 	}
 }
 
@@ -98,48 +100,6 @@ func (r *Runner) Run(ctx context.Context, q *search.Query) ([]Result, error) {
 	return r.across(ctx, q, func(project schema.Project, own *search.Query) ([]*group, error) {
 		return r.groupsIn(ctx, project, own, false)
 	})
-}
-
-// across joins what each of the request's projects has of a query.
-func (r *Runner) across(ctx context.Context, q *search.Query, groupsIn func(schema.Project, *search.Query) ([]*group, error)) ([]Result, error) {
-	all := joined{Query: q}
-	for _, project := range r.Request.Projects {
-		own, possible := q, true
-		if r.Request.Across {
-			own, possible = within(q, project)
-		}
-		horizons := r.Horizons(project)
-		if earliest := horizons.Earliest(); possible && r.Request.Start-schema.UnixMilli(q.Shift) < earliest {
-			r.Warn("the range begins before %s, where retention begins", earliest.Nano().RFC3339())
-		}
-		if !possible || q.Grid.To() < horizons.Earliest() {
-			continue
-		}
-		groups, err := groupsIn(project, own)
-		if err != nil {
-			return nil, err
-		}
-		if r.Request.Across {
-			all.add(project, groups)
-		} else {
-			all.groups = groups
-		}
-	}
-	if r.IsCoarse() {
-		r.Warn("%s", CoarseWarning)
-	}
-	return r.results(ctx, q, all.groups)
-}
-
-// within returns what a query across projects asks of one, which knows nothing of the project's label.
-func within(q *search.Query, project schema.Project) (_ *search.Query, possible bool) {
-	own := *q
-	own.Filters, possible = q.Filters.Given(gatekeeper.ProjectLabel, project.String())
-	if by := q.GroupBy; by != nil {
-		keys := slices.DeleteFunc(slices.Clone(by.Keys), func(key string) bool { return key == gatekeeper.ProjectLabel })
-		own.GroupBy = &search.GroupBy{Keys: keys, Function: by.Function}
-	}
-	return &own, possible
 }
 
 // groupsIn runs a query on one side of a project.

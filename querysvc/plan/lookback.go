@@ -2,12 +2,10 @@ package plan
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/ClickHouse/ch-go/proto"
 
 	"gitlab.com/gaugehouse/gaugehouse/internal/eval"
-	"gitlab.com/gaugehouse/gaugehouse/internal/series"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
@@ -29,15 +27,12 @@ type Earlier struct {
 	Hour   schema.Hour
 }
 
-// WholeFrom returns the least start for which a series' first point counts
-// whole. Before the horizon, its predecessor may have expired.
-func (p *Planner) WholeFrom(s *Series) schema.UnixNano {
-	return max(max(s.Earliest-series.StartGrace, p.Horizon).Nano(), 1)
-}
+// WholeFrom returns the least start for which a series' first point counts whole.
+func (p *Planner) WholeFrom(s *Series) schema.UnixNano { return eval.WholeFrom(s.Earliest, p.Horizon) }
 
 // IsWhole reports whether the first point of a chain counts whole, if it has no predecessor.
 func (p *Planner) IsWhole(s *Series, head eval.Head) bool {
-	return !head.IsBaseline && head.Start >= p.WholeFrom(s) && !p.lostPredecessor(s, head)
+	return head.CountsWhole(s.Earliest, p.Horizon) && !p.lostPredecessor(s, head)
 }
 
 // IsOpen is the Go of the condition by which a statement lists a chain for a look-back.
@@ -65,18 +60,13 @@ func (p *Planner) MayHavePredecessor(s *Series) bool {
 	return max(s.Earliest, p.Horizon) < first.Start()
 }
 
-// Earliest returns the statement that yields resource_id and the first point of that resource, for those of
-// some series that had one on a day before those that are read, or also on those.
-func (p *Planner) Earliest(series []*Series, alsoLater bool) storage.Statement {
+// History returns the time from the horizon to the days that are read, or through those.
+func (p *Planner) History(through bool) Scan {
 	firstDay, lastDay := p.days()
-	if !alsoLater {
+	if !through {
 		lastDay = firstDay - 1
 	}
-	resources := make([]schema.SetID, len(series))
-	for i, s := range series {
-		resources[i] = s.Resource
-	}
-	return Scan{Project: p.Project, From: p.Horizon, To: lastDay.FirstHour().Start()}.Earliest(slices.Compact(resources))
+	return Scan{Project: p.Project, From: p.Horizon, To: lastDay.FirstHour().Start()}
 }
 
 // Predecessors returns the statement that yields a chain's place in the batch
@@ -84,14 +74,12 @@ func (p *Planner) Earliest(series []*Series, alsoLater bool) storage.Statement {
 func (p *Planner) Predecessors(shape Shape, chains []Chain) storage.Statement {
 	var (
 		selected selection
-		place    proto.ColUInt32
 		start    proto.ColInt64
 	)
 	read, _ := p.hours(true)
 	since := read
 	for i, chain := range chains {
-		selected.add(chain.Series)
-		place.Append(uint32(i))
+		selected.add(i, chain.Series.ID())
 		start.Append(int64(chain.Start))
 		from := max(chain.Series.Earliest, p.Horizon).Hour()
 		if began := chain.Start.Milli().Hour(); began < read {
@@ -104,7 +92,7 @@ func (p *Planner) Predecessors(shape Shape, chains []Chain) storage.Statement {
 	sql := fmt.Sprintf("SELECT chain, max(hour) FROM %s JOIN chains USING (%s, start) PREWHERE %s GROUP BY chain", shape.Table, seriesKey,
 		and(b.ofProject, selected.near(b), between("hour", since, read-1), shape.flagsCondition()))
 	return b.statement(sql, selected.resourcesTable(),
-		selected.table("chains", proto.InputColumn{Name: "start", Data: &start}, proto.InputColumn{Name: "chain", Data: &place}))
+		selected.table("chains", proto.InputColumn{Name: "start", Data: &start}, proto.InputColumn{Name: "chain", Data: &selected.place}))
 }
 
 // EarlierTraits returns the statement that yields a place among the earlier
@@ -113,15 +101,13 @@ func (p *Planner) Predecessors(shape Shape, chains []Chain) storage.Statement {
 func (p *Planner) EarlierTraits(earlier []Earlier) (_ storage.Statement, needed bool) {
 	var (
 		selected selection
-		place    proto.ColUInt32
 		day      proto.ColInt32
 	)
 	known, _ := p.days()
 	since := known
 	for i, e := range earlier {
 		if e.Hour.Day() < known {
-			selected.add(e.Series)
-			place.Append(uint32(i))
+			selected.add(i, e.Series.ID())
 			day.Append(int32(e.Hour.Day()))
 			since = min(since, e.Hour.Day())
 		}
@@ -130,14 +116,14 @@ func (p *Planner) EarlierTraits(earlier []Earlier) (_ storage.Statement, needed 
 	sql := fmt.Sprintf("SELECT place, traits FROM series JOIN earlier USING (%s, day) PREWHERE %s", seriesKey,
 		and(b.ofProject, selected.near(b), between("day", since, known-1)))
 	return b.statement(sql, selected.resourcesTable(),
-		selected.table("earlier", proto.InputColumn{Name: "day", Data: &day}, proto.InputColumn{Name: "place", Data: &place})), since < known
+		selected.table("earlier", proto.InputColumn{Name: "day", Data: &day}, proto.InputColumn{Name: "place", Data: &selected.place})), since < known
 }
 
 func earlierTable(earlier []Earlier) storage.Block {
 	var selected selection
 	var hour proto.ColInt32
-	for _, e := range earlier {
-		selected.add(e.Series)
+	for i, e := range earlier {
+		selected.add(i, e.Series.ID())
 		hour.Append(int32(e.Hour))
 	}
 	return selected.table("earlier", proto.InputColumn{Name: "hour", Data: &hour})

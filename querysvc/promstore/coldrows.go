@@ -51,10 +51,10 @@ func batches(reading *archive.Reading, series int) (size, atOnce int) {
 }
 
 // storedOf passes over nil series, and those of target_info.
-func storedOf(all []*index.Series) (found []plan.Stored) {
+func storedOf(all []*index.Series) (found []series.Stored) {
 	for place, s := range all {
 		if s != nil && s.Metric != index.TargetInfo {
-			found = append(found, plan.Stored{SeriesID: s.ID(), Type: s.Metric.Type, Place: place})
+			found = append(found, series.Stored{SeriesID: s.ID(), Type: s.Metric.Type, Place: place})
 		}
 	}
 	return found
@@ -105,13 +105,13 @@ func (c *cold) askShapes(ctx context.Context, all []*index.Series, shapes []seri
 	}, &place, &flags, bounds)
 }
 
-func (c *cold) loadShapes(ctx context.Context, reading *archive.Reading, all []plan.Stored, shapes []series.Shape) error {
+func (c *cold) loadShapes(ctx context.Context, reading *archive.Reading, all []series.Stored, shapes []series.Shape) error {
 	size, atOnce := batches(reading, len(all))
-	return eval.Parallel(ctx, (len(all)+size-1)/size, atOnce, func(ctx context.Context, _, task int) error {
+	return eval.ParallelParts(ctx, len(all), size, atOnce, func(ctx context.Context, _, first, end int) error {
 		batch, held := series.NewBatch(), tab{turn: c.store.Turn}
 		defer batch.Release()
 		defer held.giveBack()
-		err := reading.Load(ctx, c.store.ClickHouse, all[task*size:min(task*size+size, len(all))], batch, held.reach)
+		err := reading.Load(ctx, c.store.ClickHouse, all[first:end], batch, held.reach)
 		for place, run := range batch.All() {
 			shapes[place].Add(run.Flags, run.Bounds)
 		}
@@ -130,79 +130,4 @@ func (c coldSource) Load(ctx context.Context, all []*index.Series, into *series.
 		return err
 	}
 	return c.newer.Load(ctx, newerOf(all), into)
-}
-
-// loadTargets gives target_info a run from a resource's first point of each hour to its last.
-func (c *cold) loadTargets(ctx context.Context, all []*index.Series, into *series.Batch) error {
-	places := map[schema.SetID]int{}
-	var resources []schema.SetID
-	for place, s := range all {
-		if s != nil && s.Metric == index.TargetInfo {
-			places[s.Resource.ID], resources = place, append(resources, s.Resource.ID)
-		}
-	}
-	if len(resources) == 0 {
-		return nil
-	}
-	var id proto.ColUInt128
-	var first, last proto.ColInt64
-	add := func(i int, first, last schema.UnixMilli) {
-		run := series.Presence(first, last)
-		into.Add(places[storage.SetID(id[i])], &run, c.From, c.To)
-	}
-	// Where only rollups are left, a resource is known to have reported on a day, but not until when.
-	kept, horizons := c.Scan, c.store.Horizons(c.Project)
-	if kept.From = max(c.From, horizons.Points.Hour().Start()); kept.From > c.From && horizons.Rollups < horizons.Points {
-		var day proto.ColInt32
-		expired := plan.Scan{Project: c.Project, From: c.From, To: min(c.To, kept.From-1)}
-		err := c.each(ctx, expired.PresentDays(resources), func(i int) error {
-			c.store.NoteCoarse()
-			for hour := schema.Day(day[i]).FirstHour(); hour.Day() == schema.Day(day[i]) && hour.Start() <= expired.To; hour++ {
-				if earliest, end := schema.UnixMilli(first[i]), (hour + 1).Start(); earliest < end {
-					add(i, max(earliest, hour.Start()), end-1)
-				}
-			}
-			return nil
-		}, &id, &day, &first)
-		if err != nil || kept.From > kept.To {
-			return err
-		}
-	}
-	hours := presence{}
-	err := storage.EachRow(ctx, c.store.Archive.Summarising(kept, c.store.ClickHouse), kept.Presence(resources), func(i int) error {
-		hours.add(storage.SetID(id[i]), schema.UnixMilli(first[i]), schema.UnixMilli(last[i]))
-		return nil
-	}, &id, &first, &last)
-	if err == nil && c.Project.Side() == schema.Raw {
-		err = c.store.EachRaw(ctx, c.Project, resources, max(kept.From.Hour().Start(), horizons.Points), min((c.To.Hour()+1).Start()-1, schema.QueryLimit), hours.addRuns)
-	}
-	for of, span := range hours {
-		run := series.Presence(span[0], span[1])
-		into.Add(places[of.resource], &run, c.From, c.To)
-	}
-	return err
-}
-
-// presence has the first and the last point of each resource and hour.
-type presence map[resourceHour][2]schema.UnixMilli
-
-type resourceHour struct {
-	resource schema.SetID
-	hour     schema.Hour
-}
-
-func (p presence) add(resource schema.SetID, first, last schema.UnixMilli) {
-	of := resourceHour{resource, first.Hour()}
-	if span, found := p[of]; found {
-		first, last = min(first, span[0]), max(last, span[1])
-	}
-	p[of] = [2]schema.UnixMilli{first, last}
-}
-
-func (p presence) addRuns(s series.Stored, runs []series.Run) {
-	for i := range runs {
-		if r := &runs[i]; r.Flags&schema.Stale == 0 {
-			p.add(s.Resource, r.First(), r.Last())
-		}
-	}
 }
