@@ -23,6 +23,8 @@ type Selector struct {
 	Conditions []Condition
 	// ByKeys shows every metric's attributes as they were sent.
 	ByKeys bool
+	// ForPoints lets it leave out series that have no points in the time that is read.
+	ForPoints bool
 }
 
 // Selection is what a selector finds.

@@ -42,7 +42,9 @@ func (s *Server) configureAggregates(settings map[schema.Project]aggregation.Set
 
 func (s *Server) openAggregates() error {
 	s.archive = archive.New(s.book, int64(s.cfg.CacheMemory), s.registry)
-	s.archive.Lake = s.lake
+	if s.archive.Lake = s.lake; s.cfg.tiered() {
+		s.archive.TierAfter = max(time.Duration(s.cfg.TierAfter), 1)
+	}
 	s.aggregates.keeper = aggregation.NewKeeper(s.control, s.logger)
 	return nil
 }

@@ -5,6 +5,7 @@ package archive
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -22,6 +23,8 @@ import (
 type Archive struct {
 	// Lake may be nil.
 	Lake Lake
+	// TierAfter is how long after its end a day's points leave the local disk, or 0 if they stay.
+	TierAfter time.Duration
 
 	book *coverage.Book
 	// cache has points, and described has answers about metrics, resources and series.

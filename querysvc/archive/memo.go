@@ -29,7 +29,11 @@ func (a Archive) Summarising(scan plan.Scan, db storage.Runner) storage.Runner {
 	if scan.Project.Side().IsStaged() {
 		return db // The book does not hear of staged points.
 	}
-	return a.memoising(a.cache, scan.Project, db, func(stamp int64) bool {
+	return a.untilPointsChange(a.cache, scan, db)
+}
+
+func (a Archive) untilPointsChange(in *cache, scan plan.Scan, db storage.Runner) storage.Runner {
+	return a.memoising(in, scan.Project, db, func(stamp int64) bool {
 		return len(a.book.ChangedSince(scan.Project, stamp).Within(schema.HoursBetween(scan.From, scan.To))) == 0
 	})
 }

@@ -61,7 +61,7 @@ func (r Raw) Series(ctx context.Context, side schema.Project, metric schema.Metr
 		all            []schema.SeriesID
 		resources, ids []schema.SetID
 	)
-	err := storage.EachRow(ctx, r.ClickHouse, scan.Series([]schema.MetricID{metric}), func(i int) error {
+	err := storage.EachRow(ctx, r.ClickHouse, scan.Series([]schema.MetricID{metric}, nil), func(i int) error {
 		id := storage.SeriesID(metricID[i], resource[i], own[i])
 		all, resources, ids = append(all, id), append(resources, id.Resource), append(ids, id.Attributes)
 		return nil

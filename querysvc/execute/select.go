@@ -71,12 +71,28 @@ func (e *execution) selectSeries(ctx context.Context) error {
 			return err
 		}
 		known = resources
+	} else if err := e.narrow(ctx, selector); err != nil {
+		return cmp.Or(finding.Wait(), err)
 	}
 	err := e.readSeries(ctx, selector.Series(known), func() (plan.Resources, error) {
 		err := finding.Wait()
 		return resources, err
 	})
 	return cmp.Or(finding.Wait(), err)
+}
+
+// narrow leaves out resources that have no points in the time that ClickHouse is asked for.
+func (e *execution) narrow(ctx context.Context, selector *plan.Selector) (err error) {
+	if e.Query.Exemplars > 0 {
+		return nil // A series may have those and no points.
+	}
+	scan, kinds := e.Scan(e.hasIncrements()), map[schema.MetricID]schema.MetricType{}
+	for _, m := range e.metrics {
+		kinds[m.ID] = m.Type
+	}
+	scan.To = e.coldThrough()
+	selector.Among, err = e.source.Archive.Reporting(ctx, e.db, scan, e.source.Horizons(e.Project), kinds)
+	return err
 }
 
 func (e *execution) readSeries(ctx context.Context, statement storage.Statement, awaitResources func() (plan.Resources, error)) error {

@@ -56,7 +56,7 @@ func (s *Survey) readRoster(ctx context.Context, scan plan.Scan, metrics []schem
 		metric proto.ColUInt64
 		ids    [layers]proto.ColUInt128
 	)
-	err := storage.EachRow(ctx, s.ClickHouse, scan.Series(slices.Clone(metrics)), func(i int) error {
+	err := storage.EachRow(ctx, s.ClickHouse, scan.Series(slices.Clone(metrics), nil), func(i int) error {
 		var one member
 		bytes := int64(memberBytes)
 		for layer := range layers {

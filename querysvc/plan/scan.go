@@ -2,6 +2,9 @@ package plan
 
 import (
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/ClickHouse/ch-go/proto"
 
@@ -54,9 +57,35 @@ func (s Scan) selectOnce() string {
 }
 
 // Series yields metric_id, resource_id and attributes_id, at least once for each series.
-func (s Scan) Series(metrics []schema.MetricID) storage.Statement {
+func (s Scan) Series(metrics []schema.MetricID, among Among) storage.Statement {
 	b := newBuilder(s.Project)
-	return b.statement(s.selectOnce() + seriesKey + " FROM series PREWHERE " + and(s.inDays(b), b.metricIn(metrics)))
+	return b.statement(s.selectOnce() + seriesKey + " FROM series PREWHERE " + among.narrow(b, and(s.inDays(b), b.metricIn(metrics))))
+}
+
+// Among is the only resources whose series are wanted. Nil stands for all.
+type Among []schema.SetID
+
+func (a Among) narrow(b *builder, condition string) string {
+	if a == nil {
+		return condition
+	} else if len(a) == 0 {
+		return and(condition, "false")
+	}
+	b.tables = append(b.tables, idTable(a))
+	return and(condition, "resource_id IN ids")
+}
+
+// Reporting yields each resource_id that has points of some metrics, at least once.
+func (s Scan) Reporting(metrics map[schema.MetricID]schema.MetricType) storage.Statement {
+	b, inTable := newBuilder(s.Project), map[string][]schema.MetricID{}
+	for id, kind := range metrics {
+		inTable[TableOf(kind)] = append(inTable[TableOf(kind)], id)
+	}
+	var reads []string
+	for _, table := range slices.Sorted(maps.Keys(inTable)) {
+		reads = append(reads, "SELECT DISTINCT resource_id FROM "+table+" PREWHERE "+and(s.inHours(b), b.metricIn(inTable[table])))
+	}
+	return b.statement(strings.Join(reads, " UNION ALL "))
 }
 
 // PointKeys yields each key that the attributes of some metrics' points have.

@@ -17,6 +17,8 @@ import (
 // half as long as one join, and send each resource's attributes once.
 type Selector struct {
 	*Planner
+	// Among may be set before Series.
+	Among   Among
 	metrics []*Metric
 	// Resource filters test only keys that no point has. The others are decided for each series.
 	resourceFilters, seriesFilters []*search.Filter
@@ -151,7 +153,7 @@ func (s *Selector) Series(resources Resources) storage.Statement {
 
 // passing returns the condition on those series' rows, and the tables that it reads.
 func (s *Selector) passing(b *builder, resources Resources) (_ string, tables []storage.Block) {
-	conditions := []string{s.ofMetrics(b)}
+	conditions := []string{s.Among.narrow(b, s.ofMetrics(b))}
 	inOrder := slices.SortedFunc(maps.Keys(resources), schema.SetID.Compare)
 	among := func(keep func(*Resource) bool) string {
 		var ids proto.ColUInt128

@@ -11,6 +11,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/internal/index"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/plan"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
 // maxNeededValues bounds the text of the statement.
@@ -24,7 +25,8 @@ const manyMetrics = 100
 func (c *cold) candidates(ctx context.Context, sel index.Selector) (storage.Statement, error) {
 	ids := idsOf(sel.Metrics)
 	if !c.Project.Side().IsStaged() && len(ids) <= manyMetrics {
-		return c.Series(ids), nil
+		among, err := c.reporting(ctx, sel)
+		return c.Series(ids, among), err
 	}
 	conditions := slices.DeleteFunc(slices.Clone(sel.Conditions), func(c index.Condition) bool {
 		// A label's value may be joined from several attributes.
@@ -34,7 +36,7 @@ func (c *cold) candidates(ctx context.Context, sel index.Selector) (storage.Stat
 		return len(c.Values) == 0 || len(c.Values) > maxNeededValues || slices.ContainsFunc(c.Values, isJoined)
 	})
 	if len(conditions) == 0 {
-		return c.Series(ids), nil
+		return c.Series(ids, nil), nil
 	}
 	var key proto.ColStr
 	onPoints := map[string]bool{}
@@ -47,4 +49,15 @@ func (c *cold) candidates(ctx context.Context, sel index.Selector) (storage.Stat
 		needs[i] = plan.Need{Values: condition.Values, OnPoints: onPoints[condition.Names[index.AsSent]] || onPoints[condition.Names[index.Translated]]}
 	}
 	return c.SeriesWith(ids, needs), err
+}
+
+func (c *cold) reporting(ctx context.Context, sel index.Selector) (plan.Among, error) {
+	if !sel.ForPoints {
+		return nil, nil
+	}
+	kinds := map[schema.MetricID]schema.MetricType{}
+	for _, m := range sel.Metrics {
+		kinds[m.ID] = m.Type
+	}
+	return c.store.Archive.Reporting(ctx, c.store.ClickHouse, c.Scan, c.store.Horizons(c.Project), kinds)
 }

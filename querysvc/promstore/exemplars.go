@@ -111,7 +111,7 @@ func (r *Range) addExemplars(ctx context.Context, found *exemplarSet, sel *selec
 	if err != nil {
 		return err
 	}
-	selected, err := later.streams(ctx, sel, of)
+	selected, err := later.streams(ctx, sel, of, false)
 	var sources []*index.Series
 	var sinksOf [][]stream
 	for _, s := range selected.all {

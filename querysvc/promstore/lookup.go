@@ -47,7 +47,7 @@ func (r *Range) present(ctx context.Context, matchers []*labels.Matcher) (stream
 }
 
 func (r *Range) presentOf(ctx context.Context, sel *selector, of named) (streams, error) {
-	found, err := r.streams(ctx, sel, of)
+	found, err := r.streams(ctx, sel, of, false)
 	found.all = slices.DeleteFunc(found.all, func(s stream) bool { return !r.tier.IsPresent(s.Series) })
 	return found, cmp.Or(err, r.check())
 }

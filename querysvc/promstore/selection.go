@@ -27,7 +27,7 @@ type Selection struct {
 }
 
 func (r *Range) selection(ctx context.Context, sel *selector, of named) (*Selection, error) {
-	found, err := r.streams(ctx, sel, of)
+	found, err := r.streams(ctx, sel, of, true)
 	if err == nil {
 		err = r.store.Turn.Series(len(found.all))
 	}

@@ -53,7 +53,7 @@ type streams struct {
 	mayRepeat map[string]bool
 }
 
-func (r *Range) streams(ctx context.Context, sel *selector, of named) (streams, error) {
+func (r *Range) streams(ctx context.Context, sel *selector, of named, forPoints bool) (streams, error) {
 	if len(of.metrics) == 0 {
 		return streams{}, nil
 	}
@@ -63,7 +63,7 @@ func (r *Range) streams(ctx context.Context, sel *selector, of named) (streams, 
 	if !slices.ContainsFunc(of.metrics, hasShape) {
 		onAttributes, onStreams = slices.Concat(onAttributes, onStreams), nil
 	}
-	found, err := from.Select(ctx, index.Selector{Metrics: of.metrics, Conditions: conditionsOf(onAttributes)})
+	found, err := from.Select(ctx, index.Selector{Metrics: of.metrics, Conditions: conditionsOf(onAttributes), ForPoints: forPoints})
 	if err != nil {
 		return streams{}, err
 	}
