@@ -17,7 +17,9 @@ import (
 )
 
 const (
-	progressKind  control.Kind = "aggregation-progress"
+	progressKind control.Kind = "aggregation-progress"
+	// behindKind has, for each project that failed to settle, the first round that its aggregates may lack some of.
+	behindKind    control.Kind = "aggregation-behind"
 	revisionLease              = int64(10 * time.Minute)
 )
 
@@ -30,7 +32,7 @@ const (
 // progress is all that one run tells the next.
 type progress struct {
 	store *control.Store
-	// settled is the first round that the aggregates may lack some of.
+	// settled is the first round that the aggregates may lack some of, but for the projects that are behind.
 	settled atomic.Int64
 	// settling is held to raise it, or to keep it still.
 	settling sync.Mutex
@@ -56,10 +58,27 @@ func (p *progress) save(key string, value int64) error {
 	return p.store.Save()
 }
 
-func (p *progress) settle(round int64) error {
+// settle moves some projects on to a round, but for those that failed.
+func (p *progress) settle(round int64, all []schema.Project, failed map[schema.Project]error) error {
 	p.settling.Lock()
 	defer p.settling.Unlock()
+	for _, name := range all {
+		if failed[name] == nil {
+			p.store.Swap(behindKind, name.String(), "")
+		} else {
+			p.store.Add(behindKind, name.String(), strconv.FormatInt(p.settled.Load(), 10))
+		}
+	}
 	return p.save(settledKey, round)
+}
+
+// settledOf returns the first round that a project's aggregates may lack some of.
+func (p *progress) settledOf(name string) int64 {
+	round := p.settled.Load()
+	if value, _ := p.store.Get(behindKind, name); value != "" {
+		round, _ = strconv.ParseInt(value, 10, 64)
+	}
+	return round
 }
 
 func (p *progress) nextRevision() (schema.UnixNano, error) {
@@ -80,7 +99,7 @@ func (p *progress) nextRevision() (schema.UnixNano, error) {
 // horizon returns the first time from which all of a rule's raw points are still stored.
 func (s *Service) horizon(name schema.Project, rule *aggregation.Timed) schema.UnixMilli {
 	horizon := s.Horizons(name, time.Now()).Points
-	if settled := s.progress.settled.Load(); rule.Discard && settled > 0 {
+	if settled := s.progress.settledOf(name.String()); rule.Discard && settled > 0 {
 		// Rounds are dropped only just after they have settled. Half of the spare time is left for senders' clocks.
 		return max(horizon, schema.UnixMilli(time.UnixMicro(settled).Add(-(aggregation.DiscardedHold+aggregation.DiscardedLateness)/2).UnixMilli()))
 	}
@@ -110,22 +129,27 @@ func (s *Service) recover(ctx context.Context) error {
 // markUnsettled goes by the sides whose keys begin in some way.
 func (s *Service) markUnsettled(ctx context.Context, only string) error {
 	var (
-		key         proto.ColStr
-		id          proto.ColUInt64
-		first, last proto.ColInt64
+		key                proto.ColStr
+		id                 proto.ColUInt64
+		first, last, round proto.ColInt64
 	)
-	rowsOf := func(table string) string {
-		return fmt.Sprintf("SELECT project, metric_id, hour, arrayMin(times) AS first, arrayMax(times) AS last FROM %s WHERE round >= %d AND startsWith(project, {only:String})", table, s.progress.settled.Load())
+	from := s.progress.settled.Load()
+	for _, name := range s.Control.Keys(behindKind) {
+		from = min(from, s.progress.settledOf(name))
 	}
-	sql := fmt.Sprintf(`SELECT CAST(project AS String), metric_id, toInt64(hour) * %[1]d + min(first), toInt64(hour) * %[1]d + max(last)
+	rowsOf := func(table string) string {
+		return fmt.Sprintf("SELECT project, metric_id, hour, round, arrayMin(times) AS first, arrayMax(times) AS last FROM %s WHERE round >= %d AND startsWith(project, {only:String})", table, from)
+	}
+	sql := fmt.Sprintf(`SELECT CAST(project AS String), metric_id, toInt64(hour) * %[1]d + min(first), toInt64(hour) * %[1]d + max(last), max(round)
 		FROM (%s UNION ALL %s) GROUP BY project, metric_id, hour`, schema.MillisPerHour, rowsOf(schema.StagedPointsTable), rowsOf(schema.StagedDistributionsTable))
 	return storage.EachRow(ctx, s.ClickHouse, storage.Statement{SQL: sql, Parameters: map[string]any{"only": only}}, func(i int) error {
 		side, err := schema.ParseStored(key.Row(i))
-		if known := s.Keeper.Metric(side.Owner(), schema.MetricID(id[i])); known != nil && side.Side() != schema.Copied {
+		known := s.Keeper.Metric(side.Owner(), schema.MetricID(id[i]))
+		if known != nil && side.Side() != schema.Copied && round[i] >= s.progress.settledOf(side.Owner().String()) {
 			s.touch(known, schema.UnixMilli(first[i]), schema.UnixMilli(last[i]), true)
 		}
 		return err
-	}, &key, &id, &first, &last)
+	}, &key, &id, &first, &last, &round)
 }
 
 // touch marks as dirty the windows that have some time. With ofEarlierRuns it leaves out what memory knows all of.

@@ -245,31 +245,38 @@ func (p *project) all() []*metric {
 	return slices.Collect(maps.Values(p.metrics))
 }
 
-// Settle makes every aggregate whole for all that is staged, so that no restart needs the rounds so far.
-func (s *Service) Settle(ctx context.Context) error {
+// Settle makes the aggregates whole for all that is staged, so that no restart needs the rounds so far. It returns why
+// that failed for each project that still needs its own. After an error all do.
+func (s *Service) Settle(ctx context.Context) (map[schema.Project]error, error) {
 	if err := s.recover(ctx); err != nil {
-		return err
+		return nil, err
 	}
 	round := s.Ingester.CloseRound(s.progress.settled.Load())
-	var failed error
-	for _, name := range s.Keeper.Projects() {
-		// A point may be staged before it has been added up.
-		if s.Pull != nil {
-			failed = errors.Join(failed, s.Pull(ctx, name))
-		} else {
-			failed = errors.Join(failed, s.Ingester.Between(ctx, name, func() error { return nil }))
+	all, failed := s.Keeper.Projects(), map[schema.Project]error{}
+	for _, name := range all {
+		if err := s.settleProject(ctx, name); err != nil {
+			failed[name] = err
 		}
-		p := s.projectOf(name)
-		all := p.all()
-		for i := 0; i < len(all) && ctx.Err() == nil; i++ {
-			failed = errors.Join(failed, s.mend(ctx, all[i], span{aggregation.Always, aggregation.Forever}))
-		}
-		failed = errors.Join(failed, s.publishTogether(ctx, p, all, schema.QueryLimit, true))
 	}
-	if failed != nil || len(s.Keeper.Projects()) == 0 {
-		return failed
+	if ctx.Err() != nil || len(all) == 0 {
+		return nil, context.Cause(ctx)
 	}
-	return s.progress.settle(round)
+	return failed, s.progress.settle(round, all, failed)
+}
+
+func (s *Service) settleProject(ctx context.Context, name schema.Project) (failed error) {
+	// A point may be staged before it has been added up.
+	if s.Pull != nil {
+		failed = s.Pull(ctx, name)
+	} else {
+		failed = s.Ingester.Between(ctx, name, func() error { return nil })
+	}
+	p := s.projectOf(name)
+	all := p.all()
+	for i := 0; i < len(all) && ctx.Err() == nil; i++ {
+		failed = errors.Join(failed, s.mend(ctx, all[i], span{aggregation.Always, aggregation.Forever}))
+	}
+	return errors.Join(failed, s.publishTogether(ctx, p, all, schema.QueryLimit, true))
 }
 
 // publishTogether takes the metrics' turns. Unless it waits for them, it leaves out those that are busy.

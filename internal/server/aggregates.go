@@ -75,7 +75,7 @@ func (s *Server) startAggregates(ctx context.Context) error {
 	// What is left undone is found by the next start.
 	s.onStopWithin(time.Duration(s.cfg.DrainTimeout)/2, func(ctx context.Context) error {
 		if len(s.aggregates.keeper.Projects()) > 0 && s.ingesters.Flush(ctx) == nil {
-			_ = service.Settle(ctx)
+			_, _ = service.Settle(ctx)
 		}
 		return nil
 	})

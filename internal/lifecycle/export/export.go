@@ -1,6 +1,6 @@
 // Package export moves staged points to the lake, and keeps the lake in order.
 //
-// Every step can be cut short and run again: a round is dropped only once the lake has all of it, and the lake
+// Every step can be cut short and run again: a staged point is dropped only once the lake has it, and the lake
 // takes no point twice.
 package export
 
@@ -47,8 +47,9 @@ type Config struct {
 	ClickHouse storage.Runner
 	Ingester   Ingester
 	Upkeep     lifecycle.Upkeep
-	// Settle makes the aggregates whole for all that was staged. No round is dropped before it has succeeded. It may be nil.
-	Settle func(context.Context) error
+	// Settle makes the aggregates whole for all that was staged. The points of the projects that it returns
+	// stay staged, and after an error all do. It may be nil.
+	Settle func(context.Context) (failed map[schema.Project]error, _ error)
 	// CheckDeletes fails while a delete of some time is still to be applied, which would take later writes from the lake.
 	CheckDeletes func(project schema.Project, from, to schema.UnixMilli) error
 	Horizons     func(schema.Project, time.Time) schema.Horizons
@@ -143,36 +144,46 @@ func (j *Job) export(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	var behind map[schema.Project]error
 	var unsettled error
 	if j.Settle != nil {
-		unsettled = j.Settle(ctx)
+		behind, unsettled = j.Settle(ctx)
 	}
-	waiting, err := j.sidesOf(ctx, closed, open)
+	waiting, err := j.sidesOf(ctx, closed, open, len(behind) > 0)
 	if err != nil {
 		return errors.Join(unsettled, err)
 	}
-	needed, earlier, room := map[int64]bool{}, j.described, keptDescribed
-	j.described = map[schema.Project]*descriptions{}
-	for _, side := range waiting {
-		known := cmp.Or(earlier[side.Project], newDescriptions(j.ClickHouse, side.Project))
-		if err := j.exportSide(ctx, side, open, known); err != nil {
-			if failed = errors.Join(failed, fmt.Errorf("export %s: %w", side.Owner(), err)); ctx.Err() != nil {
-				return failed
-			}
-		} else if known.size() <= room {
-			j.described[side.Project], room = known, room-known.size()
-		}
-		for _, round := range side.rounds {
-			needed[round] = needed[round] || round >= j.exported[side.Project]
-		}
-	}
-	if failed == nil {
+	if failed = errors.Join(failed, j.exportSides(ctx, waiting, open)); ctx.Err() != nil {
+		return cmp.Or(failed, context.Cause(ctx))
+	} else if failed == nil {
 		j.caughtUp.Store(began.Unix())
 	}
 	if unsettled != nil {
 		return errors.Join(failed, fmt.Errorf("complete the aggregates: %w", unsettled))
 	}
-	return errors.Join(failed, j.drop(ctx, closed, needed))
+	for project, err := range behind {
+		failed = errors.Join(failed, fmt.Errorf("complete the aggregates of %s: %w", project, err))
+	}
+	return errors.Join(failed, j.drop(ctx, closed, waiting, func(side schema.Project, round int64) bool {
+		return behind[side.Owner()] != nil || side.Side() != schema.Discarded && round >= j.exported[side]
+	}))
+}
+
+func (j *Job) exportSides(ctx context.Context, all []stagedSide, open int64) (failed error) {
+	earlier, room := j.described, keptDescribed
+	j.described = map[schema.Project]*descriptions{}
+	for _, side := range all {
+		if side.Side() == schema.Discarded || ctx.Err() != nil {
+			continue
+		}
+		known := cmp.Or(earlier[side.Project], newDescriptions(j.ClickHouse, side.Project))
+		if err := j.exportSide(ctx, side, open, known); err != nil {
+			failed = errors.Join(failed, fmt.Errorf("export %s: %w", side.Owner(), err))
+		} else if known.size() <= room {
+			j.described[side.Project], room = known, room-known.size()
+		}
+	}
+	return failed
 }
 
 func (j *Job) exportSide(ctx context.Context, side stagedSide, open int64, known *descriptions) error {

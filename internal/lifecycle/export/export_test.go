@@ -3,6 +3,7 @@ package export_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -70,7 +71,7 @@ func TestAProjectThatFailsLosesNothingAndHoldsUpNoOther(t *testing.T) {
 		err := r.Export(t.Context())
 		require.ErrorIs(t, err, storage.ErrUnavailable)
 		assert.ErrorContains(t, err, "bank/web")
-		assert.Contains(t, r.stagedSides(t), "bank/web#raw")
+		assert.Equal(t, []string{"bank/web#raw"}, r.stagedSides(t))
 		r.requireAsInMainStore(t, shop)
 	}
 	require.NoError(t, testutil.GatherAndCompare(r.registry, strings.NewReader(`
@@ -90,7 +91,7 @@ gaugehouse_lake_failures_total{job="maintenance"} 0
 func TestRoundsStayUntilTheAggregatesHaveThem(t *testing.T) {
 	t.Parallel()
 	r, unsettled := newRig(t), errors.New("not settled")
-	r.Job.Settle, r.Job.DiscardedHold = func(context.Context) error { return unsettled }, 0
+	r.Job.Settle, r.Job.DiscardedHold = func(context.Context) (map[schema.Project]error, error) { return nil, unsettled }, 0
 	r.write(t, request(rand.New(rand.NewPCG(3, 0))), shop, shop.At(schema.Raw), bank.At(schema.Discarded))
 	require.ErrorIs(t, r.Export(t.Context()), unsettled)
 	r.requireAsInMainStore(t, shop)
@@ -105,6 +106,30 @@ func TestRoundsStayUntilTheAggregatesHaveThem(t *testing.T) {
 	r.requireAsInMainStore(t, shop)
 	_, err := os.Stat(filepath.Join(r.dir, "bank"))
 	assert.ErrorIs(t, err, os.ErrNotExist)
+}
+
+func TestOnlyAProjectWhoseAggregatesAreBehindStaysStaged(t *testing.T) {
+	t.Parallel()
+	r, behind := newRig(t), map[schema.Project]error{bank: errors.New("not settled")}
+	r.Job.Settle, r.Job.DiscardedHold = func(context.Context) (map[schema.Project]error, error) { return behind, nil }, 0
+	r.write(t, request(rand.New(rand.NewPCG(6, 0))), shop.At(schema.Raw), shop.At(schema.Discarded), bank.At(schema.Raw), bank.At(schema.Discarded))
+	require.NoError(t, r.ingester.Flush(t.Context()))
+	// The next number is in use, by a round that nothing needs.
+	require.NoError(t, r.db.Run(t.Context(), storage.Statement{
+		SQL: "INSERT INTO staged_points SELECT round + 1, * EXCEPT round FROM staged_points WHERE startsWith(project, 'shop')",
+	}, nil, nil))
+	const points = "SELECT toString((project, _table, sum(length(times)))) FROM merge('^staged_') %s GROUP BY project, _table ORDER BY 1"
+	const rounds = "SELECT DISTINCT toString(round) FROM merge('^staged_') ORDER BY 1"
+	before := r.texts(t, fmt.Sprintf(points, "WHERE startsWith(project, 'bank')"))
+	require.ErrorContains(t, r.Export(t.Context()), "complete the aggregates of bank/web: not settled")
+	carried := r.texts(t, rounds)
+	require.ErrorIs(t, r.Export(t.Context()), behind[bank])
+	assert.Equal(t, before, r.texts(t, fmt.Sprintf(points, "")))
+	assert.Equal(t, carried, r.texts(t, rounds), "they are copied once")
+
+	clear(behind)
+	require.NoError(t, r.Export(t.Context()))
+	assert.Empty(t, r.stagedSides(t))
 }
 
 func TestPointsWaitForADeleteOfTheirTime(t *testing.T) {

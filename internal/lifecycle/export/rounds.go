@@ -2,7 +2,6 @@ package export
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -61,21 +60,24 @@ func (j *Job) closeRound(ctx context.Context) (open int64, closed []partition, e
 	return open, slices.DeleteFunc(closed, func(p partition) bool { return p.round >= open }), err
 }
 
-// stagedSide is one that has points for the lake in some rounds, which are in order.
+// stagedSide is one that has points in some rounds, which are in order.
 type stagedSide struct {
 	schema.Project
 	rounds []int64
 }
 
-func (j *Job) sidesOf(ctx context.Context, closed []partition, open int64) (all []stagedSide, err error) {
-	if !slices.ContainsFunc(closed, func(p partition) bool { return !p.isDiscarded }) {
+func (j *Job) sidesOf(ctx context.Context, closed []partition, open int64, withDiscarded bool) (all []stagedSide, err error) {
+	if !slices.ContainsFunc(closed, func(p partition) bool { return withDiscarded || !p.isDiscarded }) {
 		return nil, nil
 	}
 	var (
 		key   proto.ColStr
 		round proto.ColInt64
 	)
-	const wanted = " WHERE round < {open:Int64} AND NOT endsWith(project, '#discarded')"
+	wanted := " WHERE round < {open:Int64}"
+	if !withDiscarded {
+		wanted += " AND NOT endsWith(project, '#discarded')"
+	}
 	err = storage.EachRow(ctx, j.ClickHouse, storage.Statement{
 		SQL: `SELECT DISTINCT CAST(project AS String) AS side, round FROM (SELECT DISTINCT project, round FROM ` + schema.StagedPointsTable + wanted +
 			` UNION ALL SELECT DISTINCT project, round FROM ` + schema.StagedDistributionsTable + wanted + `) ORDER BY side, round`,
@@ -89,23 +91,4 @@ func (j *Job) sidesOf(ctx context.Context, closed []partition, open int64) (all 
 		return err
 	}, &key, &round)
 	return all, err
-}
-
-// drop removes the closed partitions that neither the lake nor the aggregates may need.
-func (j *Job) drop(ctx context.Context, closed []partition, needed map[int64]bool) error {
-	for _, p := range closed {
-		if p.isDiscarded && time.Since(p.written) < j.DiscardedHold || !p.isDiscarded && needed[p.round] {
-			continue
-		}
-		err := j.Upkeep.Do(ctx, func() error {
-			return j.ClickHouse.Run(ctx, storage.Statement{
-				SQL:      "ALTER TABLE " + storage.Identifier(p.table) + " DROP PARTITION ID " + storage.Literal(p.id),
-				Settings: map[string]string{"max_partition_size_to_drop": "0"}, EachShard: true,
-			}, nil, nil)
-		})
-		if err != nil {
-			return fmt.Errorf("drop a round of %s: %w", p.table, err)
-		}
-	}
-	return nil
 }
