@@ -29,8 +29,9 @@ func ApplyThrough(ctx context.Context, db *sql.DB, version int64) error {
 }
 
 func apply(ctx context.Context, db *sql.DB, version int64, from fs.FS, options ...goose.ProviderOption) error {
+	// ClickHouse does not sync the table of versions, so a loss of power may take any of its rows.
 	provider, err := goose.NewProvider(goose.DialectClickHouse, db, from,
-		append(options, goose.WithTableName(VersionsTable), goose.WithDisableGlobalRegistry(true))...)
+		append(options, goose.WithTableName(VersionsTable), goose.WithDisableGlobalRegistry(true), goose.WithAllowOutofOrder(true))...)
 	if err != nil {
 		return err
 	}

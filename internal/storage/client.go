@@ -33,7 +33,7 @@ const (
 type Client struct {
 	// Guard may be set before the first statement. It comes before each, and may stop it.
 	Guard func(context.Context) error
-	// SyncTable may be set likewise. It follows each insert into a single server.
+	// SyncTable may be set likewise. On a single server it follows each insert, and with no table each statement that yields no rows.
 	SyncTable func(database, table string) error
 
 	options       *clickhouse.Options
@@ -179,7 +179,11 @@ func (c *Client) Run(ctx context.Context, s Statement, columns proto.Results, on
 	} else if c.cluster != nil {
 		return c.cluster.run(ctx, s, columns, onBlock)
 	}
-	return c.run(ctx, s, columns, onBlock, new(sync.Mutex))
+	err := c.run(ctx, s, columns, onBlock, new(sync.Mutex))
+	if err == nil && columns == nil && c.SyncTable != nil {
+		return c.SyncTable(c.Database(), "")
+	}
+	return err
 }
 
 // sharedColumns are held from when a block is decoded into them until it has been used.

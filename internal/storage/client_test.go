@@ -80,6 +80,8 @@ func TestMigrationsRunTwiceAndRefuseNewerData(t *testing.T) {
 	client := migrated(t, dsn)
 	require.NoError(t, client.Run(t.Context(), storage.Statement{SQL: "DROP TABLE schema_versions SYNC"}, nil, nil))
 	require.NoError(t, client.Migrate(t.Context()), "as after a crash before the version was noted")
+	require.NoError(t, client.Run(t.Context(), storage.Statement{SQL: "DELETE FROM schema_versions WHERE version_id IN (0, 4)"}, nil, nil))
+	require.NoError(t, client.Migrate(t.Context()), "as after a loss of power that kept only later ones")
 	require.NoError(t, client.Run(t.Context(), storage.Statement{SQL: "INSERT INTO schema_versions (version_id, is_applied) SELECT 99999, 1"}, nil, nil))
 	newer, is := errors.AsType[*migrations.NewerError](open(t, dsn).Migrate(t.Context()))
 	require.True(t, is)
@@ -90,6 +92,15 @@ func TestEveryTableSyncsItsInsertsAndMerges(t *testing.T) {
 	require.Zero(t, count(t, migrated(t, chtest.DSN(t)), `SELECT count() FROM system.tables
 		WHERE database = currentDatabase() AND endsWith(engine, 'MergeTree') AND name != 'schema_versions' AND NOT
 			hasAll(splitByRegexp(', | SETTINGS ', engine_full), ['fsync_after_insert = 1', 'fsync_part_directory = 1', 'min_rows_to_fsync_after_merge = 1'])`))
+}
+
+func TestAStatementThatChangesRowsFailsUnlessItIsSynced(t *testing.T) {
+	client := migrated(t, chtest.DSN(t))
+	client.SyncTable = func(string, string) error { return syscall.EIO }
+	for _, sql := range []string{"INSERT INTO points (project) SELECT 'a/b'", "DELETE FROM points WHERE project = 'a/b'"} {
+		require.ErrorIs(t, client.Run(t.Context(), storage.Statement{SQL: sql}, nil, nil), syscall.EIO)
+	}
+	require.Zero(t, count(t, client, "SELECT count() FROM points"))
 }
 
 func TestCancellingStopsTheStatementInClickHouse(t *testing.T) {

@@ -109,12 +109,19 @@ func (f *folder) writePID(pid int) error {
 // removePID keeps operators from signalling a number that has been reused.
 func (f *folder) removePID() { _ = os.Remove(f.path(pidFile)) }
 
-// SyncTable makes the names of a table's parts durable. ClickHouse 26.7 syncs
-// a new part's own folder, but not the one in which it then renames it.
+// SyncTable makes the names of a table's parts and mutations durable, or with no table those of all.
+// ClickHouse 26.7 syncs a new part's own folder, but not the one in which it then renames it.
 func (s *Server) SyncTable(database, table string) error {
-	err := durable.SyncDir(s.folder.path(filepath.Join(dataDir, "data", database, table)))
-	if errors.Is(err, fs.ErrNotExist) { // It is in memory.
-		return nil
+	root := s.folder.path(filepath.Join(dataDir, "data", database))
+	tables := []string{table}
+	if table == "" {
+		tables, _ = fs.Glob(os.DirFS(root), "*") // The pattern is valid.
 	}
-	return err
+	for _, table := range tables {
+		// One with no folder is in memory.
+		if err := durable.SyncDir(filepath.Join(root, table)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
 }
