@@ -266,20 +266,24 @@ func (c *Client) withConnection(ctx context.Context, pool *chpool.Pool, once boo
 		if err != nil {
 			return c.classify(ctx, err)
 		}
+		// ch-go heeds ctx only between packets.
+		keepOpen := context.AfterFunc(ctx, func() { _ = connection.Close() })
 		if once && idle > 0 {
 			err = connection.Ping(ctx)
 		}
 		if err == nil {
-			if err = use(connection); err == nil {
-				connection.Release()
-				return nil
-			} else if once {
+			if err = use(connection); err != nil && once {
 				err = finalError{err}
 			}
 		}
-		// After an error the connection may hold the rest of a block.
-		_ = connection.Close()
-		if isFinal(err) {
+		if isOpen := keepOpen(); isOpen && err == nil {
+			connection.Release()
+		} else if isOpen {
+			_ = connection.Close() // It may hold the rest of a block.
+		}
+		if err == nil {
+			return nil
+		} else if isFinal(err) {
 			return finalError{c.classify(ctx, err)}
 		} else if idle == 0 || ch.IsException(err) || ctx.Err() != nil {
 			return c.classify(ctx, err)
