@@ -101,7 +101,6 @@ func (b *exportBody) Write(p []byte) (written int, err error) {
 	}
 	write := func(ctx context.Context) (err error) {
 		if err = ctx.Err(); err == nil {
-			limitWrites(b.reply)
 			written, err = b.reply.Write(p)
 			b.hasFailed = err != nil
 		}

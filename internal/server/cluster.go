@@ -24,6 +24,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/internal/cluster/replica"
 	"gitlab.com/gaugehouse/gaugehouse/internal/cluster/tally"
 	"gitlab.com/gaugehouse/gaugehouse/internal/coverage"
+	"gitlab.com/gaugehouse/gaugehouse/internal/stall"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -123,7 +124,7 @@ func (s *Server) startLink() error {
 }
 
 func (s *Server) servePeers() error {
-	s.serve(tls.NewListener(s.cluster.listener, s.cluster.link.Network.TLS), s.cluster.peers)
+	s.serve(tls.NewListener(stall.Listener{Listener: s.cluster.listener}, s.cluster.link.Network.TLS), s.cluster.peers)
 	return nil
 }
 

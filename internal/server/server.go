@@ -30,6 +30,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/internal/lifecycle/export"
 	"gitlab.com/gaugehouse/gaugehouse/internal/lifecycle/tier"
 	"gitlab.com/gaugehouse/gaugehouse/internal/routing"
+	"gitlab.com/gaugehouse/gaugehouse/internal/stall"
 	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc"
 	"gitlab.com/gaugehouse/gaugehouse/querysvc/archive"
@@ -205,7 +206,7 @@ func (s *Server) startCollector(ctx context.Context) error {
 
 func (s *Server) serveHTTP() error {
 	s.router.Store(s.routes())
-	s.serve(s.listeners[httpPort], http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	s.serve(stall.Listener{Listener: s.listeners[httpPort]}, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if own := s.router.Load(); s.cfg.Role == queryRole && isOwners(own, r) {
 			s.passOn(w, r)
 		} else {
