@@ -13,6 +13,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/internal/cluster"
 	"gitlab.com/gaugehouse/gaugehouse/internal/cluster/calls"
 	"gitlab.com/gaugehouse/gaugehouse/internal/cluster/peer"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
 // Manner says how many of a partition's replicas are asked. One that is down is asked only when the others cannot do.
@@ -21,8 +22,8 @@ type Manner struct {
 	Sparing bool
 	// Grace is how long to wait for the rest once a quorum has answered.
 	Grace time.Duration
-	// Lane, unless it is nil, is where each call waits its turn, with a weight of Bytes.
-	Lane  any
+	// Lane, unless it is zero, is the project in whose turn each call waits, with a weight of Bytes.
+	Lane  schema.Project
 	Bytes int
 }
 
@@ -64,7 +65,7 @@ func AskQuorum[Out any](ctx context.Context, l *Link, of cluster.Partition, mann
 		p := unasked[0]
 		unasked, open = unasked[1:], open+1
 		go func() {
-			if manner.Lane != nil {
+			if manner.Lane != (schema.Project{}) {
 				done, err := p.InTurn(waiting, manner.Lane, manner.Bytes)
 				if err != nil {
 					results <- Answer[Out]{From: p, err: err}

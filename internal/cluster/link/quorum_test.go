@@ -11,6 +11,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/internal/cluster"
 	"gitlab.com/gaugehouse/gaugehouse/internal/cluster/calls"
 	"gitlab.com/gaugehouse/gaugehouse/internal/cluster/peer"
+	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
 func TestASlowReplicasBacklogDoesNotFailAWriteThatNeedsIt(t *testing.T) {
@@ -19,7 +20,7 @@ func TestASlowReplicasBacklogDoesNotFailAWriteThatNeedsIt(t *testing.T) {
 		write := func(away string) error {
 			ctx, cancel := context.WithTimeout(t.Context(), calls.WriteTimeout)
 			defer cancel()
-			_, err := AskQuorum(ctx, l, cluster.Partition{"a", "b", "slow"}, Manner{Lane: "project", Bytes: 1 << 20},
+			_, err := AskQuorum(ctx, l, cluster.Partition{"a", "b", "slow"}, Manner{Lane: schema.DefaultProject, Bytes: 1 << 20},
 				func(_ context.Context, p *peer.Peer) (peer.None, error) {
 					switch p.Address {
 					case away:

@@ -27,7 +27,7 @@ const (
 	slowAfter    = time.Second
 	probeTimeout = 3 * time.Second
 	probePath    = "/alive"
-	// maxCalls bounds what a slow peer can make a process hold.
+	// maxCalls bounds what a slow peer can make a process hold: the calls under way, and those of each lane.
 	maxCalls = 2048
 )
 

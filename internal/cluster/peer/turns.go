@@ -5,10 +5,16 @@ import (
 	"fmt"
 
 	"golang.org/x/sync/semaphore"
+
+	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
-// laneBytes is how much of one lane's calls a peer has at a time.
-const laneBytes = 512 << 10
+const (
+	// laneBytes is how much of one project's calls a peer has at a time.
+	laneBytes = 512 << 10
+	// tenantCalls is one tenant's share of maxCalls.
+	tenantCalls = maxCalls / 8
+)
 
 type lane struct {
 	room  *semaphore.Weighted
@@ -17,16 +23,34 @@ type lane struct {
 
 var errBusy = fmt.Errorf("%d calls are waiting for it", maxCalls)
 
-// InTurn waits until the calls before it in a lane leave room for some bytes. So a peer that falls
-// behind still gets them nearly in order, and one lane that it holds up does not hold up the others.
-func (p *Peer) InTurn(ctx context.Context, name any, bytes int) (done func(), err error) {
+// InTurn waits until a project's earlier calls leave room for some bytes, and its tenant's for one more call. So a
+// peer that falls behind still gets them nearly in order, and a tenant that it holds up does not hold up the others.
+func (p *Peer) InTurn(ctx context.Context, project schema.Project, bytes int) (done func(), err error) {
+	ofProject, err := p.inLane(ctx, project, int64(min(bytes, laneBytes)), laneBytes)
+	if err != nil {
+		return nil, err
+	}
+	ofTenant, err := p.inLane(ctx, project.Tenant, 1, tenantCalls)
+	if err != nil {
+		ofProject()
+		return nil, err
+	}
+	return func() {
+		ofTenant()
+		ofProject()
+	}, nil
+}
+
+// inLane refuses a call once its own lane has maxCalls.
+func (p *Peer) inLane(ctx context.Context, name any, weight, room int64) (done func(), err error) {
 	p.mutex.Lock()
 	l := p.lanes[name]
 	if l == nil {
-		l = &lane{room: semaphore.NewWeighted(laneBytes)}
+		l = &lane{room: semaphore.NewWeighted(room)}
 		p.lanes[name] = l
 	}
 	l.users++
+	isFull := l.users > maxCalls
 	p.mutex.Unlock()
 	leave := func() {
 		p.mutex.Lock()
@@ -35,9 +59,7 @@ func (p *Peer) InTurn(ctx context.Context, name any, bytes int) (done func(), er
 			delete(p.lanes, name)
 		}
 	}
-	defer p.busy.Add(-1)
-	weight := int64(min(bytes, laneBytes))
-	if err = errBusy; p.busy.Add(1) <= maxCalls {
+	if err = errBusy; !isFull {
 		err = l.room.Acquire(ctx, weight)
 	}
 	if err != nil {
