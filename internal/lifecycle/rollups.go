@@ -104,6 +104,9 @@ func (r *Roller) Rewrite(ctx context.Context, project schema.Project, day schema
 // Sweep removes from the disk the rows of jobs that own no hour.
 func (r *Roller) Sweep(ctx context.Context) error {
 	return r.book.Sweep(ctx, func(day schema.Day, kept map[schema.Project][]int64) error {
+		if err := storage.CheckRoom(ctx, r.db, schema.RollupsTable); err != nil {
+			return err
+		}
 		var projects, jobs []string
 		for project, own := range kept {
 			projects = append(projects, project.String())

@@ -1,6 +1,7 @@
 package retention
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -175,6 +176,7 @@ func (e *Expirer) tick(elapsed time.Duration, atOnce bool) (now time.Time, uptim
 // freeDays takes a turn of the upkeep for each day, the oldest first.
 func (e *Expirer) freeDays(ctx context.Context, held map[schema.Day][]schema.Project, now time.Time) error {
 	unflushed := map[schema.Tenant]error{}
+	var postponed error
 	for _, day := range slices.Sorted(maps.Keys(held)) {
 		if len(e.due(e.Keeper.rules.Load(), day, held[day], now).points) == 0 {
 			continue
@@ -187,13 +189,15 @@ func (e *Expirer) freeDays(ctx context.Context, held map[schema.Day][]schema.Pro
 			defer e.Keeper.unpin()
 			s := e.due(pinned, day, held[day], now)
 			s.isClosed, s.unflushed = day < ago(now, pinned.longestPoints()).Hour().Day(), unflushed
-			return s.run(ctx)
+			err := s.run(ctx)
+			postponed = cmp.Or(postponed, s.postponed)
+			return err
 		})
 		if err != nil {
 			return fmt.Errorf("expire %.10s: %w", day.FirstHour().Start().Nano().RFC3339(), err)
 		}
 	}
-	return errors.Join(slices.Collect(maps.Values(unflushed))...)
+	return errors.Join(append(slices.Collect(maps.Values(unflushed)), postponed)...)
 }
 
 // due takes the sides of projects, each of which goes by its owner.

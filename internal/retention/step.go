@@ -64,6 +64,8 @@ type step struct {
 	isClosed bool
 	// unflushed has why, for each tenant that this pass has had to leave out.
 	unflushed map[schema.Tenant]error
+	// postponed is why only the day's points were freed.
+	postponed error
 }
 
 func (s *step) run(ctx context.Context) error {
@@ -76,7 +78,11 @@ func (s *step) run(ctx context.Context) error {
 	if err := s.freePoints(ctx); err != nil {
 		return err
 	}
-	return s.freeTheRest(ctx)
+	err := s.freeTheRest(ctx)
+	if errors.Is(err, storage.ErrNoRoom) { // The points of later days may make room.
+		s.postponed, err = err, nil
+	}
+	return err
 }
 
 // leaveOutUnflushed keeps a tenant whose ingesters are away from holding up the others.
@@ -155,7 +161,7 @@ func (s *step) freeTheRest(ctx context.Context) error {
 			return s.remove(ctx, s.whole, schema.LastPointsTable, schema.SeriesTable, schema.ResourcesTable, schema.MetricsTable, schema.FamiliesTable, schema.UsageTable)
 		},
 		func() error {
-			return s.alter(ctx, "DELETE WHERE day = {day:Int32} AND "+inProjects, schema.RollupDaysTable, s.whole)
+			return s.delete(ctx, "WHERE day = {day:Int32} AND "+inProjects, schema.RollupDaysTable, s.whole)
 		},
 	} {
 		if err := part(); err != nil {
@@ -177,7 +183,7 @@ func (s *step) removeStrayRollups(ctx context.Context) error {
 	if err != nil || !hasAny {
 		return err
 	}
-	return s.alter(ctx, "DELETE IN PARTITION ID {week:String}"+where, schema.RollupsTable, s.whole)
+	return s.delete(ctx, "IN PARTITION ID {week:String}"+where, schema.RollupsTable, s.whole)
 }
 
 const inProjects = "project IN splitByChar(',', {projects:String})"
@@ -191,7 +197,7 @@ func (s *step) remove(ctx context.Context, projects []schema.Project, tables ...
 			err = s.drop(ctx, table)
 		default:
 			s.removed.WithLabelValues("delete").Inc()
-			err = s.alter(ctx, "DELETE IN PARTITION ID {day:String} WHERE "+inProjects, table, projects)
+			err = s.delete(ctx, "IN PARTITION ID {day:String} WHERE "+inProjects, table, projects)
 		}
 		if err != nil {
 			return err
@@ -215,6 +221,13 @@ func (s *step) look(ctx context.Context, table string, projects []schema.Project
 		return nil
 	}, &isExpired)
 	return expired, others, err
+}
+
+func (s *step) delete(ctx context.Context, which, table string, projects []schema.Project) error {
+	if err := storage.CheckRoom(ctx, s.ClickHouse, table); err != nil {
+		return err
+	}
+	return s.alter(ctx, "DELETE "+which, table, projects)
 }
 
 func (s *step) alter(ctx context.Context, how, table string, projects []schema.Project) error {

@@ -9,6 +9,7 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/ingester/active"
 	"gitlab.com/gaugehouse/gaugehouse/ingester/entry"
 	"gitlab.com/gaugehouse/gaugehouse/internal/coverage"
+	"gitlab.com/gaugehouse/gaugehouse/internal/storage"
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
@@ -152,12 +153,15 @@ func (s *scope) hideExemplars(ctx context.Context) error {
 	return s.drop(ctx, schema.ExemplarsTable, fmt.Sprintf("$ofSeries AND $inHours AND time BETWEEN %d AND %d", s.from.Nano(), (s.to+1).Nano()-1))
 }
 
-// reach fails if some of the range lies in a bucket that is away. A tombstone would then stop the project's reads until it is back.
+// reach fails if some of the range lies in a bucket that is away, or the disk is too full. A tombstone would then stop the project's reads.
 func (d *Deleter) reach(ctx context.Context, t *tombstone) error {
 	s := d.scopeOf(t).on(schema.Sides...)
 	err := d.Lake.Reach(ctx, t.Project, s.from, s.to)
 	for i := 0; err == nil && i < len(schema.PointTables); i++ {
 		_, err = s.days(ctx, fmt.Sprintf("SELECT toInt32(sum(generation) %% 2) FROM %s WHERE $ours AND $inHours", schema.PointTables[i]))
+		if err == nil {
+			err = storage.CheckRoom(ctx, s.db, schema.PointTables[i])
+		}
 	}
 	return err
 }

@@ -54,7 +54,7 @@ func (d *Deleter) remove(ctx context.Context, id ID) error {
 			if name, partition := table.Row(i), id.Row(i); slices.Contains(maskedTables, name) && !listed[[2]string{name, partition}] {
 				listed[[2]string{name, partition}] = true
 				steps = append(steps, func(s *scope) error {
-					return s.onEachShard().run(ctx, "ALTER TABLE %s APPLY DELETED MASK IN PARTITION ID %s", name, storage.Literal(partition))
+					return s.mutate(ctx, name, "ALTER TABLE %s APPLY DELETED MASK IN PARTITION ID %s", storage.Literal(partition))
 				})
 			}
 			return nil
@@ -88,5 +88,5 @@ func (d *Deleter) expireChains(ctx context.Context, s *scope) error {
 	if len(found) == 0 {
 		return err
 	}
-	return s.onEachShard().run(ctx, "ALTER TABLE deleted_chains DELETE WHERE %s", expired)
+	return s.mutate(ctx, "deleted_chains", "ALTER TABLE %s DELETE WHERE %s", expired)
 }

@@ -113,6 +113,14 @@ func (s *scope) run(ctx context.Context, format string, arguments ...any) error 
 	return sidename.InError(s.db.Run(ctx, s.statement(fmt.Sprintf(format, arguments...)), nil, nil))
 }
 
+// mutate gives the table to the format as its first argument.
+func (s *scope) mutate(ctx context.Context, table, format string, arguments ...any) error {
+	if err := storage.CheckRoom(ctx, s.db, table); err != nil {
+		return err
+	}
+	return s.onEachShard().run(ctx, format, append([]any{table}, arguments...)...)
+}
+
 func (s *scope) each(ctx context.Context, sql string, onRow func(i int) error, columns ...proto.ColResult) error {
 	return sidename.InError(storage.EachRow(ctx, s.db, s.statement(sql), onRow, columns...))
 }
@@ -138,7 +146,7 @@ func (s *scope) drop(ctx context.Context, table, condition string) error {
 	slices.Sort(partitions)
 	partitions = slices.Compact(partitions)
 	for i := 0; err == nil && i < len(partitions); i++ {
-		err = s.run(ctx, "DELETE FROM %s IN PARTITION ID %s WHERE $older AND %s", table, storage.Literal(partitions[i]), condition)
+		err = s.mutate(ctx, table, "DELETE FROM %s IN PARTITION ID %s WHERE $older AND %s", storage.Literal(partitions[i]), condition)
 	}
 	if err != nil {
 		return fmt.Errorf("delete from %s: %w", table, err)
