@@ -33,7 +33,7 @@ const (
 type Client struct {
 	// Guard may be set before the first statement. It comes before each, and may stop it.
 	Guard func(context.Context) error
-	// SyncTable may be set likewise. It follows each insert into a single server.
+	// SyncTable may be set likewise. On a single server it follows each insert, and with no table each statement that yields no rows.
 	SyncTable func(database, table string) error
 
 	options       *clickhouse.Options
@@ -179,7 +179,11 @@ func (c *Client) Run(ctx context.Context, s Statement, columns proto.Results, on
 	} else if c.cluster != nil {
 		return c.cluster.run(ctx, s, columns, onBlock)
 	}
-	return c.run(ctx, s, columns, onBlock, new(sync.Mutex))
+	err := c.run(ctx, s, columns, onBlock, new(sync.Mutex))
+	if err == nil && columns == nil && c.SyncTable != nil {
+		return c.SyncTable(c.Database(), "")
+	}
+	return err
 }
 
 // sharedColumns are held from when a block is decoded into them until it has been used.
@@ -262,20 +266,24 @@ func (c *Client) withConnection(ctx context.Context, pool *chpool.Pool, once boo
 		if err != nil {
 			return c.classify(ctx, err)
 		}
+		// ch-go heeds ctx only between packets.
+		keepOpen := context.AfterFunc(ctx, func() { _ = connection.Close() })
 		if once && idle > 0 {
 			err = connection.Ping(ctx)
 		}
 		if err == nil {
-			if err = use(connection); err == nil {
-				connection.Release()
-				return nil
-			} else if once {
+			if err = use(connection); err != nil && once {
 				err = finalError{err}
 			}
 		}
-		// After an error the connection may hold the rest of a block.
-		_ = connection.Close()
-		if isFinal(err) {
+		if isOpen := keepOpen(); isOpen && err == nil {
+			connection.Release()
+		} else if isOpen {
+			_ = connection.Close() // It may hold the rest of a block.
+		}
+		if err == nil {
+			return nil
+		} else if isFinal(err) {
 			return finalError{c.classify(ctx, err)}
 		} else if idle == 0 || ch.IsException(err) || ctx.Err() != nil {
 			return c.classify(ctx, err)
