@@ -186,6 +186,7 @@ func TestOutsideAPolicyOfAnExternalClickHouse(t *testing.T) {
 		h.operate(t, "tier")
 	}
 	assert.Equal(t, []string{"'points','bucket',1"}, placed(), "late parts are joined in the end")
+	assert.Equal(t, []string{"9"}, selectRows(t, db, "SELECT sum(length(times)) FROM points", nil))
 	assert.Equal(t, []string{"x 86400:8"}, h.gauges(t, project))
 
 	// This one takes an upload in several parts.

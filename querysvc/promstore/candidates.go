@@ -14,8 +14,8 @@ import (
 	"gitlab.com/gaugehouse/gaugehouse/schema"
 )
 
-// maxNeededValues bounds the text of the statement.
-const maxNeededValues = 64
+// These bound the text of the statement.
+const maxNeeds, maxNeededValues = 8, 64
 
 // manyMetrics is more than a selector names.
 const manyMetrics = 100
@@ -38,6 +38,7 @@ func (c *cold) candidates(ctx context.Context, sel index.Selector) (storage.Stat
 	if len(conditions) == 0 {
 		return c.Series(ids, nil), nil
 	}
+	conditions = conditions[:min(len(conditions), maxNeeds)]
 	var key proto.ColStr
 	onPoints := map[string]bool{}
 	err := c.each(ctx, c.PointKeys(ids), func(i int) error {

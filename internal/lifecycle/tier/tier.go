@@ -44,8 +44,8 @@ type Mover struct {
 // server is one of ClickHouse's, each of which moves its own parts.
 type server struct {
 	storage.Runner
-	// local and bucket are the first and the last volume of the policy.
-	local, bucket string
+	// bucket is the last volume of the policy.
+	bucket string
 }
 
 // New returns one that moves each day once its end is after ago.
@@ -106,7 +106,7 @@ func (m *Mover) prepare(ctx context.Context, db *storage.Client) (*server, error
 			return nil, fmt.Errorf("give %s the storage policy %q: %w", table, m.policy, err)
 		}
 	}
-	s := &server{db, volumes[0], volumes[len(volumes)-1]}
+	s := &server{db, volumes[len(volumes)-1]}
 	m.prepared.Store(db, s)
 	return s, nil
 }
@@ -180,23 +180,25 @@ func (m *Mover) survey(ctx context.Context, servers []*server) (all []day, faile
 
 // day is a partition of a server's table.
 type day struct {
-	server                             *server
-	table, id                          string
-	localBytes, movedBytes, movedParts uint64
-	unchanged                          time.Duration
+	server                 *server
+	table, id              string
+	localBytes, movedBytes uint64
+	movedParts             []string
+	unchanged              time.Duration
 }
 
 // oldDays returns those that belong in the bucket, the oldest first.
 func (m *Mover) oldDays(ctx context.Context, s *server) (days []day, err error) {
 	var (
-		table, id                          proto.ColStr
-		localBytes, movedBytes, movedParts proto.ColUInt64
-		unchanged                          proto.ColInt64
+		table, id              proto.ColStr
+		localBytes, movedBytes proto.ColUInt64
+		movedParts             = new(proto.ColStr).Array()
+		unchanged              proto.ColInt64
 	)
 	firstLocal := schema.UnixMilli(time.Now().Add(-m.after).UnixMilli()).Hour().Day()
 	err = storage.EachRow(ctx, s, storage.Statement{
 		SQL: `WITH disk_name IN (SELECT arrayJoin(disks) FROM system.storage_policies WHERE policy_name = {policy:String} AND volume_name = {volume:String}) AS moved
-			SELECT table, partition_id, sumIf(bytes_on_disk, NOT moved), sumIf(bytes_on_disk, moved), countIf(moved),
+			SELECT table, partition_id, sumIf(bytes_on_disk, NOT moved), sumIf(bytes_on_disk, moved), groupArrayIf(name, moved),
 				greatest(toInt64(now()) - toInt64(max(modification_time)), toInt64(0))
 			FROM system.parts
 			WHERE database = currentDatabase() AND table IN ({points:String}, {distributions:String}, {exemplars:String})
@@ -207,9 +209,9 @@ func (m *Mover) oldDays(ctx context.Context, s *server) (days []day, err error) 
 			"points": schema.PointsTable, "distributions": schema.DistributionsTable, "exemplars": schema.ExemplarsTable,
 		},
 	}, func(i int) error {
-		days = append(days, day{s, table.Row(i), id.Row(i), localBytes[i], movedBytes[i], movedParts[i], time.Duration(unchanged[i]) * time.Second})
+		days = append(days, day{s, table.Row(i), id.Row(i), localBytes[i], movedBytes[i], movedParts.Row(i), time.Duration(unchanged[i]) * time.Second})
 		return nil
-	}, &table, &id, &localBytes, &movedBytes, &movedParts, &unchanged)
+	}, &table, &id, &localBytes, &movedBytes, movedParts, &unchanged)
 	return days, err
 }
 
@@ -221,24 +223,31 @@ func (m *Mover) moveDay(ctx context.Context, s *server, table, id string) error 
 	if err != nil || at < 0 {
 		return err
 	}
-	const (
-		merge  = "OPTIMIZE TABLE {table:Identifier} PARTITION ID {day:String} FINAL"
-		moveTo = "ALTER TABLE {table:Identifier} MOVE PARTITION ID {day:String} TO VOLUME "
-	)
-	var steps []string
-	if moved := days[at].movedParts; moved == 0 {
-		steps = []string{merge}
-	} else if moved >= maxParts {
-		steps = []string{moveTo + storage.Literal(s.local), merge}
+	d := days[at]
+	run := func(sql string) error {
+		return s.Run(ctx, storage.Statement{SQL: sql, Parameters: map[string]any{"table": table, "day": id}, Settings: moveSettings}, nil, nil)
 	}
-	for _, sql := range append(steps, moveTo+storage.Literal(s.bucket)) {
-		err := s.Run(ctx, storage.Statement{
-			SQL: sql, Parameters: map[string]any{"table": table, "day": id}, Settings: map[string]string{"optimize_skip_merged_partitions": "1"},
-		}, nil, nil)
-		if err != nil {
-			return err
+	isCrowded := len(d.movedParts) >= maxParts
+	// A move back would not be synced before its source is deleted. An insert is, and if it is cut short it leaves only twins.
+	for i := 0; isCrowded && err == nil && i < len(d.movedParts); i++ {
+		part := storage.Literal(d.movedParts[i])
+		if err = run("INSERT INTO {table:Identifier} SELECT * FROM {table:Identifier} WHERE _part = " + part); err == nil {
+			err = run("ALTER TABLE {table:Identifier} DROP PART " + part)
 		}
 	}
-	m.moves.Inc()
-	return nil
+	if err == nil && (isCrowded || len(d.movedParts) == 0) {
+		err = run("OPTIMIZE TABLE {table:Identifier} PARTITION ID {day:String} FINAL")
+	}
+	if err == nil {
+		err = run("ALTER TABLE {table:Identifier} MOVE PARTITION ID {day:String} TO VOLUME " + storage.Literal(s.bucket))
+	}
+	if err == nil {
+		m.moves.Inc()
+	}
+	return err
+}
+
+var moveSettings = map[string]string{
+	"optimize_skip_merged_partitions": "1", "max_partition_size_to_drop": "0",
+	"max_threads": "1", "async_insert": "0", "insert_deduplicate": "0", "min_insert_block_size_bytes": "67108864",
 }
