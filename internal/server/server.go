@@ -168,6 +168,8 @@ func (s *Server) listen() (err error) {
 			return err
 		}
 	}
+	// This lies beneath any TLS, which cannot write again after a time-out.
+	s.listeners[httpPort] = stall.Listener{Listener: s.listeners[httpPort]}
 	if s.cfg.answersPeers() {
 		s.cluster.listener, err = s.bind(address{"--cluster-listen", s.cfg.ClusterListen})
 	}
@@ -206,7 +208,7 @@ func (s *Server) startCollector(ctx context.Context) error {
 
 func (s *Server) serveHTTP() error {
 	s.router.Store(s.routes())
-	s.serve(stall.Listener{Listener: s.listeners[httpPort]}, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	s.serve(s.listeners[httpPort], http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if own := s.router.Load(); s.cfg.Role == queryRole && isOwners(own, r) {
 			s.passOn(w, r)
 		} else {

@@ -2,6 +2,7 @@ package archive
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -18,7 +19,7 @@ const (
 	narrowMetrics = 100
 )
 
-// Reporting returns the resources that have points of some metrics in a scan's hours, or nil if it does not ask.
+// Reporting returns the resources that have points of some metrics in a scan's hours, or nil if it cannot tell cheaply.
 // Series are listed by the day, so where pods come and go, most of those listed have no points in a short range.
 func (a Archive) Reporting(ctx context.Context, db storage.Runner, scan plan.Scan, horizons schema.Horizons, metrics map[schema.MetricID]schema.MetricType) (plan.Among, error) {
 	first := scan.From.Hour()
@@ -33,6 +34,9 @@ func (a Archive) Reporting(ctx context.Context, db storage.Runner, scan plan.Sca
 		found = append(found, storage.SetID(id[i]))
 		return nil
 	}, &id)
+	if errors.Is(err, storage.ErrUnavailable) && ctx.Err() == nil {
+		return nil, nil // Rollups or the cache may answer without the points.
+	}
 	// In order, they give the same statement of series for as long as they stay the same.
 	slices.SortFunc(found, schema.SetID.Compare)
 	return slices.Compact(found), err

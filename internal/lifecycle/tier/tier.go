@@ -184,21 +184,25 @@ type day struct {
 	table, id              string
 	localBytes, movedBytes uint64
 	movedParts             []string
-	unchanged              time.Duration
+	// freeBytes are those of the local disk.
+	freeBytes uint64
+	unchanged time.Duration
 }
 
 // oldDays returns those that belong in the bucket, the oldest first.
 func (m *Mover) oldDays(ctx context.Context, s *server) (days []day, err error) {
 	var (
-		table, id              proto.ColStr
-		localBytes, movedBytes proto.ColUInt64
-		movedParts             = new(proto.ColStr).Array()
-		unchanged              proto.ColInt64
+		table, id                         proto.ColStr
+		localBytes, movedBytes, freeBytes proto.ColUInt64
+		movedParts                        = new(proto.ColStr).Array()
+		unchanged                         proto.ColInt64
 	)
 	firstLocal := schema.UnixMilli(time.Now().Add(-m.after).UnixMilli()).Hour().Day()
 	err = storage.EachRow(ctx, s, storage.Statement{
 		SQL: `WITH disk_name IN (SELECT arrayJoin(disks) FROM system.storage_policies WHERE policy_name = {policy:String} AND volume_name = {volume:String}) AS moved
 			SELECT table, partition_id, sumIf(bytes_on_disk, NOT moved), sumIf(bytes_on_disk, moved), groupArrayIf(name, moved),
+				toUInt64(ifNull((SELECT min(free_space) FROM system.disks WHERE name IN (
+					SELECT arrayJoin(disks) FROM system.storage_policies WHERE policy_name = {policy:String} AND volume_priority = 1)), 0)),
 				greatest(toInt64(now()) - toInt64(max(modification_time)), toInt64(0))
 			FROM system.parts
 			WHERE database = currentDatabase() AND table IN ({points:String}, {distributions:String}, {exemplars:String})
@@ -209,9 +213,9 @@ func (m *Mover) oldDays(ctx context.Context, s *server) (days []day, err error) 
 			"points": schema.PointsTable, "distributions": schema.DistributionsTable, "exemplars": schema.ExemplarsTable,
 		},
 	}, func(i int) error {
-		days = append(days, day{s, table.Row(i), id.Row(i), localBytes[i], movedBytes[i], movedParts.Row(i), time.Duration(unchanged[i]) * time.Second})
+		days = append(days, day{s, table.Row(i), id.Row(i), localBytes[i], movedBytes[i], movedParts.Row(i), freeBytes[i], time.Duration(unchanged[i]) * time.Second})
 		return nil
-	}, &table, &id, &localBytes, &movedBytes, movedParts, &unchanged)
+	}, &table, &id, &localBytes, &movedBytes, movedParts, &freeBytes, &unchanged)
 	return days, err
 }
 
@@ -227,15 +231,16 @@ func (m *Mover) moveDay(ctx context.Context, s *server, table, id string) error 
 	run := func(sql string) error {
 		return s.Run(ctx, storage.Statement{SQL: sql, Parameters: map[string]any{"table": table, "day": id}, Settings: moveSettings}, nil, nil)
 	}
-	isCrowded := len(d.movedParts) >= maxParts
+	// The copy and its merge may take half of what is free.
+	fetches := len(d.movedParts) >= maxParts && 4*(d.movedBytes+d.localBytes) < d.freeBytes
 	// A move back would not be synced before its source is deleted. An insert is, and if it is cut short it leaves only twins.
-	for i := 0; isCrowded && err == nil && i < len(d.movedParts); i++ {
+	for i := 0; fetches && err == nil && i < len(d.movedParts); i++ {
 		part := storage.Literal(d.movedParts[i])
 		if err = run("INSERT INTO {table:Identifier} SELECT * FROM {table:Identifier} WHERE _part = " + part); err == nil {
 			err = run("ALTER TABLE {table:Identifier} DROP PART " + part)
 		}
 	}
-	if err == nil && (isCrowded || len(d.movedParts) == 0) {
+	if err == nil && (fetches || len(d.movedParts) == 0) {
 		err = run("OPTIMIZE TABLE {table:Identifier} PARTITION ID {day:String} FINAL")
 	}
 	if err == nil {
