@@ -107,6 +107,11 @@ func withEndlessReads(cfg *server.Config) {
 	cfg.ClickHouse += "?" + endless.Encode()
 }
 
+// overADay has a query count its series before it first reads the table of points.
+func overADay(t *testing.T, query string) url.Values {
+	return url.Values{"query": {query}, "time": {unixSeconds(t, "0")}, "lookback_delta": {"1d"}}
+}
+
 func TestAnOperatorCancelsAQueryInClickHouse(t *testing.T) {
 	t.Parallel()
 	h := start(t)
@@ -123,7 +128,7 @@ func TestAnOperatorCancelsAQueryInClickHouse(t *testing.T) {
 	for i, query := range []string{"sum(x)", "timestamp(x)"} {
 		answered := make(chan response, 1)
 		go func() {
-			answered <- h.call(t, project, "query", url.Values{"query": {query}, "time": {unixSeconds(t, "0")}})
+			answered <- h.call(t, project, "query", overADay(t, query))
 		}()
 		require.Eventually(t, isReading, time.Minute, 10*time.Millisecond, query)
 

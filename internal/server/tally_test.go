@@ -160,7 +160,7 @@ func TestClusterListsAndCancelsAllQueries(t *testing.T) {
 	other := h.otherWayIn(t)
 	answered := make(chan response, 1)
 	go func() {
-		answered <- other.call(t, project, "query", url.Values{"query": {"sum(x)"}, "time": {unixSeconds(t, "0")}})
+		answered <- other.call(t, project, "query", overADay(t, "sum(x)"))
 	}()
 	texts := func(scope, path string) func() []string {
 		return func() (all []string) {
