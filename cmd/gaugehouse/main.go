@@ -27,12 +27,12 @@ func main() {
 	if info, known := debug.ReadBuildInfo(); known && version == "" {
 		version = info.Main.Version
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	// It is never stopped, or a late SIGTERM would turn a clean exit into a kill.
+	ctx, _ := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	// Another Ctrl-C ends the process at once: the buffer is on disk. SIGTERM does
 	// not, since one sent to a process group comes again from make or a wrapper.
 	context.AfterFunc(ctx, func() { signal.Reset(syscall.SIGINT) })
-	err := run(ctx, os.Args[1:], streams{os.Stdin, os.Stdout, os.Stderr})
-	if stop(); err != nil {
+	if err := run(ctx, os.Args[1:], streams{os.Stdin, os.Stdout, os.Stderr}); err != nil {
 		fmt.Fprintln(os.Stderr, "gaugehouse:", output.EscapedLines(err.Error()))
 		os.Exit(exitCode(err))
 	}
