@@ -63,11 +63,12 @@ TEST := go test -count=1 -timeout 60m -vet=off -parallel $(AT_ONCE)
 
 # Each of these has a quicker relative in `test`.
 LONG_KILLS := Kills|KillsDuringDeletes
-LONG_DELETES := DeletesInTheLongTerm|ExpiryFreesEverySide|DiscardedRawPointsInLookUpsAndDeletes|ADeleteOfRawPointsIsFinishedAfterARestart
+LONG_DELETES := DeletesInTheLongTerm|DeletesReachEverySide|ExpiryFreesEverySide|DiscardedRawPointsInLookUpsAndDeletes|ADeleteOfRawPointsIsFinishedAfterARestart
 LONG_MOVES := ExportThenImportGivesTheSameAnswers|ExportsOfAggregatedMetrics|AnswersDoNotMoveAcrossARestore|ARestoredServerHasEverySide
 LONG_CLUSTERS := ClusterDoesWhatOneProcessDoes|OnScatteredShards|AShardIsAddedUnderLoad
-LONG_MODELS := ^TestAgainstModel$$/^(cold|partly_hot)$$|^TestLongTerm$$/^(rollups|rollups,_cached|a_cache_that_is_small)$$|^TestAgainstModelWithShortWindows$$
-LONG := ^Test($(LONG_KILLS)|$(LONG_DELETES)|$(LONG_MOVES)|$(LONG_CLUSTERS))$$|$(LONG_MODELS)|^TestDeletesReachEverySide$$/^raw$$
+LONG_READS := AgainstModelWithShortWindows|TextStaysDataInTheWholeLanguage|FiveMinutesOfEachHourComeFromRollups|AReadAcrossProjectsIsTheUnionOfTheirOwn
+LONG_MODELS := ^TestAgainstModel$$/^(cold|partly_hot)$$|^TestLongTerm$$/^(rollups|rollups,_cached|a_cache_that_is_small)$$|^TestAggregatesAgainstModel$$/^(late|a_rule)
+LONG := ^Test($(LONG_KILLS)|$(LONG_DELETES)|$(LONG_MOVES)|$(LONG_CLUSTERS)|$(LONG_READS))$$|$(LONG_MODELS)
 
 # These two need only what `make run` needs. The slowest packages are named so that they start first.
 test: build
