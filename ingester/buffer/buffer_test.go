@@ -95,6 +95,29 @@ func diskUsed(t *testing.T, dir string) (used int64) {
 	return used
 }
 
+// They lie in Badger's tree, which by default stops taking writes at 15 tables that are not merged.
+func TestABacklogOfSmallEntriesDoesNotStall(t *testing.T) {
+	t.Parallel()
+	const writers, each = 500, 500
+	dir := t.TempDir()
+	b, _ := open(t, dir)
+	var writing sync.WaitGroup
+	for range writers {
+		writing.Go(func() {
+			for range each {
+				add(t, b, make([]byte, 200))
+			}
+		})
+	}
+	writing.Wait()
+	require.NoError(t, b.Close())
+	tables, err := filepath.Glob(filepath.Join(dir, "*", "*.sst"))
+	require.NoError(t, err)
+	require.Greater(t, len(tables), 15)
+	b, _ = open(t, dir)
+	require.Equal(t, writers*each, len(contents(t, b)))
+}
+
 func TestDiskSpaceComesBackAndNothingElseGoesWithIt(t *testing.T) {
 	dir := t.TempDir()
 	b, _ := open(t, dir)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -55,7 +56,9 @@ func openSegment(root string, number int, logger *slog.Logger) (*segment, error)
 		WithValueThreshold(256).
 		WithValueLogFileSize(128 << 20).
 		WithMemTableSize(4 << 20).
-		WithNumCompactors(2).
+		// A segment is small and is dropped whole, so its tables need no merging. Compactors would wake an idle server 40 times a second.
+		WithNumCompactors(0).
+		WithNumLevelZeroTablesStall(math.MaxInt).
 		WithCompression(options.None).
 		WithBlockCacheSize(0).
 		// Without it, a record with a damaged header is a panic.
